@@ -1,1 +1,24 @@
+//! What happened: Threadkeeper's events, their stored format, and the store that keeps them.
+//!
+//! Every thread is one append-only stream. A [`Journal`] acknowledges an append only after it is
+//! synced, and refuses one whose generation, sequence number or cause shows that it is stale.
+//! This crate knows nothing of actors, agents or Discord. Its API serves the `threadkeeper` binary
+//! and is not stable; the stored format is.
 
+mod error;
+mod event;
+mod files;
+mod head;
+mod ids;
+mod journal;
+mod record;
+mod store;
+
+pub use error::Error;
+pub use event::*;
+pub use files::{Files, private_dir};
+pub use head::{Append, Head, State, Summary};
+pub use ids::*;
+pub use journal::Journal;
+pub use record::{Cause, Damage, Record};
+pub use store::Reader;

@@ -1,0 +1,97 @@
+//! The facts that a thread's history is made of.
+//!
+//! These types are the stored format. Add variants and defaulted fields freely; never rename or
+//! remove one. Variants are written `Variant {}` because a unit variant cannot gain fields later.
+
+mod agent;
+mod post;
+mod question;
+mod reminder;
+mod settings;
+mod turn;
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::{agent::*, post::*, question::*, reminder::*, settings::*, turn::*};
+use crate::ids::*;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type")]
+#[rustfmt::skip]
+pub enum Event {
+    // The thread and its conversations.
+    ThreadOpened { place: Place, project: String, title: String },
+    ThreadDeleted {},
+    ConversationOpened { conversation: ConversationId, name: Option<String>, settings: Settings },
+    ConversationSwitched { conversation: ConversationId },
+    ConversationNamed { conversation: ConversationId, name: String },
+    SettingsChanged { conversation: ConversationId, settings: Settings },
+    /// What this thread's new conversations on `agent` start with.
+    DefaultModelChanged { agent: String, model: String, reasoning: Option<String> },
+    ModeLocked { conversation: ConversationId, group: String },
+    ModeUnlocked { conversation: ConversationId },
+    VerbosityChanged { verbosity: Option<Verbosity> },
+
+    // The queue.
+    MessageAdmitted { entry: Entry },
+    MessageEdited { entry: EntryId, text: String },
+    MessageWithdrawn { entry: EntryId },
+    /// The entry stays in the queue, but runs only if a person says so.
+    MessageHeld { entry: EntryId, why: Hold },
+    MessageReleased { entry: EntryId, conversation: ConversationId },
+
+    // The agent process.
+    AgentStarted { keeper: KeeperId, conversation: ConversationId, settings: Settings, idle_limit: Duration },
+    /// The agent's own name for the conversation, by which it is resumed.
+    SessionAssigned { conversation: ConversationId, session: String },
+    SessionLost { conversation: ConversationId },
+    AgentReady { handshake: Handshake },
+    /// The keeper's log is accounted for up to `position`, and is needed only from `segment` on.
+    OutputTaken { position: Position, segment: Position },
+    AgentDetached {},
+    AgentReattached {},
+    AgentDismissed { why: Dismissal },
+    AgentExited { exit: Exit },
+    /// The agent ended before it could take a turn. Without `retry_at`, it is not tried again unasked.
+    StartFailed { retry_at: Option<Timestamp> },
+    /// Output that answers no prompt of ours.
+    AgentSpoke { text: String },
+
+    // Turns.
+    /// The in-flight guard: durable before the prompt leaves for that keeper.
+    TurnStarted { turn: TurnId, entry: EntryId, keeper: KeeperId, deadline: Option<Timestamp> },
+    ToolStarted { turn: TurnId, call: String, title: String },
+    ToolFinished { turn: TurnId, call: String, ok: bool },
+    /// A guard too: the entry was offered to the running turn.
+    SteerSent { turn: TurnId, entry: EntryId },
+    SteerClosed { turn: TurnId, entry: EntryId, fate: SteerFate },
+    /// If the agent has not stopped by `deadline`, it is ended.
+    StopRequested { turn: TurnId, why: StopReason, deadline: Timestamp },
+    /// The guard was found open. Only evidence from its keeper lifts this.
+    TurnPaused { turn: TurnId },
+    TurnResumed { turn: TurnId },
+    /// No evidence will come: the turn stays paused until a person decides.
+    TurnInterrupted { turn: TurnId },
+    PauseResolved { turn: TurnId, choice: Choice, automatic: bool },
+    TurnFinished { turn: TurnId, outcome: Outcome, answer: String, usage: Usage },
+
+    // Questions and approvals.
+    QuestionAsked { question: QuestionId, asker: Asker, ask: Ask, expires: Option<Timestamp> },
+    /// One part of a question with several. A secret's `values` are left out.
+    PartAnswered { question: QuestionId, part: usize, values: Vec<String> },
+    QuestionSettled { question: QuestionId, answer: Answer, by: Option<UserId> },
+
+    // Reminders.
+    ReminderAdded { reminder: ReminderId, spec: Reminder, conversation: ConversationId, due: Timestamp },
+    ReminderFired { reminder: ReminderId },
+    ReminderArmed { reminder: ReminderId, conversation: ConversationId, due: Timestamp },
+    ReminderPaused { reminder: ReminderId, why: ReminderPause },
+    ReminderRemoved { reminder: ReminderId },
+
+    // The outbox.
+    ReplyQueued { post: PostId, item: Outgoing },
+    ReplyDelivered { post: PostId, message: Option<MessageId> },
+    ReplyRefused { post: PostId, why: Undeliverable },
+}

@@ -1,0 +1,114 @@
+//! What must reach the thread, exactly as it is to be sent.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Attachment;
+use crate::ids::*;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Outgoing {
+    CreateThread {
+        parent: StreamId,
+        title: String,
+    },
+    /// With a `topic` the message is a card: it is remembered until it is retired or removed.
+    Message {
+        body: Body,
+        topic: Option<Topic>,
+    },
+    Edit {
+        card: PostId,
+        body: Body,
+        retire: bool,
+    },
+    Remove {
+        card: PostId,
+    },
+    /// Tried once. If it fails, `fallback` is posted.
+    React {
+        message: MessageId,
+        emoji: String,
+        fallback: Body,
+    },
+}
+
+/// What a card stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Topic {
+    Progress { turn: TurnId },
+    Pause { turn: TurnId },
+    Held {},
+    Question { question: QuestionId },
+    Reminder { reminder: ReminderId },
+}
+
+/// One message, already within the chat service's limits.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Body {
+    pub text: String,
+    pub rows: Vec<Row>,
+    pub files: Vec<Upload>,
+    /// The only person whom it may ping.
+    pub ping: Option<UserId>,
+    /// Sent without a notification.
+    pub silent: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Row {
+    pub controls: Controls,
+    pub disabled: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Controls {
+    Buttons { buttons: Vec<Button> },
+    Menu { id: String, placeholder: String, options: Vec<MenuOption>, multiple: bool },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Button {
+    pub id: String,
+    pub label: String,
+    pub tone: Tone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tone {
+    Primary,
+    Plain,
+    Danger,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MenuOption {
+    pub value: String,
+    pub label: String,
+    pub description: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Upload {
+    Text { name: String, text: String },
+    Stored { file: Attachment },
+}
+
+/// A refusal that trying again cannot change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Undeliverable {
+    ThreadGone {},
+    /// Its files were refused; the text alone may still go through.
+    Files {
+        error: String,
+    },
+    Other {
+        error: String,
+    },
+}

@@ -1,0 +1,94 @@
+//! What an agent asks of a person, in one form for every protocol.
+
+use serde::{Deserialize, Serialize};
+
+/// Where the answer goes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Asker {
+    /// To the agent's open request, by the name that its protocol module gave it.
+    Agent { request: String },
+    /// To a call of our `ask_user` tool.
+    Tool { call: String },
+    /// Nothing waits for it: the answer becomes a message to the agent.
+    Nobody {},
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Ask {
+    Approval {
+        action: Action,
+    },
+    /// May the agent leave plan mode and carry this out?
+    Plan {
+        plan: String,
+    },
+    Form {
+        parts: Vec<Part>,
+    },
+}
+
+/// Something that an agent wants to do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Action {
+    pub class: ActionClass,
+    /// The agent's name for the tool, or the name of the skill.
+    pub name: String,
+    /// The exact command, diff or arguments.
+    pub detail: String,
+    /// Whether the agent can remember an approval.
+    pub offers_always: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ActionClass {
+    Command,
+    Edit,
+    Read,
+    Skill,
+    /// One of Threadkeeper's own tools.
+    Ours,
+    Other,
+}
+
+/// One question of a form. Without options it takes free text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Part {
+    pub text: String,
+    pub options: Vec<PartOption>,
+    pub multiple: bool,
+    pub secret: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PartOption {
+    pub label: String,
+    pub description: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Answer {
+    AllowOnce {},
+    AllowAlways {},
+    Deny {},
+    /// A rule of this mode denies it, so nobody was asked.
+    Forbidden {
+        mode: String,
+    },
+    /// For each part, the chosen labels or the typed text.
+    Filled {
+        values: Vec<Vec<String>>,
+    },
+    Expired {},
+    /// A newer question took its place.
+    Replaced {},
+    /// The turn was stopped or ended, or the agent took the question back.
+    Cancelled {},
+    /// It could not be put to anyone: it was empty, say, or too many were open.
+    Unaskable {},
+}

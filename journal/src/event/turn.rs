@@ -1,0 +1,150 @@
+//! What waits in the queue, and how a turn ends.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::*;
+
+/// Work that was accepted for one conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub id: EntryId,
+    pub conversation: ConversationId,
+    pub origin: Origin,
+    pub work: Work,
+    pub input: Input,
+    /// Runs before the entries that lack it: it is what follows a pause or a refused attempt.
+    pub urgent: bool,
+    pub not_before: Option<Timestamp>,
+    /// How often in a row the model had no capacity for this work.
+    pub capacity_waits: u32,
+    /// How often this work was continued without asking.
+    pub auto_continues: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Origin {
+    Message { id: MessageId },
+    Reminder { id: ReminderId, late: bool },
+    Script {},
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    /// Send the input.
+    Prompt,
+    /// Tell the agent that its turn on the input was interrupted.
+    Continue,
+    /// Ask the model again, with no new prompt: the agent has the input already.
+    Resume,
+    Compact,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    pub text: String,
+    pub author: Option<Author>,
+    /// The message that this one replies to or forwards.
+    pub quote: Option<String>,
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Author {
+    pub id: UserId,
+    pub name: String,
+}
+
+/// A file in the [`Files`](crate::Files) store.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attachment {
+    /// As the sender named it. Shown, and never used as a path.
+    pub name: String,
+    pub hash: String,
+    pub size: u64,
+    pub media: Media,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Media {
+    Image {
+        mime: String,
+    },
+    /// Stored as UTF-8, whatever it arrived as.
+    Text {},
+    Other {},
+}
+
+/// Why a queued entry needs a person's word before it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hold {
+    Old,
+    Stopped,
+    UnknownSteer,
+    AgentFailed,
+    Restored,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SteerFate {
+    Consumed,
+    /// The model certainly never saw it.
+    Rejected,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    Person,
+    TimeLimit,
+    Silence,
+}
+
+/// What to do about a turn whose outcome is unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    Continue,
+    Retry,
+    Skip,
+    /// A new message takes its place.
+    Replace,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Outcome {
+    Completed {},
+    /// The agent gave up early: out of tokens, say, or after a denied approval.
+    Incomplete {
+        reason: String,
+    },
+    Stopped {},
+    Failed {
+        error: String,
+    },
+    LoginNeeded {
+        error: String,
+    },
+    /// The model had no capacity. If the turn had `begun`, the agent has kept the prompt.
+    AtCapacity {
+        begun: bool,
+    },
+}
+
+/// What the agent reported of a turn, where it did.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub model: Option<String>,
+    pub reasoning: Option<String>,
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub context_used: Option<u64>,
+    pub context_size: Option<u64>,
+}

@@ -1,0 +1,49 @@
+//! Attachments, kept beside the journal under the hash of their content.
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::{Attachment, Media};
+
+#[derive(Clone, Debug)]
+pub struct Files {
+    dir: PathBuf,
+}
+
+impl Files {
+    pub fn new(data_dir: &Path) -> Self {
+        Self { dir: data_dir.join("files") }
+    }
+
+    /// Returns once the file is synced, so that an event may refer to it.
+    pub fn put(&self, name: &str, media: Media, content: &[u8]) -> io::Result<Attachment> {
+        let hash = format!("{:x}", Sha256::digest(content));
+        let attachment = Attachment { name: name.to_owned(), hash, size: content.len() as u64, media };
+        private_dir(&self.dir)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
+        file.write_all(content)?;
+        file.as_file().sync_all()?;
+        file.persist(self.path(&attachment))?;
+        File::open(&self.dir)?.sync_all()?;
+        Ok(attachment)
+    }
+
+    pub fn read(&self, attachment: &Attachment) -> io::Result<Vec<u8>> {
+        fs::read(self.path(attachment))
+    }
+
+    pub fn path(&self, attachment: &Attachment) -> PathBuf {
+        // An imported journal can hold any string here.
+        self.dir.join(attachment.hash.replace(|c: char| !c.is_ascii_hexdigit(), "_"))
+    }
+}
+
+/// Creates `dir` if need be, and closes it to other users.
+pub fn private_dir(dir: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
+    fs::set_permissions(dir, Permissions::from_mode(0o700))
+}

@@ -1,0 +1,142 @@
+//! The bridge's handle on the journal: one writer thread that commits whatever is queued, together.
+
+use std::fs::{File, TryLockError};
+use std::path::Path;
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::{Duration, Instant};
+
+use redb::Database;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::store::{self, Change};
+use crate::{Append, Cause, Error, Head, Reader, StreamId, private_dir};
+
+/// The most changes in one commit, and the most that wait for the next. Further callers wait.
+const GROUP: usize = 1024;
+/// A bridge that was just killed can hold its lock a moment longer.
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Journal {
+    requests: mpsc::Sender<Request>,
+    storage: Arc<Storage>,
+}
+
+type Request = (Change, oneshot::Sender<Result<Head, Error>>);
+
+impl Journal {
+    /// Opens or creates the journal in `data_dir`, as its only writer.
+    pub fn open(data_dir: &Path) -> Result<Self, Error> {
+        private_dir(data_dir)?;
+        let lock = lock(data_dir)?;
+        let data_dir = data_dir.to_owned();
+        Self::start(move || {
+            // Unlike redb's own lock, ours is held while the database is being reopened.
+            let _held = &lock;
+            store::open(&data_dir)
+        })
+    }
+
+    fn start(open: impl Fn() -> Result<Database, Error> + Send + Sync + 'static) -> Result<Self, Error> {
+        let storage = Arc::new(Storage { db: RwLock::new(Some(Arc::new(open()?))), open: Box::new(open) });
+        let (requests, inbox) = mpsc::channel(GROUP);
+        let writer = Arc::clone(&storage);
+        std::thread::Builder::new().name("journal".into()).spawn(move || writer.commit_groups(inbox))?;
+        Ok(Self { requests, storage })
+    }
+
+    /// Takes the stream over by raising its generation. Earlier holders can append no more.
+    pub async fn claim(&self, stream: StreamId) -> Result<Head, Error> {
+        self.change(Change::Claim(stream)).await
+    }
+
+    /// Returns once the events are synced.
+    pub async fn append(&self, append: Append) -> Result<Head, Error> {
+        self.change(Change::Append(append)).await
+    }
+
+    /// Records that an input was handled by refusing it, so that it never takes effect later.
+    pub async fn turn_away(&self, cause: Cause) -> Result<(), Error> {
+        self.change(Change::TurnAway(cause)).await.map(drop)
+    }
+
+    pub async fn set_note(&self, name: String, value: u64) -> Result<(), Error> {
+        self.change(Change::Note(name, value)).await.map(drop)
+    }
+
+    /// Runs `read` off the async runtime. It must not keep the reader.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Reader) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let storage = Arc::clone(&self.storage);
+        let reading = tokio::task::spawn_blocking(move || storage.with(|db| read(&Reader(db.clone()))));
+        reading.await.map_err(|panic| Error::Storage(panic.to_string()))?
+    }
+
+    async fn change(&self, change: Change) -> Result<Head, Error> {
+        let gone = || Error::Storage("the writer has stopped".into());
+        let (reply, result) = oneshot::channel();
+        self.requests.send((change, reply)).await.map_err(|_| gone())?;
+        result.await.map_err(|_| gone())?
+    }
+}
+
+fn lock(data_dir: &Path) -> Result<File, Error> {
+    let file = store::private_file(&data_dir.join("bridge.lock"))?;
+    let started = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => return Err(error.into()),
+            Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_PATIENCE => {
+                return Err(Error::InUse(data_dir.to_owned()));
+            }
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+        }
+    }
+}
+
+struct Storage {
+    /// One I/O error poisons a redb handle for good, so it is dropped and the next use reopens it.
+    db: RwLock<Option<Arc<Database>>>,
+    open: Box<dyn Fn() -> Result<Database, Error> + Send + Sync>,
+}
+
+impl Storage {
+    fn commit_groups(&self, mut inbox: mpsc::Receiver<Request>) {
+        let mut group = Vec::new();
+        while inbox.blocking_recv_many(&mut group, GROUP) > 0 {
+            let (changes, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
+            let results = self.with(|db| store::commit(db, changes)).unwrap_or_else(|failure| {
+                tracing::error!(%failure, "a commit failed, and nothing in it was acknowledged");
+                vec![Err(failure); replies.len()]
+            });
+            for (reply, result) in replies.into_iter().zip(results) {
+                // A caller that has gone will find the outcome when it reloads.
+                let _ = reply.send(result);
+            }
+        }
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&Arc<Database>) -> Result<T, Error>) -> Result<T, Error> {
+        let result = loop {
+            if let Some(db) = &*self.db.read().unwrap_or_else(PoisonError::into_inner) {
+                break work(db);
+            }
+            let mut db = self.db.write().unwrap_or_else(PoisonError::into_inner);
+            if db.is_none() {
+                *db = Some(Arc::new((self.open)()?));
+            }
+        };
+        if let Err(Error::Storage(_)) = result {
+            *self.db.write().unwrap_or_else(PoisonError::into_inner) = None;
+        }
+        result
+    }
+}
+
+#[cfg(test)]
+mod power_loss;
+#[cfg(test)]
+mod tests;

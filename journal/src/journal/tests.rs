@@ -1,0 +1,90 @@
+use std::os::unix::fs::PermissionsExt;
+
+use super::*;
+use crate::{Event, MessageId, Seq, Summary, Timestamp};
+
+pub(super) const STREAM: StreamId = StreamId(7);
+
+pub(super) fn say(head: &Head, text: &str) -> Append {
+    Append {
+        stream: STREAM,
+        generation: head.generation,
+        after: head.last,
+        at: Timestamp(1),
+        cause: None,
+        events: vec![Event::AgentSpoke { text: text.into() }],
+        summary: Summary::default(),
+    }
+}
+
+pub(super) fn said(reader: &Reader) -> Result<Vec<String>, Error> {
+    let text = |record: crate::Record| match record.event {
+        Event::AgentSpoke { text } => text,
+        other => panic!("{other:?} was never appended"),
+    };
+    reader.records(STREAM, Seq(0)).map(|record| record.map(text)).collect()
+}
+
+fn open() -> (tempfile::TempDir, Journal) {
+    let dir = tempfile::tempdir().unwrap();
+    let journal = Journal::open(dir.path()).unwrap();
+    (dir, journal)
+}
+
+#[tokio::test]
+async fn a_stale_generation_or_sequence_number_appends_nothing() {
+    let (_dir, journal) = open();
+    let old = journal.claim(STREAM).await.unwrap();
+    let new = journal.claim(STREAM).await.unwrap();
+
+    assert_eq!(journal.append(say(&old, "replaced")).await, Err(Error::Fenced));
+    journal.append(say(&new, "first")).await.unwrap();
+    assert_eq!(journal.append(say(&new, "behind")).await, Err(Error::Fenced));
+    assert_eq!(journal.read(said).await.unwrap(), ["first"]);
+}
+
+#[tokio::test]
+async fn a_cause_takes_effect_once_even_if_it_was_turned_away() {
+    let (_dir, journal) = open();
+    let caused = |head: &Head, id| Append { cause: Some(Cause::message(MessageId(id))), ..say(head, "hi") };
+    let head = journal.claim(STREAM).await.unwrap();
+    let head = journal.append(caused(&head, 1)).await.unwrap();
+    journal.turn_away(Cause::message(MessageId(2))).await.unwrap();
+
+    assert_eq!(journal.append(caused(&head, 1)).await, Err(Error::Duplicate));
+    assert_eq!(journal.append(caused(&head, 2)).await, Err(Error::Duplicate));
+    assert_eq!(journal.append(caused(&head, 3)).await.unwrap().last, Seq(2));
+}
+
+#[tokio::test]
+async fn the_wake_index_holds_only_a_streams_latest_deadline() {
+    let (_dir, journal) = open();
+    let mut head = journal.claim(STREAM).await.unwrap();
+    let cases =
+        [(Some(5), vec![STREAM], None), (Some(20), vec![], Some(Timestamp(20))), (None, vec![], None)];
+    for (wake, due, next) in cases {
+        let summary = Summary { wake: wake.map(Timestamp), ..Summary::default() };
+        head = journal.append(Append { summary, ..say(&head, "") }).await.unwrap();
+        assert_eq!(journal.read(|reader| reader.wakes(Timestamp(10))).await.unwrap(), (due, next));
+    }
+}
+
+#[tokio::test]
+async fn another_reader_sees_a_live_journal_across_pages() {
+    let (dir, journal) = open();
+    let head = journal.claim(STREAM).await.unwrap();
+    let texts: Vec<_> = (0..2500).map(|n| n.to_string()).collect();
+    let events = texts.iter().cloned().map(|text| Event::AgentSpoke { text }).collect();
+    journal.append(Append { events, ..say(&head, "") }).await.unwrap();
+
+    assert_eq!(said(&Reader::open(dir.path()).unwrap()).unwrap(), texts);
+}
+
+#[test]
+fn a_second_writer_is_refused_and_the_files_are_private() {
+    let (dir, _journal) = open();
+    assert_eq!(Journal::open(dir.path()).err(), Some(Error::InUse(dir.path().to_owned())));
+    for path in [dir.path().to_owned(), store::path(dir.path())] {
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
+    }
+}
