@@ -1,0 +1,56 @@
+//! Agent protocols, as state machines without I/O.
+//!
+//! A [`Protocol`] learns everything from the keeper's log, its own writes included, so following a
+//! live agent and catching up after a crash are the same thing. It never sends: it is asked what
+//! should have been written by now, and the keeper writes each key once.
+
+mod acp;
+mod claude;
+mod codex;
+mod intent;
+mod launch;
+mod pi;
+mod signal;
+#[cfg(test)]
+mod testing;
+
+use serde_json::Value;
+use threadkeeper_journal::Handshake;
+
+pub use self::{intent::*, launch::*, signal::*};
+
+pub trait Protocol: Send {
+    /// The agent printed `frame`. Frames that mean nothing to us are skipped.
+    fn heard(&mut self, frame: &Value, signals: &mut Vec<Signal>);
+
+    /// The log shows that we wrote `frame` under `key`. A mark or a secret is logged as `null`.
+    fn wrote(&mut self, key: &str, frame: &Value, signals: &mut Vec<Signal>);
+
+    /// Offers whatever `intent` calls for in this state. Offering a key again does nothing.
+    fn due(&self, intent: &Intent, out: &mut Writes<'_>);
+}
+
+/// All that is particular to one kind of agent.
+pub struct Driver {
+    /// The state machine for a launch: at the start of the log or, given the handshake that it
+    /// reported, at any later turn boundary.
+    pub protocol: fn(&Launch, Option<&Handshake>) -> Box<dyn Protocol>,
+    /// The process to run for a launch. May create files in its `state_dir`.
+    pub prepare: fn(&Launch) -> std::io::Result<Process>,
+    /// The command line that continues a launch's session in a terminal, where there is one.
+    pub handoff: fn(&Launch) -> Option<Vec<String>>,
+    /// Which of a mode's restrictions the agent is certain to obey.
+    pub enforces: Enforcement,
+}
+
+impl Dialect {
+    pub fn driver(self) -> &'static Driver {
+        match self {
+            Self::Acp => &acp::DRIVER,
+            Self::Claude => &claude::DRIVER,
+            Self::Codex => &codex::DRIVER,
+            Self::Pi => &pi::RPC,
+            Self::PiOneShot => &pi::ONE_SHOT,
+        }
+    }
+}

@@ -1,0 +1,13 @@
+pub(super) const RPC: super::Driver = super::Driver {
+    protocol: |_, _| unimplemented!(),
+    prepare: |_| unimplemented!(),
+    handoff: |_| None,
+    enforces: super::Enforcement { read_only: false, tools: false, skills: false },
+};
+
+pub(super) const ONE_SHOT: super::Driver = super::Driver {
+    protocol: |_, _| unimplemented!(),
+    prepare: |_| unimplemented!(),
+    handoff: |_| None,
+    enforces: super::Enforcement { read_only: false, tools: false, skills: false },
+};
