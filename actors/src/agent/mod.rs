@@ -10,6 +10,7 @@ mod codex;
 mod intent;
 mod launch;
 mod pi;
+mod rpc;
 mod signal;
 #[cfg(test)]
 mod testing;

@@ -1,0 +1,125 @@
+//! `elicitation/create`: a form described by a flat JSON schema, as in MCP.
+
+use serde_json::{Map, Value, json};
+use threadkeeper_journal::{Action, ActionClass, Answer, Ask, Part, PartOption};
+
+use crate::agent::rpc::{list, string, text};
+
+pub struct Form {
+    fields: Vec<Field>,
+}
+
+struct Field {
+    name: String,
+    /// The schema's `type`.
+    kind: String,
+    /// Each option as it is shown, with the value that it stands for.
+    options: Vec<(PartOption, Value)>,
+    /// The field in which Codex takes an answer that is none of the options.
+    note: Option<String>,
+    secret: bool,
+}
+
+impl Form {
+    pub fn read(params: &Value) -> Option<(Self, Ask)> {
+        let properties = params["requestedSchema"]["properties"].as_object()?;
+        let message = text(&params["message"]);
+        let (mut fields, mut parts) = (Vec::new(), Vec::new());
+        for (name, schema) in properties.iter().filter(|(_, schema)| annotated(schema).is_none()) {
+            let note = properties.iter().find(|(_, other)| annotated(other) == Some(name));
+            let field = Field {
+                name: name.clone(),
+                kind: text(&schema["type"]).into(),
+                options: options(schema),
+                note: note.map(|(name, _)| name.clone()),
+                secret: schema["_meta"]["codex"]["isSecret"] == true || schema["format"] == "password",
+            };
+            let intro = if parts.is_empty() { message } else { "" };
+            let mut lines = vec![intro, text(&schema["title"]), text(&schema["description"])];
+            lines.retain(|line| !line.is_empty());
+            lines.dedup();
+            parts.push(Part {
+                text: if lines.is_empty() { name.clone() } else { lines.join("\n") },
+                options: field.options.iter().map(|(option, _)| option.clone()).collect(),
+                multiple: field.kind == "array",
+                secret: field.secret,
+            });
+            fields.push(field);
+        }
+        // A form without fields asks only for consent.
+        let ask = if parts.is_empty() {
+            let (name, detail) = ("elicitation".into(), message.into());
+            Ask::Approval { action: Action { class: ActionClass::Other, name, detail, offers_always: false } }
+        } else {
+            Ask::Form { parts }
+        };
+        Some((Self { fields }, ask))
+    }
+
+    pub fn result(&self, answer: &Answer) -> Value {
+        match answer {
+            Answer::Filled { values } => {
+                let mut content = Map::new();
+                for (field, given) in self.fields.iter().zip(values) {
+                    field.fill(given, &mut content);
+                }
+                json!({ "action": "accept", "content": content })
+            }
+            Answer::AllowOnce {} | Answer::AllowAlways {} => json!({ "action": "accept", "content": {} }),
+            Answer::Deny {} | Answer::Forbidden { .. } => json!({ "action": "decline" }),
+            _ => json!({ "action": "cancel" }),
+        }
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.fields.iter().any(|field| field.secret)
+    }
+}
+
+impl Field {
+    fn fill(&self, given: &[String], content: &mut Map<String, Value>) {
+        let chosen = |label: &String| {
+            self.options.iter().find(|(option, _)| option.label == *label).map(|(_, value)| value.clone())
+        };
+        let value = |label: &String| chosen(label).unwrap_or_else(|| self.typed(label));
+        match (given, &self.note) {
+            _ if self.kind == "array" => content.insert(self.name.clone(), given.iter().map(value).collect()),
+            ([], _) => None,
+            ([typed, ..], Some(note)) if chosen(typed).is_none() => {
+                content.insert(note.clone(), value(typed))
+            }
+            ([label, ..], _) => content.insert(self.name.clone(), value(label)),
+        };
+    }
+
+    fn typed(&self, text: &str) -> Value {
+        match (self.kind.as_str(), text.trim().parse()) {
+            ("number" | "integer", Ok(number)) => Value::Number(number),
+            _ => text.into(),
+        }
+    }
+}
+
+/// The field that this one is a note on.
+fn annotated(schema: &Value) -> Option<&str> {
+    let meta = &schema["_meta"]["codex"];
+    meta["questionId"].as_str().filter(|_| meta["role"] == "user_note")
+}
+
+fn options(schema: &Value) -> Vec<(PartOption, Value)> {
+    let option = |label: Option<String>, description: &str, value: &Value| {
+        let label = label.or_else(|| string(value)).unwrap_or_else(|| value.to_string());
+        (PartOption { label, description: description.into() }, value.clone())
+    };
+    if schema["type"] == "boolean" {
+        return [("Yes", true), ("No", false)]
+            .map(|(label, is)| option(Some(label.into()), "", &is.into()))
+            .into();
+    }
+    let schema = schema.get("items").unwrap_or(schema);
+    let titled = list(&schema["oneOf"]).iter().chain(list(&schema["anyOf"]));
+    titled
+        .map(|entry| option(string(&entry["title"]), text(&entry["description"]), &entry["const"]))
+        .chain(list(&schema["enum"]).iter().map(|value| option(None, "", value)))
+        .collect()
+}

@@ -1,0 +1,63 @@
+//! The process behind an ACP agent.
+
+use std::path::Path;
+use std::{env, io};
+
+use serde_json::{Map, Value, json};
+use threadkeeper_journal::Approvals;
+
+use crate::agent::{Launch, Permissions, Process, TOOL_SERVER};
+
+/// A wrapper script can hide opencode, so every agent gets its variables. The others ignore them.
+pub fn prepare(launch: &Launch) -> io::Result<Process> {
+    let mut env = launch.env.clone();
+    let defaults = [
+        // opencode also serves HTTP on loopback, to anyone at all unless it has a password.
+        ("OPENCODE_SERVER_PASSWORD", launch.unique.clone()),
+        ("OPENCODE_PERMISSION", opencode_permission(&launch.permissions).to_string()),
+    ];
+    for (name, value) in defaults {
+        if env::var_os(name).is_none_or(|inherited| inherited.is_empty()) {
+            env.entry(name.into()).or_insert(value);
+        }
+    }
+    Ok(Process { command: launch.command.clone(), env, unset: Vec::new() })
+}
+
+pub fn handoff(launch: &Launch) -> Option<Vec<String>> {
+    let program = launch.command.first()?;
+    let [program, flag] = match Path::new(program).file_name()?.to_str()? {
+        "opencode" => [program, "--session"],
+        "codex-acp" => ["codex", "resume"],
+        "claude-agent-acp" | "claude-code-acp" => ["claude", "--resume"],
+        _ => return None,
+    };
+    Some(vec![program.into(), flag.into(), launch.session.clone()?])
+}
+
+/// As with our own rules, the last entry that matches decides.
+fn opencode_permission(permissions: &Permissions) -> Value {
+    let mut entries = Map::new();
+    let mut add = |name: String, action: Value| {
+        entries.shift_remove(&name);
+        entries.insert(name, action);
+    };
+    if permissions.approvals != Approvals::All || permissions.read_only {
+        add("bash".into(), "ask".into());
+        add("edit".into(), "ask".into());
+    }
+    // To opencode, `allow` means without asking. To us it only lifts an earlier denial.
+    for rule in permissions.tools.0.iter().skip_while(|rule| rule.allow) {
+        add(rule.glob.to_lowercase(), if rule.allow { "ask" } else { "deny" }.into());
+    }
+    if permissions.tools.allows("skill") && !permissions.skills.0.is_empty() {
+        let mut skills = Map::new();
+        for rule in &permissions.skills.0 {
+            skills.shift_remove(&rule.glob);
+            skills.insert(rule.glob.clone(), json!(if rule.allow { "allow" } else { "deny" }));
+        }
+        add("skill".into(), skills.into());
+    }
+    add(format!("{TOOL_SERVER}_*"), "allow".into());
+    entries.into()
+}

@@ -1,0 +1,209 @@
+//! An open session: its turns, and what the agent says between them.
+
+use std::mem;
+
+use serde_json::{Value, json};
+use threadkeeper_journal::{Outcome, SteerFate, TurnId, Usage};
+
+use super::agent::{Agent, Settings};
+use super::turn::{Stage, Turn};
+use crate::agent::rpc::{self, Response, append, describe, digest, split_key, text};
+use crate::agent::{Image, Intent, Launch, Line, Signal, Task, TurnIntent, Writes, steer_key};
+
+const FLUSH: &str = "flush";
+/// ACP cannot ask the model again without saying something.
+const RESUME: &str = "Continue where you left off. Do not repeat what is already done.";
+
+pub struct Session {
+    agent: Agent,
+    /// Goes back to the handshake's after each turn, since a new bridge would know no more.
+    settings: Settings,
+    turn: Option<Turn>,
+    unprompted: String,
+    flushes: u64,
+}
+
+impl Session {
+    pub fn new(agent: Agent) -> Self {
+        Self { settings: agent.settings.clone(), agent, turn: None, unprompted: String::new(), flushes: 0 }
+    }
+
+    pub fn call(&self, id: &Value) -> &Value {
+        self.turn.as_ref().and_then(|turn| turn.calls.get(text(id))).unwrap_or(&Value::Null)
+    }
+
+    pub fn denied(&mut self) {
+        if let Some(turn) = &mut self.turn {
+            turn.denied = true;
+        }
+    }
+
+    pub fn updated(&mut self, params: &Value, signals: &mut Vec<Signal>) {
+        if params["sessionId"] != self.agent.session {
+            return;
+        }
+        let update = &params["update"];
+        self.settings.update(update);
+        match &mut self.turn {
+            Some(turn) if turn.stage >= Stage::Prompt => turn.updated(update, signals),
+            _ if update["sessionUpdate"] == "agent_message_chunk" => {
+                append(&mut self.unprompted, text(&update["content"]["text"]));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn answered(&mut self, key: &str, response: Response<'_>, signals: &mut Vec<Signal>) {
+        let Some(turn) = &mut self.turn else { return };
+        if let Some(("steer", entry)) = split_key(key) {
+            return turn.steer_answered(entry, response, signals);
+        }
+        if split_key(key) != Some((turn.stage.name(), turn.id)) {
+            return;
+        }
+        turn.answered = true;
+        match (turn.stage, response) {
+            (Stage::Prompt | Stage::Compact, _) => turn.prompt_answered(self.agent.kind, response),
+            (Stage::Model | Stage::Reasoning, Ok(result)) => self.settings.update(result),
+            (stage, Err(error)) => {
+                let error = format!("cannot set the {}: {}", stage.name(), describe(error));
+                turn.outcome = Some(Outcome::Failed { error });
+            }
+        }
+    }
+
+    /// A steer can cross the prompt's response, and then the turn waits to hear what became of it.
+    pub fn end_turn_if_settled(&mut self, signals: &mut Vec<Signal>) -> bool {
+        let settled = self.turn.take_if(|turn| turn.outcome.is_some() && turn.steers.values().all(|&ok| ok));
+        let Some(Turn { id, outcome: Some(outcome), steers, transcript, usage, .. }) = settled else {
+            return false;
+        };
+        self.flush(signals);
+        let fate = if outcome == (Outcome::Completed {}) { SteerFate::Consumed } else { SteerFate::Unknown };
+        signals.extend(steers.into_keys().map(|entry| Signal::SteerClosed { entry, fate }));
+        let Settings { model, reasoning } = mem::replace(&mut self.settings, self.agent.settings.clone());
+        let [model, reasoning] = [model, reasoning].map(|setting| setting.map(|setting| setting.value));
+        let usage = Usage { model, reasoning, ..usage };
+        signals.push(Signal::TurnEnded { turn: id, outcome, answer: transcript.answer(), usage });
+        true
+    }
+
+    pub fn wrote(&mut self, key: &str, frame: &Value, signals: &mut Vec<Signal>) {
+        if key.starts_with(FLUSH) {
+            self.flushes += 1;
+            self.flush(signals);
+        } else if let Some((name, id)) = split_key(key)
+            && let Some(stage) = Stage::named(name)
+        {
+            self.flush(signals);
+            let outcome = frame.is_null().then_some(Outcome::Stopped {});
+            self.turn = Some(Turn { id, stage, outcome, ..Turn::default() });
+            self.end_turn_if_settled(signals);
+        } else if let Some(turn) = self.turn.as_mut().filter(|turn| turn.stage >= Stage::Prompt) {
+            if let Some(("steer", entry)) = split_key(key) {
+                turn.steers.insert(entry, false);
+            }
+            turn.cancelled |= key == cancel_key(turn.id);
+        }
+    }
+
+    fn flush(&mut self, signals: &mut Vec<Signal>) {
+        let text = mem::take(&mut self.unprompted).trim().to_owned();
+        if !text.is_empty() {
+            signals.push(Signal::Unprompted { text });
+        }
+    }
+
+    pub fn due(&self, launch: &Launch, intent: &Intent, out: &mut Writes<'_>) {
+        if intent.quiet && !self.unprompted.is_empty() {
+            // A new bridge counts from zero again, so the count alone would not make a new key.
+            out.mark(format!("{FLUSH}:{}:{}", self.flushes, digest(&self.unprompted)));
+        }
+        let Some(wanted) = &intent.turn else { return };
+        match &self.turn {
+            None => self.begin(launch, wanted, None, out),
+            Some(turn) if turn.id != wanted.id => {}
+            Some(turn) if turn.is_running() => self.guide(wanted, out),
+            Some(turn) if turn.answered && turn.outcome.is_none() => {
+                self.begin(launch, wanted, Some(turn.stage), out);
+            }
+            Some(_) => {}
+        }
+    }
+
+    /// Offers the request that follows the stage `done`.
+    fn begin(&self, launch: &Launch, wanted: &TurnIntent, done: Option<Stage>, out: &mut Writes<'_>) {
+        // An agent without the option is asked all the same, so that its refusal is what the thread sees.
+        let model_id = self.settings.model.as_ref().map_or("model", |setting| &setting.id);
+        let (stage, option) = match (&wanted.model, &wanted.reasoning, &self.settings.reasoning) {
+            (Some(model), ..) if done.is_none() => (Stage::Model, Some((model_id, model))),
+            (_, Some(level), Some(setting)) if done < Some(Stage::Reasoning) => {
+                (Stage::Reasoning, Some((setting.id.as_str(), level)))
+            }
+            _ if wanted.task == Task::Compact => (Stage::Compact, None),
+            _ => (Stage::Prompt, None),
+        };
+        let key = format!("{}:{}", stage.name(), wanted.id);
+        if wanted.cancel {
+            // The mark takes the request's own key, so the log can never hold both.
+            return out.mark(key);
+        }
+        if let Some((id, value)) = option {
+            return rpc::call(out, &key, "session/set_config_option", self.agent.set_option(id, value));
+        }
+        let frame = |blocks: Vec<Value>| {
+            rpc::request(&key, "session/prompt", json!({ "sessionId": self.agent.session, "prompt": blocks }))
+        };
+        match &wanted.task {
+            Task::Compact => out.frame(&key, || frame(vec![text_block("/compact")])),
+            Task::Resume => out.frame(&key, || frame(vec![text_block(RESUME)])),
+            Task::Prompt(prompt) => out.prompt(&key, prompt, |text, images| {
+                let instructions = if wanted.first { &launch.system_prompt } else { "" };
+                Line::Frame(frame(self.blocks(instructions, &text, images)).to_string())
+            }),
+        }
+    }
+
+    fn blocks(&self, instructions: &str, text: &str, images: Vec<Image>) -> Vec<Value> {
+        let mut blocks = Vec::new();
+        if !self.agent.instructed && !instructions.is_empty() {
+            blocks.push(text_block(&format!("<instructions>\n{instructions}\n</instructions>\n\n")));
+        }
+        blocks.push(user_block(text));
+        if self.agent.takes_images {
+            let block = |Image { mime, base64 }| json!({ "type": "image", "mimeType": mime, "data": base64 });
+            blocks.extend(images.into_iter().map(block));
+        }
+        blocks
+    }
+
+    fn guide(&self, wanted: &TurnIntent, out: &mut Writes<'_>) {
+        let session = &self.agent.session;
+        if wanted.cancel {
+            return out.frame(
+                cancel_key(wanted.id),
+                || json!({ "jsonrpc": "2.0", "method": "session/cancel", "params": { "sessionId": session } }),
+            );
+        }
+        for (entry, text) in &wanted.steers {
+            // Left to itself, an idle agent would start a turn that no response ever closes.
+            let meta = json!({ "steering": { "idleBehavior": "promptRequired" } });
+            let params = json!({ "sessionId": session, "prompt": [user_block(text)], "_meta": meta });
+            rpc::call(out, &steer_key(*entry), "_session/steering", params);
+        }
+    }
+}
+
+fn cancel_key(turn: TurnId) -> String {
+    format!("cancel:{turn}")
+}
+
+fn text_block(text: &str) -> Value {
+    json!({ "type": "text", "text": text })
+}
+
+/// Agents take a leading slash for a command of their own, even after white space.
+fn user_block(text: &str) -> Value {
+    let start = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    if start.starts_with('/') { text_block(&format!("Message: {text}")) } else { text_block(text) }
+}
