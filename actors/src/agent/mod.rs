@@ -7,6 +7,7 @@
 mod acp;
 mod claude;
 mod codex;
+mod course;
 mod intent;
 mod launch;
 mod pi;
@@ -14,6 +15,7 @@ mod rpc;
 mod signal;
 #[cfg(test)]
 mod testing;
+mod wording;
 
 use serde_json::Value;
 use threadkeeper_journal::Handshake;

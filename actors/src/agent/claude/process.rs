@@ -1,0 +1,88 @@
+//! How Claude Code is started.
+
+use serde_json::{Value, json};
+use threadkeeper_journal::Approvals;
+
+use super::gate;
+use crate::agent::{Launch, Process, TOOL_SERVER};
+
+const PROTOCOL_FLAGS: [&str; 6] = [
+    "--print",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--verbose",
+    "--include-partial-messages",
+    "--permission-prompt-tool=stdio",
+];
+
+/// Allowed up front when nothing is to be asked, so that a turn goes on while the bridge is down.
+/// The mode that bypasses permissions would do as well, but it is refused to root.
+const WORKING_TOOLS: [&str; 6] = ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch"];
+
+/// The longest delay that a JavaScript timer takes: nearly 25 days.
+pub const LONGEST_WAIT_MS: u32 = i32::MAX as u32;
+
+pub fn prepare(launch: &Launch) -> Process {
+    let permissions = &launch.permissions;
+    let mut command = launch.command.clone();
+    command.extend(PROTOCOL_FLAGS.map(Into::into));
+    command.push(match &launch.session {
+        _ if launch.survey => "--no-session-persistence".into(),
+        Some(session) => format!("--resume={session}"),
+        None => format!("--session-id={}", launch.unique),
+    });
+    command.extend(launch.model.iter().map(|model| format!("--model={model}")));
+    command.extend(launch.reasoning.iter().map(|level| format!("--effort={level}")));
+
+    let mut allowed = Vec::new();
+    if permissions.read_only {
+        command.push("--permission-mode=plan".into());
+        // Unless these are named, searching is left to the shell, which is closed here.
+        allowed.extend(["Glob", "Grep"].map(String::from));
+    } else {
+        // Not `acceptEdits` even for `Approvals::Edits`: that mode also runs commands such as `rm` unasked.
+        command.push("--permission-mode=manual".into());
+        if permissions.approvals == Approvals::All {
+            allowed.extend(WORKING_TOOLS.map(String::from));
+        }
+    }
+    if let [program, args @ ..] = launch.tool_server.as_slice() {
+        let server =
+            json!({ "command": program, "args": args, "alwaysLoad": true, "timeout": LONGEST_WAIT_MS });
+        command.push(format!("--mcp-config={}", json!({ "mcpServers": { TOOL_SERVER: server } })));
+        // Plan mode asks all the same, and the session then allows it.
+        allowed.push(format!("mcp__{TOOL_SERVER}"));
+    }
+    if !allowed.is_empty() {
+        command.push(format!("--allowedTools={}", allowed.join(",")));
+    }
+
+    let mut env = launch.env.clone();
+    // `ask_user` may wait for hours, and must be neither given up nor moved to the background.
+    for limit in ["CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS", "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT"] {
+        env.entry(limit.into()).or_insert_with(|| "0".into());
+    }
+    // Its own scheduled jobs would fire again after a resume, as would an interrupted turn.
+    env.insert("CLAUDE_CODE_DISABLE_CRON".into(), "1".into());
+    let unset = vec!["CLAUDE_CODE_RESUME_INTERRUPTED_TURN", "CLAUDECODE"];
+    env.retain(|name, _| !unset.contains(&name.as_str()));
+    Process { command, env, unset }
+}
+
+pub fn initialize(launch: &Launch) -> Value {
+    // A snapshot would keep the first launch's system prompt for good.
+    let mut request = json!({ "subtype": "initialize", "systemPromptSnapshot": false });
+    for (field, text) in [("appendSystemPrompt", &launch.system_prompt), ("title", &launch.title)] {
+        if !text.trim().is_empty() {
+            request[field] = text.trim().into();
+        }
+    }
+    if let Some(hook) = gate::hook(&launch.permissions) {
+        request["hooks"] = json!({ "PreToolUse": [hook] });
+    }
+    request
+}
+
+pub fn handoff(launch: &Launch) -> Option<Vec<String>> {
+    Some([launch.command.clone(), vec!["--resume".into(), launch.session.clone()?]].concat())
+}

@@ -1,0 +1,111 @@
+//! Text that passes between people and the agents whose tools are plain names with JSON arguments.
+
+use std::mem;
+
+use serde_json::Value;
+use threadkeeper_journal::Answer;
+
+use super::rpc::{self, append_paragraph, digest};
+
+/// For `Task::Resume`, to an agent that cannot call its model without a message.
+pub const GO_ON: &str = "Continue.";
+
+/// Tells an agent's answers from the commentary that precedes its tool calls.
+#[derive(Default)]
+pub struct Transcript {
+    answers: String,
+    commentary: String,
+    /// Text that may yet turn out to be either.
+    latest: String,
+}
+
+impl Transcript {
+    pub fn said(&mut self, text: &str) {
+        if !text.trim().is_empty() {
+            append_paragraph(&mut self.latest, text);
+        }
+    }
+
+    pub fn called_a_tool(&mut self) {
+        if !self.latest.is_empty() {
+            self.commentary = mem::take(&mut self.latest);
+        }
+    }
+
+    pub fn answered(&mut self) {
+        append_paragraph(&mut self.answers, &mem::take(&mut self.latest));
+    }
+
+    /// What was said last before a tool call.
+    pub fn commentary(&self) -> &str {
+        &self.commentary
+    }
+
+    pub fn into_answer(mut self) -> String {
+        self.answered();
+        if self.answers.is_empty() { self.commentary } else { self.answers }
+    }
+}
+
+/// One short line: the tool's name and its most telling argument.
+pub fn title(tool: &str, input: &Value) -> String {
+    let subject = ["command", "pattern", "file_path", "path", "url", "query", "skill", "description"]
+        .into_iter()
+        .find_map(|field| input[field].as_str());
+    rpc::title(&format!("{tool} {}", subject.unwrap_or_default()))
+}
+
+/// A file's path, followed by each replacement in it as removed and added lines.
+pub fn diff<'a>(path: &str, replacements: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    let mut lines = vec![path.to_owned()];
+    for (old, new) in replacements {
+        lines.extend(old.lines().map(|line| format!("-{line}")));
+        lines.extend(new.lines().map(|line| format!("+{line}")));
+    }
+    lines.join("\n")
+}
+
+/// What the model is told of an answer that is not a yes.
+pub fn refusal(answer: &Answer) -> String {
+    match answer {
+        Answer::Forbidden { mode } => format!("The {mode} mode does not allow this."),
+        Answer::Expired {} | Answer::Replaced {} | Answer::Cancelled {} | Answer::Unaskable {} => {
+            "Nobody answered.".into()
+        }
+        _ => "The user declined this.".into(),
+    }
+}
+
+/// The key of our reply to a request, whatever characters the agent put in its id.
+pub fn reply_key(request: &str) -> String {
+    format!("reply:{}", digest(request))
+}
+
+/// The total of those fields that are present.
+pub fn sum(object: &Value, fields: &[&str]) -> u64 {
+    fields.iter().filter_map(|field| object[field].as_u64()).fold(0, u64::saturating_add)
+}
+
+pub fn add(total: &mut Option<u64>, more: u64) {
+    *total = Some(total.unwrap_or_default().saturating_add(more));
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_title_is_one_short_line() {
+        assert_eq!(title("Bash", &json!({ "command": "cd x\n  ls" })), "Bash cd x ls");
+        assert_eq!(title("Read", &json!({ "path": "é".repeat(500) })), format!("Read {}…", "é".repeat(115)));
+    }
+
+    #[test]
+    fn an_answer_is_bounded() {
+        let mut transcript = Transcript::default();
+        transcript.said(&"€".repeat(1 << 20));
+        assert_eq!(transcript.into_answer().len(), (1 << 20) - 1);
+    }
+}
