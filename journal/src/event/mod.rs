@@ -32,6 +32,8 @@ pub enum Event {
     DefaultModelChanged { agent: String, model: String, reasoning: Option<String> },
     ModeLocked { conversation: ConversationId, group: String },
     ModeUnlocked { conversation: ConversationId },
+    /// Takes the conversation, and the turn that proposed the plan, out of a read-only mode.
+    PlanApproved { conversation: ConversationId, mode: String },
     VerbosityChanged { verbosity: Option<Verbosity> },
 
     // The queue.
@@ -61,7 +63,7 @@ pub enum Event {
 
     // Turns.
     /// The in-flight guard: durable before the prompt leaves for that keeper.
-    TurnStarted { turn: TurnId, entry: EntryId, keeper: KeeperId, deadline: Option<Timestamp> },
+    TurnStarted { turn: TurnId, entry: EntryId, keeper: KeeperId, deadline: Option<Timestamp>, progress_at: Option<Timestamp> },
     ToolStarted { turn: TurnId, call: String, title: String },
     ToolFinished { turn: TurnId, call: String, ok: bool },
     /// A guard too: the entry was offered to the running turn.

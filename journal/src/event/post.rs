@@ -112,3 +112,12 @@ pub enum Undeliverable {
         error: String,
     },
 }
+
+impl Upload {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Text { name, .. } => name,
+            Self::Stored { file } => &file.name,
+        }
+    }
+}

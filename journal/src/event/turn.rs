@@ -21,24 +21,41 @@ pub struct Entry {
     pub auto_continues: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Origin {
-    Message { id: MessageId },
-    Reminder { id: ReminderId, late: bool },
-    Script {},
+impl Entry {
+    pub fn is_monitor(&self) -> bool {
+        matches!(self.origin, Origin::Reminder { monitor: true, .. })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Origin {
+    Message {
+        id: MessageId,
+    },
+    Reminder {
+        id: ReminderId,
+        monitor: bool,
+        late: bool,
+    },
+    Script {},
+    /// The answer to a question that the agent did not wait for.
+    Answer {},
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Work {
     /// Send the input.
-    Prompt,
-    /// Tell the agent that its turn on the input was interrupted.
-    Continue,
+    Prompt {},
+    /// Tell the agent that its turn on the input was interrupted, and what is known of its tools.
+    Continue {
+        finished: Vec<String>,
+        unknown: Vec<String>,
+    },
     /// Ask the model again, with no new prompt: the agent has the input already.
-    Resume,
-    Compact,
+    Resume {},
+    Compact {},
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -131,6 +148,8 @@ pub enum Outcome {
     LoginNeeded {
         error: String,
     },
+    /// The agent cannot do this kind of work, so nothing was sent.
+    Unsupported {},
     /// The model had no capacity. If the turn had `begun`, the agent has kept the prompt.
     AtCapacity {
         begun: bool,

@@ -1,0 +1,97 @@
+//! The bridge's end of a keeper's socket.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use threadkeeper_journal::{Generation, KeeperId, Position};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::sync::{mpsc, watch};
+
+use super::{Home, Request, VERSION};
+use crate::platform;
+use crate::task::Task;
+
+/// Where things stand with the keeper. Every change means that its log may have grown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum News {
+    Connecting,
+    Attached,
+    /// It is dead, or will not serve us.
+    Gone,
+}
+
+/// Dropping it detaches.
+pub(crate) struct Connection {
+    /// Bounded by the session: each key is offered once, and all follow from its bounded state.
+    requests: mpsc::UnboundedSender<Request>,
+    pub news: watch::Receiver<News>,
+    _task: Task,
+}
+
+impl Connection {
+    pub fn open(home: &Home, keeper: KeeperId, generation: Generation, position: Position) -> Self {
+        let (requests, outgoing) = mpsc::unbounded_channel();
+        let (tell, news) = watch::channel(News::Connecting);
+        let task = Task::spawn(run(home.socket(keeper), outgoing, tell));
+        let connection = Self { requests, news, _task: task };
+        connection.send(Request::Attach { version: VERSION, generation, position });
+        connection
+    }
+
+    /// A request that is lost shows in the log as not made, and the loss itself as [`News::Gone`].
+    pub fn send(&self, request: Request) {
+        let _ = self.requests.send(request);
+    }
+}
+
+async fn run(socket: PathBuf, outgoing: mpsc::UnboundedReceiver<Request>, news: watch::Sender<News>) {
+    if let Err(error) = talk(&socket, outgoing, &news).await {
+        tracing::debug!(%error, ?socket, "the keeper is gone");
+    }
+    news.send_replace(News::Gone);
+}
+
+async fn talk(
+    socket: &Path,
+    mut outgoing: mpsc::UnboundedReceiver<Request>,
+    news: &watch::Sender<News>,
+) -> io::Result<()> {
+    let (mut from, mut to) = connect(socket).await?.into_split();
+    let writing = async {
+        while let Some(request) = outgoing.recv().await {
+            let mut line = serde_json::to_vec(&request)?;
+            line.push(b'\n');
+            to.write_all(&line).await?;
+        }
+        Ok(())
+    };
+    let reading = async {
+        while from.read(&mut [0; 256]).await? > 0 {
+            news.send_replace(News::Attached);
+        }
+        Ok(())
+    };
+    tokio::select! {
+        ended = writing => ended,
+        ended = reading => ended,
+    }
+}
+
+/// Fails only if nobody listens. Trouble of our own, such as no descriptor to spare, proves nothing.
+async fn connect(socket: &Path) -> io::Result<UnixStream> {
+    loop {
+        let connecting = async {
+            let (path, _dir) = platform::short_path(socket)?;
+            UnixStream::connect(path).await
+        };
+        match connecting.await {
+            Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
+                tracing::warn!(%error, ?socket, "cannot reach the keeper");
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+            connected => return connected,
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The keeper: a small process that owns one agent, and outlives the bridge.
+//!
+//! It knows no agent protocol. It logs the lines of both directions, writes each key once, refuses
+//! an older generation, and leaves no process behind. The bridge reads the log from disk, so a live
+//! keeper and a dead one are read in the same way; the socket carries requests one way, and the
+//! other way only a byte that says the log has grown.
+
+mod connection;
+mod home;
+mod lines;
+pub mod log;
+mod process;
+mod rules;
+mod tree;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use threadkeeper_journal::{Generation, Position};
+
+pub(crate) use self::connection::{Connection, News};
+pub use self::{home::Home, process::run, rules::Rules};
+use crate::agent::Line;
+
+/// The hidden subcommand under which our binary must call [`run`].
+pub const SUBCOMMAND: &str = "keeper";
+
+/// A bridge may meet a keeper from an earlier release, so requests and the log only ever gain things.
+const VERSION: u32 = 1;
+const ATTACHED: u8 = b'+';
+const GREW: u8 = b'.';
+
+/// One line of JSON on the socket.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Request {
+    /// Comes first. A keeper that will not serve this client hangs up.
+    Attach {
+        version: u32,
+        generation: Generation,
+        position: Position,
+    },
+    Write {
+        key: String,
+        line: Line,
+    },
+    /// The journal has taken over the log before `position`.
+    Trim {
+        position: Position,
+    },
+    End {},
+}
+
+/// The keeper's one argument.
+#[derive(Serialize, Deserialize)]
+struct Orders {
+    command: Vec<String>,
+    dir: PathBuf,
+    log_dir: PathBuf,
+    detach_grace: Duration,
+}

@@ -1,0 +1,252 @@
+//! The keeper's own process: one loop over its socket and its agent's pipes.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, ioctl_fionbio};
+use threadkeeper_journal::{Exit, ExitCause};
+
+use super::lines::{self, Lines};
+use super::log::{self, MAX_INPUT_LINE, MAX_OUTPUT_LINE};
+use super::tree::{Pipes, Tree};
+use super::{ATTACHED, GREW, Orders, Request, Rules, VERSION};
+use crate::agent::Line;
+use crate::platform;
+
+const STDERR_TAIL: usize = 4096;
+/// A pipe holds at most 1 MiB, so this many reads empty it even if an orphan keeps writing.
+const DRAINING_READS: usize = 32;
+
+/// Runs a keeper until its agent's whole tree is gone.
+///
+/// Stdin is the listening socket, and stdout the thread's lock. The bridge takes both before it
+/// spawns us, so there is no moment at which a keeper exists and cannot be found.
+pub fn run(orders: &str) -> io::Result<()> {
+    let orders: Orders = serde_json::from_str(orders)?;
+    rustix::process::setsid()?;
+    platform::become_keeper()?;
+    let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
+    listener.set_nonblocking(true)?;
+    let mut log = log::Writer::create(&orders.log_dir)?;
+    let (tree, pipes) = match Tree::start(&orders) {
+        Ok(started) => started,
+        Err(cause) => return log.exited(&cause.into()),
+    };
+
+    let mut keeper = Keeper {
+        listener,
+        log,
+        tree,
+        pipes,
+        rules: Rules::default(),
+        bridge: None,
+        caller: None,
+        alone_since: Instant::now(),
+        output: Lines::new(MAX_OUTPUT_LINE),
+        input: VecDeque::new(),
+        input_is_complete: false,
+        stderr: Vec::new(),
+    };
+    let cause = keeper.serve(orders.detach_grace);
+    keeper.finish(cause.unwrap_or_else(|error| ExitCause::LogFailed { error: error.to_string() }))
+}
+
+struct Keeper {
+    listener: UnixListener,
+    log: log::Writer,
+    tree: Tree,
+    pipes: Pipes,
+    rules: Rules,
+    /// The one client whose requests count.
+    bridge: Option<Client>,
+    /// A client that has yet to attach.
+    caller: Option<Client>,
+    alone_since: Instant,
+    output: Lines,
+    /// Logged, but not yet taken by the agent. An agent that does not read must not block us.
+    input: VecDeque<u8>,
+    input_is_complete: bool,
+    stderr: Vec<u8>,
+}
+
+impl Keeper {
+    fn serve(&mut self, detach_grace: Duration) -> io::Result<ExitCause> {
+        for pipe in
+            [fd(&self.pipes.stdin), fd(&self.pipes.stdout), fd(&self.pipes.stderr)].into_iter().flatten()
+        {
+            ioctl_fionbio(pipe, true)?;
+        }
+        loop {
+            let patience =
+                self.bridge.is_none().then(|| detach_grace.saturating_sub(self.alone_since.elapsed()));
+            if patience == Some(Duration::ZERO) {
+                return Ok(ExitCause::Abandoned {});
+            }
+            if self.wait(patience)? {
+                for _ in 0..DRAINING_READS {
+                    self.read_agent()?;
+                }
+                return Ok(self.tree.cause());
+            }
+            let logged = self.log.end();
+            self.read_agent()?;
+            for request in self.requests() {
+                match request {
+                    Request::Write { key, line } => self.write(&key, line)?,
+                    Request::Trim { position } => {
+                        self.rules.trim(position);
+                        self.log.trim(position)?;
+                    }
+                    Request::End {} => return Ok(ExitCause::Ended {}),
+                    Request::Attach { .. } => {}
+                }
+            }
+            self.feed_agent();
+            if let Some(bridge) = self.bridge.as_mut().filter(|_| self.log.end() > logged) {
+                bridge.tell(GREW);
+            }
+        }
+    }
+
+    /// Waits for anything to do. True if the agent has exited.
+    fn wait(&self, timeout: Option<Duration>) -> io::Result<bool> {
+        let readers = [
+            Some(self.tree.exited.as_fd()),
+            Some(self.listener.as_fd()),
+            self.bridge.as_ref().map(|client| client.socket.as_fd()),
+            self.caller.as_ref().map(|client| client.socket.as_fd()),
+            fd(&self.pipes.stdout),
+            fd(&self.pipes.stderr),
+        ];
+        let readers = readers.into_iter().flatten().map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+        let writer = fd(&self.pipes.stdin).filter(|_| !self.input.is_empty());
+        let mut fds: Vec<_> =
+            readers.chain(writer.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::OUT))).collect();
+        match poll(&mut fds, timeout.and_then(|timeout| Timespec::try_from(timeout).ok()).as_ref()) {
+            Ok(_) | Err(Errno::INTR) => Ok(!fds[0].revents().is_empty()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn read_agent(&mut self) -> io::Result<()> {
+        self.read_stderr();
+        self.pipes.stdout.take_if(|stdout| is_closed(self.output.fill(stdout)));
+        self.log.heard(&self.output.take()?)
+    }
+
+    fn read_stderr(&mut self) {
+        let mut chunk = [0; 32 << 10];
+        self.pipes.stderr.take_if(|stderr| {
+            is_closed(stderr.read(&mut chunk).inspect(|count| self.stderr.extend(&chunk[..*count])))
+        });
+        self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_TAIL));
+    }
+
+    /// The attached bridge's requests, after letting a caller take its place if it may.
+    fn requests(&mut self) -> Vec<Request> {
+        let mut requests = Vec::new();
+        if self.bridge.take_if(|bridge| !bridge.read(&mut requests)).is_some() {
+            self.alone_since = Instant::now();
+        }
+        if let Ok((socket, _)) = self.listener.accept() {
+            self.caller = Client::new(socket).ok();
+        }
+        let mut greeting = Vec::new();
+        let caller = self.caller.take_if(|caller| !caller.read(&mut greeting) || !greeting.is_empty());
+        if let (Some(mut caller), Some(Request::Attach { version, generation, position })) =
+            (caller, greeting.first())
+            && *version == VERSION
+            && self.log.holds(*position)
+            && self.rules.admits(*generation)
+        {
+            // What the replaced bridge sent last is dropped. Its successor reads the log as it is now.
+            caller.tell(ATTACHED);
+            self.bridge = Some(caller);
+            return greeting;
+        }
+        requests
+    }
+
+    fn write(&mut self, key: &str, line: Line) -> io::Result<()> {
+        if !self.rules.claims(key, self.log.end()) {
+            return Ok(());
+        }
+        // The log comes first: whatever the agent may have read is on record.
+        self.log.wrote(key, if let Line::Frame(frame) = &line { frame } else { "" })?;
+        match line {
+            Line::Frame(frame) | Line::Secret(frame) => self.input.extend(frame.bytes().chain([b'\n'])),
+            Line::Last(text) => {
+                self.input.extend(text.bytes());
+                self.input_is_complete = true;
+            }
+            Line::Mark => {}
+        }
+        if self.input.len() > 2 * MAX_INPUT_LINE {
+            return Err(io::Error::other("it does not read its input"));
+        }
+        Ok(())
+    }
+
+    fn feed_agent(&mut self) {
+        if !self.input.is_empty() {
+            self.pipes.stdin.take_if(|stdin| {
+                is_closed(
+                    stdin.write(self.input.as_slices().0).inspect(|count| drop(self.input.drain(..*count))),
+                )
+            });
+        }
+        if self.pipes.stdin.is_none() || self.input.is_empty() {
+            self.input = VecDeque::new();
+            self.pipes.stdin.take_if(|_| self.input_is_complete);
+        }
+    }
+
+    /// What the agent prints while it is being ended is not logged: it could pass for an answer.
+    fn finish(mut self, cause: ExitCause) -> io::Result<()> {
+        self.pipes.stdin = None;
+        self.tree.end();
+        self.read_stderr();
+        self.log.exited(&Exit { cause, stderr: String::from_utf8_lossy(&self.stderr).trim().to_owned() })
+    }
+}
+
+struct Client {
+    socket: UnixStream,
+    lines: Lines,
+}
+
+impl Client {
+    fn new(socket: UnixStream) -> io::Result<Self> {
+        socket.set_nonblocking(true)?;
+        Ok(Self { socket, lines: Lines::new(2 * MAX_INPUT_LINE) })
+    }
+
+    /// False once the client is gone.
+    fn read(&mut self, requests: &mut Vec<Request>) -> bool {
+        let open = !is_closed(self.lines.fill(&mut self.socket));
+        let Ok(whole) = self.lines.take() else { return false };
+        requests.extend(lines::each(&whole).filter_map(|line| serde_json::from_slice(line).ok()));
+        open
+    }
+
+    /// If the socket is full, the client has unread news already.
+    fn tell(&mut self, news: u8) {
+        let _ = self.socket.write(&[news]);
+    }
+}
+
+fn fd(pipe: &Option<impl AsFd>) -> Option<BorrowedFd<'_>> {
+    pipe.as_ref().map(AsFd::as_fd)
+}
+
+/// Whether the result of a non-blocking read or write says that the other end is gone.
+fn is_closed(moved: io::Result<usize>) -> bool {
+    match moved {
+        Ok(count) => count == 0,
+        Err(error) => !matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted),
+    }
+}
