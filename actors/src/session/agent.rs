@@ -1,0 +1,198 @@
+//! The life of a thread's agent process.
+
+use std::time::Duration;
+
+use threadkeeper_journal::*;
+
+use super::{Draft, Notice, Session};
+use crate::task::backoff;
+
+const START_ATTEMPTS: u32 = 3;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Process {
+    /// Set from before its keeper is spawned until its whole tree has ended.
+    pub agent: Option<Agent>,
+    last_keeper: KeeperId,
+    failed_starts: u32,
+    pub(super) retry_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Agent {
+    pub keeper: KeeperId,
+    pub conversation: ConversationId,
+    /// What it was started with.
+    pub settings: Settings,
+    pub handshake: Option<Handshake>,
+    /// False from recovery until the keeper's log has been read to its end.
+    pub attached: bool,
+    pub dismissed: Option<Dismissal>,
+    /// The journal accounts for the log up to here.
+    pub taken: Position,
+    /// The latest turn boundary, where a new reader of the log begins.
+    pub segment: Position,
+    pub last_busy: Timestamp,
+    idle_limit: Duration,
+    has_worked: bool,
+}
+
+impl Process {
+    pub(super) fn evolve(&mut self, at: Timestamp, event: &Event) {
+        match event {
+            Event::AgentStarted { keeper, conversation, settings, idle_limit } => {
+                (self.last_keeper, self.retry_at) = (*keeper, None);
+                self.agent = Some(Agent {
+                    keeper: *keeper,
+                    conversation: *conversation,
+                    settings: settings.clone(),
+                    handshake: None,
+                    attached: true,
+                    dismissed: None,
+                    taken: Position(0),
+                    segment: Position(0),
+                    last_busy: at,
+                    idle_limit: *idle_limit,
+                    has_worked: false,
+                });
+            }
+            Event::AgentExited { .. } => self.agent = None,
+            Event::StartFailed { retry_at } => {
+                self.retry_at = *retry_at;
+                self.failed_starts = if retry_at.is_some() { self.failed_starts + 1 } else { 0 };
+            }
+            Event::TurnStarted { .. } => self.failed_starts = 0,
+            _ => {}
+        }
+        let Some(agent) = &mut self.agent else { return };
+        match event {
+            Event::AgentReady { handshake } => {
+                (agent.handshake, agent.last_busy) = (Some(handshake.clone()), at)
+            }
+            Event::OutputTaken { position, segment } => (agent.taken, agent.segment) = (*position, *segment),
+            Event::AgentDetached {} => agent.attached = false,
+            Event::AgentReattached {} => agent.attached = true,
+            Event::AgentDismissed { why } => agent.dismissed = Some(*why),
+            Event::TurnStarted { .. } => agent.has_worked = true,
+            Event::TurnFinished { .. } | Event::AgentSpoke { .. } | Event::QuestionSettled { .. } => {
+                agent.last_busy = at
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Agent {
+    pub fn can(&self) -> Capabilities {
+        self.handshake.as_ref().map(|handshake| handshake.can).unwrap_or_default()
+    }
+
+    /// Whether a turn with these settings can run in this process.
+    fn fits(&self, conversation: ConversationId, wanted: &Settings) -> bool {
+        // A live agent can be told which model to use, but not to go back to its own choice.
+        let reachable = |now: &Option<String>, wanted: &Option<String>| {
+            now == wanted || (self.can().change_model && wanted.is_some())
+        };
+        let (model, reasoning) = (wanted.model.clone(), wanted.reasoning.clone());
+        self.conversation == conversation
+            && reachable(&self.settings.model, &model)
+            && reachable(&self.settings.reasoning, &reasoning)
+            && *wanted == Settings { model, reasoning, ..self.settings.clone() }
+    }
+}
+
+impl Session {
+    /// The agent, if it has nothing to do and so could give up its slot.
+    pub fn idle_agent(&self) -> Option<&Agent> {
+        let has_work = self.turn().is_some() || self.queue.next().is_some() || self.questions.blocks_agent();
+        self.agent().filter(|agent| agent.dismissed.is_none() && !has_work)
+    }
+
+    pub(super) fn idle_deadline(&self) -> Option<Timestamp> {
+        self.idle_agent().map(|agent| agent.last_busy + agent.idle_limit)
+    }
+}
+
+impl Draft<'_> {
+    /// The keeper that can take a turn of `conversation` now. Short of that, takes the next step towards one.
+    pub(super) fn ready_agent_for(
+        &mut self,
+        conversation: ConversationId,
+    ) -> Option<(KeeperId, Capabilities)> {
+        let settings = self.session.conversations.get(conversation).settings.clone();
+        match self.session.agent() {
+            None if self.session.process.retry_at > Some(self.cx.now) => {}
+            None => {
+                let keeper = self.session.process.last_keeper.next();
+                self.emit(Event::AgentStarted {
+                    keeper,
+                    conversation,
+                    settings,
+                    idle_limit: self.cx.policy.idle_limit,
+                });
+            }
+            Some(agent) if !agent.attached || agent.dismissed.is_some() => {}
+            Some(agent) if !agent.fits(conversation, &settings) => self.dismiss(Dismissal::Replaced),
+            Some(agent) => return agent.handshake.as_ref().map(|handshake| (agent.keeper, handshake.can)),
+        }
+        None
+    }
+
+    pub(super) fn retire_idle_agent(&mut self) {
+        let never_needed = self.session.idle_agent().is_some_and(|agent| agent.handshake.is_none());
+        if never_needed || self.session.idle_deadline().is_some_and(|deadline| deadline <= self.cx.now) {
+            self.dismiss(Dismissal::Idle);
+        }
+    }
+
+    /// An eviction comes from outside, and may cross with new work.
+    pub(super) fn dismiss_if_allowed(&mut self, why: Dismissal) {
+        if why != Dismissal::Evicted || self.session.idle_agent().is_some() {
+            self.dismiss(why);
+        }
+    }
+
+    pub(super) fn dismiss(&mut self, why: Dismissal) {
+        if self.session.agent().is_some_and(|agent| agent.dismissed.is_none()) {
+            self.emit(Event::AgentDismissed { why });
+        }
+    }
+
+    pub(super) fn agent_gone(&mut self, agent: &Agent, exit: &Exit) {
+        self.close_steers(|_| true);
+        self.cancel_questions();
+        self.emit(Event::AgentExited { exit: exit.clone() });
+        let lost_while_away =
+            !agent.attached && matches!(exit.cause, ExitCause::KeeperLost {} | ExitCause::Abandoned {});
+        match self.session.turn().filter(|turn| turn.is_in_flight()) {
+            Some(turn) if turn.stop.is_some() => {
+                self.finish_turn(Outcome::Stopped {}, String::new(), Usage::default())
+            }
+            Some(_) => self.interrupt_turn(exit, agent.dismissed.is_none()),
+            None if agent.has_worked || agent.dismissed.is_some() || lost_while_away => {}
+            None => self.start_failed(agent, exit),
+        }
+    }
+
+    fn start_failed(&mut self, agent: &Agent, exit: &Exit) {
+        if self.session.queue.next().is_none() {
+            return;
+        }
+        let failures = self.session.process.failed_starts;
+        let needs_a_person = matches!(
+            exit.cause,
+            ExitCause::ProgramMissing { .. }
+                | ExitCause::DirMissing { .. }
+                | ExitCause::LoginNeeded { .. }
+                | ExitCause::Garbage { .. }
+        );
+        if needs_a_person || failures + 1 == START_ATTEMPTS {
+            self.emit(Event::StartFailed { retry_at: None });
+            self.tell(&Notice::StartFailed { agent: &agent.settings.agent, exit });
+            self.hold_waiting(Hold::AgentFailed, |entry| entry.conversation == agent.conversation);
+        } else {
+            let wait = backoff(failures, Duration::from_secs(1), Duration::from_secs(30));
+            self.emit(Event::StartFailed { retry_at: Some(self.cx.now + wait) });
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! What a session can be asked. Unlike an event, a command may be refused.
+
+use threadkeeper_journal::*;
+
+use crate::agent::Signal;
+
+#[derive(Clone, Debug)]
+pub enum Command {
+    /// Opens the thread unless it is open, in the same commit as `then`.
+    Open {
+        opening: Opening,
+        then: Box<Command>,
+    },
+    Person(Request),
+    ThreadDeleted,
+
+    /// The actor is new, or has lost its backend: nothing in flight can be taken on trust.
+    Recover,
+    /// Time has passed, or the thread has caught up.
+    Tick,
+    Dismiss(Dismissal),
+    Agent {
+        keeper: KeeperId,
+        news: AgentNews,
+    },
+    /// The courier is done with the head of the outbox.
+    Sent {
+        post: PostId,
+        result: Result<Option<MessageId>, Undeliverable>,
+    },
+}
+
+impl From<Request> for Command {
+    fn from(request: Request) -> Self {
+        Self::Person(request)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Opening {
+    pub place: Place,
+    pub project: String,
+    pub title: String,
+    pub settings: Settings,
+}
+
+/// What a person asks for, or a script or an agent's tool on their behalf.
+#[derive(Clone, Debug)]
+pub enum Request {
+    Message(Message),
+    Steer(Message),
+    Compact(Message),
+    Script {
+        text: String,
+    },
+    Edit {
+        message: MessageId,
+        text: String,
+    },
+    Withdraw(Which),
+    /// Affects only what was posted `before`.
+    Stop {
+        before: MessageId,
+    },
+    /// A button names the card that it is on. Typed, it is about whatever waits for a decision.
+    Resolve {
+        choice: Choice,
+        about: Option<Topic>,
+    },
+    Respond {
+        question: QuestionId,
+        response: Response,
+        by: UserId,
+    },
+    AskUser {
+        call: String,
+        parts: Vec<Part>,
+    },
+    Change(Change),
+    Remind(ReminderOrder),
+    /// Post this, durably and in order.
+    Say(Vec<Body>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Message {
+    pub id: MessageId,
+    pub posted: Timestamp,
+    pub input: Input,
+    /// It is text and nothing else, so it could be a steer or an answer.
+    pub plain: bool,
+    /// What the sender must be told along with its admission: a failed download, say.
+    pub remarks: Vec<Body>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Which {
+    Message(MessageId),
+    /// From 1, as `/queue` lists them.
+    Place(usize),
+    All,
+}
+
+#[derive(Clone, Debug)]
+pub enum Response {
+    Verdict(Answer),
+    Options { part: usize, chosen: Vec<usize> },
+    Text { part: usize, text: String },
+}
+
+/// The edge has checked names and paths against the config, the disk and the agent.
+#[derive(Clone, Debug)]
+pub enum Change {
+    /// With `stop_before`, the running turn is stopped first.
+    NewConversation {
+        name: Option<String>,
+        settings: Settings,
+        stop_before: Option<MessageId>,
+    },
+    Switch(ConversationId),
+    Name(String),
+    Model {
+        model: Option<String>,
+        reasoning: Option<String>,
+    },
+    DefaultModel {
+        model: String,
+        reasoning: Option<String>,
+    },
+    Provider {
+        provider: Option<String>,
+        model: Option<String>,
+    },
+    Approvals(Approvals),
+    Mode(String),
+    NextMode,
+    Unlock,
+    Verbosity(Option<Verbosity>),
+}
+
+#[derive(Clone, Debug)]
+pub enum ReminderOrder {
+    Add(Reminder),
+    Pause {
+        reminder: ReminderId,
+        reason: String,
+    },
+    Resume(ReminderId),
+    Remove(ReminderId),
+    /// Those whose description holds this text, ignoring case.
+    RemoveMatching(String),
+}
+
+#[derive(Clone, Debug)]
+pub enum AgentNews {
+    WaitingForSlot,
+    Output(Report),
+    /// The keeper and its agent are alive, and the log has been read to its end.
+    Attached,
+    /// Nothing was printed for longer than the policy allows.
+    Silent,
+    /// The whole tree has ended, and all that it printed has been reported.
+    Gone(Exit),
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub keeper: KeeperId,
+    /// Each with the position that follows the line that caused it.
+    pub signals: Vec<(Position, Signal)>,
+    /// The steers that were handed to the keeper before a turn's end in this report was seen.
+    pub offered_steers: Vec<EntryId>,
+}

@@ -1,0 +1,106 @@
+//! What the core is told, since it may not look for itself.
+
+use std::time::Duration;
+
+use threadkeeper_journal::{Answer, Body, Timestamp, Verbosity};
+
+use super::{Amendment, Modes, Notice, Session};
+use crate::agent::Signal;
+
+pub struct Context<'a> {
+    pub now: Timestamp,
+    /// Whatever was posted while we were away has been handled, so new work may start.
+    pub caught_up: bool,
+    /// When the journal was last restored from a backup.
+    pub restored: Option<Timestamp>,
+    pub policy: &'a Policy,
+    pub voice: &'a dyn Voice,
+}
+
+/// The settings that shape decisions. Events record their effect, so replay needs none of them.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    /// A plain message during a turn steers it.
+    pub steer_when_busy: bool,
+    pub ack_with_reaction: bool,
+    pub max_queued: usize,
+    pub max_reminders: usize,
+    /// A message older than this runs only if a person confirms it.
+    pub ask_after: Duration,
+    pub auto_continue: u32,
+    pub idle_limit: Duration,
+    pub max_turn_time: Option<Duration>,
+    pub max_silence: Option<Duration>,
+    /// How long an agent may take to obey a stop before it is ended.
+    pub stop_grace: Duration,
+    pub start_timeout: Duration,
+    pub detach_grace: Duration,
+    pub question_ttl: Option<Duration>,
+    pub approval_ttl: Option<Duration>,
+    pub verbosity: Verbosity,
+    pub agents_without_preview: Vec<String>,
+    pub modes: Modes,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            steer_when_busy: false,
+            ack_with_reaction: true,
+            max_queued: 100,
+            max_reminders: 50,
+            ask_after: Duration::from_hours(6),
+            auto_continue: 0,
+            idle_limit: Duration::from_mins(30),
+            max_turn_time: None,
+            max_silence: Some(Duration::from_hours(2)),
+            stop_grace: Duration::from_secs(10),
+            start_timeout: Duration::from_secs(90),
+            detach_grace: Duration::from_mins(10),
+            question_ttl: Some(Duration::from_mins(15)),
+            approval_ttl: None,
+            verbosity: Verbosity::Full,
+            agents_without_preview: Vec::new(),
+            modes: Modes::default(),
+        }
+    }
+}
+
+/// Puts what the core has to say into words, as messages that fit the chat service. It must be pure.
+pub trait Voice: Send + Sync {
+    fn say(&self, notice: &Notice<'_>, session: &Session) -> Vec<Body>;
+
+    /// The card as it should read now, or `None` if the change is not about this card.
+    fn amend(&self, card: &Body, change: &Amendment<'_>) -> Option<Body>;
+
+    /// The progress card of the running turn.
+    fn progress(&self, preview: &Preview, session: &Session) -> Body;
+
+    /// What a typed word means as the answer to an approval, if anything.
+    fn verdict(&self, text: &str) -> Option<Answer>;
+}
+
+/// The end of what the running turn has streamed. It is shown, and never journaled.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Preview {
+    pub text: String,
+    pub thought: String,
+}
+
+impl Preview {
+    const KEPT_BYTES: usize = 4096;
+
+    pub fn follow(&mut self, signal: &Signal) {
+        let (tail, delta) = match signal {
+            Signal::Text { delta } => (&mut self.text, delta.as_str()),
+            Signal::Thought { delta } => (&mut self.thought, delta.as_str()),
+            Signal::ToolStarted { .. } if !self.text.is_empty() && !self.text.ends_with('\n') => {
+                (&mut self.text, "\n")
+            }
+            Signal::TurnEnded { .. } | Signal::Unprompted { .. } => return *self = Self::default(),
+            _ => return,
+        };
+        tail.push_str(delta);
+        tail.drain(..tail.ceil_char_boundary(tail.len().saturating_sub(Self::KEPT_BYTES)));
+    }
+}

@@ -1,0 +1,106 @@
+//! What should be happening, given the state alone.
+
+use threadkeeper_journal::*;
+
+use super::{Guard, Secret, Session, Standing};
+use crate::agent::{Intent, TurnIntent};
+
+/// Each is safe to perform again: the keeper writes a key once, and the courier settles doubts.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// Have this keeper running and attached, its log trimmed to `segment`, and its agent following `intent`.
+    Drive {
+        keeper: KeeperId,
+        segment: Position,
+        intent: Intent,
+    },
+    End {
+        keeper: KeeperId,
+    },
+    Deliver(Delivery),
+    Wake {
+        at: Timestamp,
+    },
+}
+
+/// The head of the outbox.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Delivery {
+    pub post: PostId,
+    pub item: Outgoing,
+    /// The message that an edit or a removal is about, unless it was never posted.
+    pub card: Option<MessageId>,
+    /// Our latest message that is known to have arrived.
+    pub after: Option<MessageId>,
+}
+
+impl Session {
+    pub fn due(&self, secrets: &[Secret]) -> Vec<Effect> {
+        let agent = self.agent().map(|agent| match agent.dismissed {
+            Some(_) => Effect::End { keeper: agent.keeper },
+            None => {
+                Effect::Drive { keeper: agent.keeper, segment: agent.segment, intent: self.intent(secrets) }
+            }
+        });
+        let wakes = self.deadlines().map(|at| Effect::Wake { at });
+        agent.into_iter().chain(self.outbox.next().map(Effect::Deliver)).chain(wakes).collect()
+    }
+
+    fn intent(&self, secrets: &[Secret]) -> Intent {
+        let keeper = self.agent().map(|agent| agent.keeper);
+        let turn = self.turn().filter(|turn| turn.guard == Guard::Running && Some(turn.keeper) == keeper);
+        let turn = turn.map(|turn| TurnIntent {
+            id: turn.id,
+            task: self.task(turn),
+            first: !self.conversations.get(turn.entry.conversation).is_primed,
+            model: turn.settings.model.clone(),
+            reasoning: turn.settings.reasoning.clone(),
+            steers: self.queue.with(Standing::Steering).map(|entry| (entry.id, self.words(entry))).collect(),
+            cancel: turn.stop.is_some(),
+        });
+        Intent { turn, answers: self.questions.for_agent(secrets), quiet: false }
+    }
+
+    fn deadlines(&self) -> impl Iterator<Item = Timestamp> {
+        let turn = self.turn().into_iter().flat_map(|turn| [turn.deadline, turn.progress_at]);
+        let next = self.queue.next().into_iter().flat_map(|entry| [entry.not_before, self.process.retry_at]);
+        let questions = self.questions.open.iter().map(|question| question.expires);
+        turn.chain(next)
+            .chain(questions)
+            .chain([self.idle_deadline()])
+            .flatten()
+            .chain(self.reminders.deadlines())
+    }
+
+    /// Whether it needs an actor now, rather than at some deadline.
+    pub fn has_unfinished_work(&self) -> bool {
+        self.agent().is_some()
+            || self.outbox.undelivered() > 0
+            || self.queue.has_unannounced_holds()
+            || self.reminders.all.values().any(|reminder| reminder.status == super::ReminderStatus::Fired)
+            || (self.turn().is_none() && self.queue.next().is_some())
+    }
+
+    pub fn state(&self) -> State {
+        match self.turn().map(|turn| turn.guard) {
+            _ if self.thread.as_ref().is_some_and(|thread| thread.deleted) => State::Deleted,
+            Some(Guard::Interrupted | Guard::Unconfirmed) => State::Paused,
+            _ if !self.questions.open.is_empty() => State::Asking,
+            Some(Guard::Running) => State::Running,
+            None if self.queue.next().is_some() => State::Starting,
+            None if self.queue.held().next().is_some() => State::Paused,
+            None => State::Idle,
+        }
+    }
+
+    pub fn summary(&self) -> Summary {
+        Summary {
+            title: self.thread.as_ref().map(|thread| thread.title.clone()).unwrap_or_default(),
+            state: self.state(),
+            agent: self.conversations.current().settings.agent.clone(),
+            queued: self.queue.entries.len(),
+            undelivered: self.outbox.undelivered(),
+            wake: if self.has_unfinished_work() { Some(Timestamp(0)) } else { self.deadlines().min() },
+        }
+    }
+}

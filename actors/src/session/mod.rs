@@ -1,0 +1,221 @@
+//! The session core: the rules of one thread, with no clock, randomness or I/O.
+//!
+//! [`decide`] turns a command into events, [`Session::evolve`] folds events into state, and
+//! [`Session::due`] says what should be happening in that state. Because effects follow from state,
+//! recovery is the ordinary path: fold the journal, decide [`Command::Recover`], perform what is due.
+
+mod agent;
+mod command;
+mod context;
+mod conversation;
+mod effect;
+mod mode;
+mod notice;
+mod outbox;
+mod pause;
+mod prompt;
+mod question;
+mod queue;
+mod reminder;
+mod report;
+mod schedule;
+mod steer;
+#[cfg(test)]
+mod tests;
+mod turn;
+
+use threadkeeper_journal::{Event, Outgoing, Place, Record, Timestamp, Verbosity};
+
+pub use self::agent::{Agent, Process};
+pub use self::command::*;
+pub use self::context::{Context, Policy, Preview, Voice};
+pub use self::conversation::{Conversation, Conversations};
+pub use self::effect::{Delivery, Effect};
+pub use self::mode::{Mode, Modes};
+pub use self::notice::{Amendment, Notice, Refusal, SettingsChange};
+pub use self::outbox::Outbox;
+pub use self::question::{Question, Questions, Secret};
+pub use self::queue::{Queue, Queued, Standing};
+pub use self::reminder::{ReminderStatus, Reminders, Scheduled};
+pub use self::schedule::MIN_INTERVAL;
+pub use self::turn::{Guard, Tool, Turn, Turns};
+
+/// Everything that the rules need to know of a thread. Every part of it is bounded.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Session {
+    pub thread: Option<Thread>,
+    pub conversations: Conversations,
+    pub queue: Queue,
+    pub process: Process,
+    pub turns: Turns,
+    pub questions: Questions,
+    pub reminders: Reminders,
+    pub outbox: Outbox,
+    pub verbosity: Option<Verbosity>,
+    pub updated: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Thread {
+    pub place: Place,
+    pub project: String,
+    pub title: String,
+    pub deleted: bool,
+}
+
+impl Session {
+    /// The fold, with no effects.
+    pub fn replay<E>(records: impl IntoIterator<Item = Result<Record, E>>) -> Result<Self, E> {
+        let mut session = Self::default();
+        for record in records {
+            let Record { at, event, .. } = record?;
+            session.evolve(at, &event);
+        }
+        Ok(session)
+    }
+
+    /// Never refuses, because it also runs on replay.
+    pub fn evolve(&mut self, at: Timestamp, event: &Event) {
+        self.updated = at;
+        match event {
+            Event::ThreadOpened { place, project, title } => {
+                let (project, title) = (project.clone(), title.clone());
+                self.thread = Some(Thread { place: *place, project, title, deleted: false });
+            }
+            Event::ThreadDeleted {} => self.thread.iter_mut().for_each(|thread| thread.deleted = true),
+            Event::VerbosityChanged { verbosity } => self.verbosity = *verbosity,
+            _ => {}
+        }
+        // A turn is made from its entry and its conversation, so it comes before they change.
+        self.turns.evolve(at, event, &self.queue, &self.conversations);
+        self.conversations.evolve(event);
+        self.queue.evolve(event);
+        self.process.evolve(at, event);
+        self.questions.evolve(event);
+        self.reminders.evolve(event);
+        self.outbox.evolve(event);
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.thread.as_ref().is_some_and(|thread| !thread.deleted)
+    }
+
+    pub fn project(&self) -> &str {
+        self.thread.as_ref().map_or("", |thread| &thread.project)
+    }
+
+    pub fn turn(&self) -> Option<&Turn> {
+        self.turns.open.as_ref()
+    }
+
+    pub fn agent(&self) -> Option<&Agent> {
+        self.process.agent.as_ref()
+    }
+}
+
+/// The events that a command comes to, and the session once they are committed.
+#[derive(Debug)]
+pub struct Decision {
+    pub events: Vec<Event>,
+    pub session: Session,
+    /// For the agent's eyes only: these are in no event.
+    pub secrets: Vec<Secret>,
+}
+
+pub fn decide(session: &Session, command: Command, context: &Context<'_>) -> Result<Decision, Refusal> {
+    let mut draft = Draft { session: session.clone(), events: Vec::new(), secrets: Vec::new(), cx: context };
+    draft.obey(command)?;
+    draft.advance();
+    Ok(Decision { events: draft.events, session: draft.session, secrets: draft.secrets })
+}
+
+/// A decision in the making. Each event is applied as it is emitted, so later rules see earlier ones,
+/// and a refusal throws the whole draft away.
+struct Draft<'a> {
+    session: Session,
+    events: Vec<Event>,
+    secrets: Vec<Secret>,
+    cx: &'a Context<'a>,
+}
+
+type Ruling = Result<(), Refusal>;
+
+impl Draft<'_> {
+    fn emit(&mut self, event: Event) {
+        self.session.evolve(self.cx.now, &event);
+        self.events.push(event);
+    }
+
+    fn obey(&mut self, command: Command) -> Ruling {
+        match command {
+            Command::Open { opening, then } => {
+                self.open(opening);
+                return self.obey(*then);
+            }
+            Command::Person(_) if !self.session.is_open() => return Err(Refusal::NoThread),
+            Command::Person(request) => return self.serve(request),
+            Command::ThreadDeleted => self.delete_thread(),
+
+            Command::Recover => self.recover(),
+            Command::Tick => {}
+            Command::Dismiss(why) => self.dismiss_if_allowed(why),
+            Command::Agent { keeper, .. }
+                if self.session.agent().is_none_or(|agent| agent.keeper != keeper) =>
+            {
+                return Err(Refusal::Stale);
+            }
+            Command::Agent { news, .. } => self.hear(news),
+            Command::Sent { post, result } => return self.sent(post, result),
+        }
+        Ok(())
+    }
+
+    fn serve(&mut self, request: Request) -> Ruling {
+        match request {
+            Request::Message(message) => self.receive(message),
+            Request::Steer(message) => self.steer_or_refuse(message),
+            Request::Compact(message) => self.compact(message),
+            Request::Script { text } => self.admit_script(text),
+            Request::Edit { message, text } => self.edit(message, text),
+            Request::Withdraw(which) => self.withdraw(which),
+            Request::Stop { before } => self.stop(before),
+            Request::Resolve { choice, about } => self.resolve(choice, about),
+            Request::Respond { question, response, by } => self.respond(question, response, by),
+            Request::AskUser { call, parts } => self.ask_user(call, parts),
+            Request::Change(change) => self.change(change),
+            Request::Remind(order) => self.remind(order),
+            Request::Say(bodies) => self.say(bodies),
+        }
+    }
+
+    /// Whatever the state and the time call for, whichever command brought us here. A message for a
+    /// warm agent is thus admitted and started in one commit.
+    fn advance(&mut self) {
+        self.watch_turn();
+        if self.cx.caught_up && self.session.is_open() {
+            self.expire_questions();
+            self.tend_reminders();
+            self.announce_holds();
+            self.start_next();
+        }
+        self.retire_idle_agent();
+    }
+
+    fn open(&mut self, Opening { place, project, title, settings }: Opening) {
+        if self.session.is_open() {
+            return;
+        }
+        self.emit(Event::ThreadOpened { place, project, title: title.clone() });
+        self.open_conversation(None, settings);
+        if let Place::Mention { parent } = place {
+            self.enqueue(Outgoing::CreateThread { parent, title });
+        }
+    }
+
+    fn delete_thread(&mut self) {
+        if self.session.is_open() {
+            self.emit(Event::ThreadDeleted {});
+            self.dismiss(threadkeeper_journal::Dismissal::ThreadDeleted);
+        }
+    }
+}

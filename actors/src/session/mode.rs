@@ -1,0 +1,147 @@
+//! Modes: named profiles of what an agent may do, and the lock that keeps a conversation in one group.
+//!
+//! The modes of a group share one system prompt. Staying within the group keeps that prompt, and so
+//! the model's prefix cache, stable.
+
+use threadkeeper_journal::{Action, ActionClass, Approvals, ConversationId, Event, Settings};
+
+use super::{Draft, Refusal};
+use crate::agent::{Permissions, Rule, Rules};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mode {
+    pub name: String,
+    /// A mode on its own is in a group of its own name.
+    pub group: String,
+    pub read_only: bool,
+    /// What switching to it sets.
+    pub approvals: Option<Approvals>,
+    pub instructions: String,
+    pub tools: Rules,
+    pub skills: Rules,
+}
+
+impl Mode {
+    /// An isolated mode with the denials that every mode starts from.
+    pub fn new(name: &str) -> Self {
+        let deny = |globs: &[&str]| {
+            Rules(globs.iter().map(|glob| Rule { glob: (*glob).into(), allow: false }).collect())
+        };
+        Self {
+            name: name.into(),
+            group: name.into(),
+            read_only: false,
+            approvals: None,
+            instructions: String::new(),
+            tools: deny(&PLAN_TOOLS),
+            skills: deny(&[COMPOSE_SKILLS]),
+        }
+    }
+
+    pub fn permissions(&self, approvals: Approvals) -> Permissions {
+        Permissions {
+            approvals,
+            read_only: self.read_only,
+            tools: self.tools.clone(),
+            skills: self.skills.clone(),
+        }
+    }
+
+    pub(super) fn forbids(&self, action: &Action) -> bool {
+        match action.class {
+            ActionClass::Skill => !self.skills.allows(&action.name),
+            ActionClass::Command | ActionClass::Edit if self.read_only => true,
+            _ => !self.tools.allows(&action.name),
+        }
+    }
+}
+
+const PLAN_TOOLS: [&str; 4] = ["EnterPlanMode", "ExitPlanMode", "plan_enter", "plan_exit"];
+const COMPOSE_SKILLS: &str = "compose:*";
+
+/// In the order in which `/mode next` visits them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Modes(pub Vec<Mode>);
+
+impl Default for Modes {
+    fn default() -> Self {
+        let free = |name| Mode { group: Self::DEFAULT.into(), tools: Rules::default(), ..Mode::new(name) };
+        let plan = "Investigate and propose a plan. Change nothing until the person has approved it.";
+        let compose = "Work through the `compose:*` skills where one fits the task.";
+        Self(vec![
+            Mode { instructions: "Carry the task out.".into(), ..free(Self::DEFAULT) },
+            Mode { read_only: true, instructions: plan.into(), ..free("plan") },
+            Mode { skills: Rules::default(), instructions: compose.into(), ..Mode::new("compose") },
+        ])
+    }
+}
+
+impl Modes {
+    pub const DEFAULT: &str = "build";
+
+    pub fn get(&self, name: &str) -> Option<&Mode> {
+        self.0.iter().find(|mode| mode.name.eq_ignore_ascii_case(name))
+    }
+
+    /// A mode that has left the config may have been strict, so what stands in for it is read-only.
+    pub fn get_or_strict(&self, name: &str) -> Mode {
+        self.get(name).cloned().unwrap_or_else(|| Mode { read_only: true, ..Mode::new(name) })
+    }
+
+    pub fn in_group<'a>(&'a self, group: &'a str) -> impl Iterator<Item = &'a Mode> + Clone {
+        self.0.iter().filter(move |mode| mode.group == group)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.0.iter().map(|mode| mode.name.clone()).collect()
+    }
+}
+
+impl Draft<'_> {
+    pub(super) fn lock_mode(&mut self, id: ConversationId) {
+        let conversation = self.session.conversations.get(id);
+        if conversation.lock.is_none() {
+            let group = self.cx.policy.modes.get_or_strict(&conversation.settings.mode).group;
+            self.emit(Event::ModeLocked { conversation: id, group });
+        }
+    }
+
+    /// The current settings in the mode `name`, if a person may switch to it.
+    pub(super) fn in_mode(&self, name: &str) -> Result<Settings, Refusal> {
+        let (modes, conversation) = (&self.cx.policy.modes, self.session.conversations.current());
+        let mode = modes.get(name).ok_or_else(|| Refusal::NoSuchMode { choices: modes.names() })?;
+        if let Some(group) = conversation.lock.clone().filter(|group| *group != mode.group) {
+            return Err(Refusal::ModeLocked { group, wanted: mode.name.clone() });
+        }
+        // What the old mode granted does not outlast it.
+        let kept = match modes.get(&conversation.settings.mode).and_then(|old| old.approvals) {
+            Some(_) => Approvals::Ask,
+            None => conversation.settings.approvals,
+        };
+        Ok(Settings {
+            mode: mode.name.clone(),
+            approvals: mode.approvals.unwrap_or(kept),
+            ..conversation.settings.clone()
+        })
+    }
+
+    pub(super) fn in_next_mode(&self) -> Result<Settings, Refusal> {
+        let modes = &self.cx.policy.modes.0;
+        let current = &self.session.conversations.current().settings.mode;
+        let at = modes.iter().position(|mode| mode.name == *current).unwrap_or(modes.len() - 1);
+        let mut others = modes[at + 1..].iter().chain(&modes[..=at]).filter(|mode| mode.name != *current);
+        others.find_map(|mode| self.in_mode(&mode.name).ok()).ok_or(Refusal::NoOtherMode)
+    }
+
+    /// Leaves a read-only mode for one that can carry the plan out. The lock guards only people.
+    pub(super) fn approve_plan(&mut self) {
+        let Some(turn) = self.session.turn() else { return };
+        let modes = &self.cx.policy.modes;
+        let planning = modes.get_or_strict(&turn.settings.mode);
+        if planning.read_only {
+            let working = modes.in_group(&planning.group).find(|mode| !mode.read_only);
+            let mode = working.map_or(Modes::DEFAULT, |mode| &mode.name).to_owned();
+            self.emit(Event::PlanApproved { conversation: turn.entry.conversation, mode });
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! What the core has to say, before a [`Voice`](super::Voice) puts it into words.
+
+use threadkeeper_journal::*;
+
+use super::{Question, Queued, Scheduled, Turn};
+
+#[derive(Debug)]
+pub enum Notice<'a> {
+    Working,
+    TurnEnded { turn: &'a Turn, outcome: &'a Outcome, answer: &'a str, usage: &'a Usage },
+    Unprompted { text: &'a str },
+    AtCapacity,
+    StoppedBeforeStart,
+
+    Queued { ahead: usize },
+    QueuedBehindPause,
+    Steered,
+    SteerReturned { entry: &'a Entry },
+    Withdrawn { count: usize },
+    Held { entries: &'a [&'a Queued] },
+
+    Interrupted { turn: &'a Turn, exit: &'a Exit },
+    AutoContinued { turn: &'a Turn, exit: &'a Exit, limit: u32 },
+    WaitingForSlot,
+    StartFailed { agent: &'a str, exit: &'a Exit },
+    FreshSession,
+
+    Question { question: &'a Question },
+    Forbidden { action: &'a Action, mode: &'a str },
+    Changed(SettingsChange),
+
+    ReminderAdded { reminder: &'a Scheduled },
+    ReminderFired { reminder: &'a Scheduled, late: bool },
+    ReminderPaused { reminder: &'a Scheduled, why: &'a ReminderPause },
+    ReminderResumed { reminder: &'a Scheduled },
+    ReminderRemoved { reminder: &'a Scheduled, still_running: bool },
+
+    Quarantined { error: &'a Error },
+    FilesRefused { names: Vec<&'a str>, error: &'a str },
+}
+
+/// Which setting changed. The session holds its new value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SettingsChange {
+    NewConversation { previous: ConversationId },
+    Switched,
+    Named,
+    Model,
+    DefaultModel,
+    Provider,
+    Approvals,
+    Mode,
+    Unlocked,
+    Verbosity,
+}
+
+/// What has become of the thing that a card stands for.
+#[derive(Debug)]
+pub enum Amendment<'a> {
+    Resolved(Choice),
+    /// A newer card, or a change elsewhere, has made it pointless.
+    Outdated,
+    PartAnswered {
+        question: &'a Question,
+        part: usize,
+    },
+    Settled {
+        question: &'a Question,
+        answer: &'a Answer,
+    },
+    ReminderResumed,
+}
+
+/// Why a command changed nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// It names a process, a post, a pause or a question that is no longer current.
+    Stale,
+    NoThread,
+    QueueFull {
+        limit: usize,
+    },
+    /// Too much is waiting to be posted.
+    OutboxFull,
+    NotQueued {
+        queued: usize,
+    },
+    NothingToStop,
+    NothingPaused,
+    NothingToSteer,
+    CannotSteer,
+    CannotSteerFiles,
+    CannotCompact,
+    NoSuchOption,
+    NoSuchConversation,
+    NoSuchMode {
+        choices: Vec<String>,
+    },
+    ModeLocked {
+        group: String,
+        wanted: String,
+    },
+    NoOtherMode,
+    NoSuchReminder,
+    TooManyReminders {
+        limit: usize,
+    },
+    SameMonitor {
+        reminder: ReminderId,
+    },
+    ReminderNotPaused,
+    /// Its conversation is on another agent than the thread is now.
+    ReminderElsewhere {
+        conversation: ConversationId,
+    },
+    EmptyReminder,
+    ReminderTooLong {
+        limit: usize,
+    },
+    IntervalTooShort,
+    TimeHasPassed,
+    BadCron {
+        error: String,
+    },
+    BadZone {
+        zone: String,
+    },
+}

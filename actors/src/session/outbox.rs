@@ -1,0 +1,215 @@
+//! What must reach the thread, in order, and the cards that can still change once they have.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use threadkeeper_journal::*;
+
+use super::{Amendment, Delivery, Draft, Notice, Refusal, Ruling};
+
+/// With this much undelivered, no turn starts and nothing optional is added.
+const BACKLOG: usize = 200;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outbox {
+    pending: VecDeque<(PostId, Outgoing)>,
+    cards: BTreeMap<PostId, Card>,
+    last_post: PostId,
+    /// A doubtful send is looked for after this.
+    last_delivered: Option<MessageId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Card {
+    topic: Topic,
+    body: Body,
+    message: Option<MessageId>,
+    /// Its last change is in the outbox. It is forgotten once that is delivered.
+    retired: bool,
+}
+
+impl Outbox {
+    pub(super) fn evolve(&mut self, event: &Event) {
+        match event {
+            Event::ReplyQueued { post, item } => {
+                self.last_post = *post;
+                self.track(*post, item);
+                self.pending.push_back((*post, item.clone()));
+            }
+            Event::ReplyDelivered { post, message } => {
+                self.last_delivered = self.last_delivered.max(*message);
+                self.cards.entry(*post).and_modify(|card| card.message = *message);
+                self.pop();
+            }
+            Event::ReplyRefused { .. } => self.pop(),
+            Event::ThreadDeleted {} => *self = Self { last_post: self.last_post, ..Self::default() },
+            _ => {}
+        }
+    }
+
+    fn track(&mut self, post: PostId, item: &Outgoing) {
+        match item {
+            Outgoing::Message { body, topic: Some(topic) } => {
+                let body = Body { files: Vec::new(), ..body.clone() };
+                self.cards.insert(post, Card { topic: *topic, body, message: None, retired: false });
+            }
+            Outgoing::Edit { card, body, retire } => {
+                self.cards
+                    .entry(*card)
+                    .and_modify(|card| (card.body, card.retired) = (body.clone(), *retire));
+            }
+            Outgoing::Remove { card } => drop(self.cards.entry(*card).and_modify(|card| card.retired = true)),
+            _ => {}
+        }
+    }
+
+    fn pop(&mut self) {
+        if let Some((_, Outgoing::Edit { card, retire: true, .. } | Outgoing::Remove { card })) =
+            self.pending.pop_front()
+        {
+            self.cards.remove(&card);
+        }
+    }
+
+    pub fn undelivered(&self) -> usize {
+        self.pending.len()
+    }
+
+    pub(super) fn is_backed_up(&self) -> bool {
+        self.pending.len() >= BACKLOG
+    }
+
+    /// Far past the backlog, even an agent's own remarks and questions are turned away.
+    pub(super) fn is_flooded(&self) -> bool {
+        self.pending.len() >= 5 * BACKLOG
+    }
+
+    pub(super) fn awaits_thread(&self) -> bool {
+        matches!(self.pending.front(), Some((_, Outgoing::CreateThread { .. })))
+    }
+
+    /// Whether a person may be looking at a card that we have yet to hear was delivered. What they
+    /// write next could be their answer to it, so it is worth a short wait.
+    pub fn has_card_in_flight(&self) -> bool {
+        self.pending.iter().any(|(_, item)| {
+            matches!(
+                item,
+                Outgoing::Message { topic: Some(Topic::Pause { .. } | Topic::Question { .. }), .. }
+            )
+        })
+    }
+
+    pub(super) fn next(&self) -> Option<Delivery> {
+        let (post, item) = self.pending.front()?.clone();
+        let card = match &item {
+            Outgoing::Edit { card, .. } | Outgoing::Remove { card } => self.cards.get(card),
+            _ => None,
+        };
+        Some(Delivery { post, item, card: card.and_then(|card| card.message), after: self.last_delivered })
+    }
+
+    fn live_cards(&self, topic: Topic) -> impl Iterator<Item = (PostId, &Card)> {
+        let live = self.cards.iter().filter(move |(_, card)| card.topic == topic && !card.retired);
+        live.map(|(post, card)| (*post, card))
+    }
+
+    /// The first message that shows `topic`, once it is delivered.
+    pub fn shown(&self, topic: Topic) -> Option<MessageId> {
+        self.live_cards(topic).find_map(|(_, card)| card.message)
+    }
+
+    /// What the card that is `message` stands for, while it still does.
+    pub fn topic_of(&self, message: MessageId) -> Option<Topic> {
+        self.cards.values().find(|card| card.message == Some(message) && !card.retired).map(|card| card.topic)
+    }
+}
+
+impl Draft<'_> {
+    pub(super) fn enqueue(&mut self, item: Outgoing) {
+        if self.session.is_open() {
+            self.emit(Event::ReplyQueued { post: self.session.outbox.last_post.next(), item });
+        }
+    }
+
+    fn post(&mut self, body: Body) {
+        self.enqueue(Outgoing::Message { body, topic: None });
+    }
+
+    pub(super) fn tell(&mut self, notice: &Notice<'_>) {
+        for body in self.cx.voice.say(notice, &self.session) {
+            self.post(body);
+        }
+    }
+
+    /// Tells `notice`, and remembers as cards its last message and any with controls.
+    pub(super) fn show(&mut self, topic: Topic, notice: &Notice<'_>) {
+        let bodies = self.cx.voice.say(notice, &self.session);
+        let count = bodies.len();
+        for (index, body) in bodies.into_iter().enumerate() {
+            let topic = (index + 1 == count || !body.rows.is_empty()).then_some(topic);
+            self.enqueue(Outgoing::Message { body, topic });
+        }
+    }
+
+    /// Acknowledges a message: with a reaction if the policy says so, else or failing that in words.
+    pub(super) fn acknowledge(&mut self, message: MessageId, emoji: &str, notice: &Notice<'_>) {
+        if !self.cx.policy.ack_with_reaction {
+            return self.tell(notice);
+        }
+        let fallback = self.cx.voice.say(notice, &self.session).pop().unwrap_or_default();
+        self.enqueue(Outgoing::React { message, emoji: emoji.into(), fallback });
+    }
+
+    pub(super) fn amend(&mut self, topic: Topic, change: &Amendment<'_>) {
+        let retire = !matches!(change, Amendment::PartAnswered { .. });
+        let amended = |(post, card): (PostId, &Card)| {
+            let body =
+                self.cx.voice.amend(&card.body, change).or_else(|| retire.then(|| card.body.clone()))?;
+            Some(Outgoing::Edit { card: post, body, retire })
+        };
+        let edits: Vec<_> = self.session.outbox.live_cards(topic).filter_map(amended).collect();
+        edits.into_iter().for_each(|edit| self.enqueue(edit));
+    }
+
+    pub(super) fn remove_card(&mut self, topic: Topic) {
+        let cards: Vec<_> = self.session.outbox.live_cards(topic).map(|(post, _)| post).collect();
+        cards.into_iter().for_each(|card| self.enqueue(Outgoing::Remove { card }));
+    }
+
+    pub(super) fn say(&mut self, bodies: Vec<Body>) -> Ruling {
+        if self.session.outbox.is_backed_up() {
+            return Err(Refusal::OutboxFull);
+        }
+        bodies.into_iter().for_each(|body| self.post(body));
+        Ok(())
+    }
+
+    pub(super) fn sent(&mut self, post: PostId, result: Result<Option<MessageId>, Undeliverable>) -> Ruling {
+        let (_, item) =
+            self.session.outbox.pending.front().filter(|(head, _)| *head == post).ok_or(Refusal::Stale)?;
+        let item = item.clone();
+        let why = match result {
+            Ok(message) => {
+                self.emit(Event::ReplyDelivered { post, message });
+                return Ok(());
+            }
+            Err(why) => why,
+        };
+        self.emit(Event::ReplyRefused { post, why: why.clone() });
+        match (item, why) {
+            (Outgoing::CreateThread { .. }, _) | (_, Undeliverable::ThreadGone {}) => self.delete_thread(),
+            (Outgoing::React { fallback, .. }, _) => self.post(fallback),
+            (Outgoing::Message { body, topic }, Undeliverable::Files { error }) if !body.files.is_empty() => {
+                let names = body.files.iter().map(Upload::name).collect();
+                if !body.text.is_empty() || !body.rows.is_empty() {
+                    self.enqueue(Outgoing::Message {
+                        body: Body { files: Vec::new(), ..body.clone() },
+                        topic,
+                    });
+                }
+                self.tell(&Notice::FilesRefused { names, error: &error });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! Recovery, and the pause where the outcome of a turn is unknown.
+
+use threadkeeper_journal::*;
+
+use super::{Amendment, Draft, Guard, Notice, Refusal, Ruling, Turn};
+
+impl Draft<'_> {
+    /// Records every open guard as paused. Only evidence from the keeper lifts that.
+    pub(super) fn recover(&mut self) {
+        let was_restored = self.cx.restored.is_some_and(|restored| self.session.updated < restored);
+        if self.session.agent().is_some_and(|agent| agent.attached) {
+            self.emit(Event::AgentDetached {});
+        }
+        if let Some(turn) = self.session.turn().filter(|turn| turn.guard == Guard::Running) {
+            self.emit(Event::TurnPaused { turn: turn.id });
+        }
+        // Whatever was unfinished in the backup may have run since it was taken.
+        if was_restored {
+            self.dismiss(Dismissal::Restored);
+            self.pause_all_reminders(&ReminderPause::Restored {});
+            self.hold_waiting(Hold::Restored, |_| true);
+        }
+    }
+
+    /// The turn's agent is gone, and its log does not show the turn's end.
+    pub(super) fn interrupt_turn(&mut self, exit: &Exit, may_continue: bool) {
+        let Some(turn) = self.session.turn().cloned() else { return };
+        if turn.guard == Guard::Running {
+            self.emit(Event::TurnPaused { turn: turn.id });
+        }
+        self.emit(Event::TurnInterrupted { turn: turn.id });
+
+        let limit = self.cx.policy.auto_continue;
+        let is_reminder = matches!(turn.entry.origin, Origin::Reminder { .. });
+        if may_continue && !is_reminder && turn.entry.auto_continues < limit {
+            self.tell(&Notice::AutoContinued { turn: &turn, exit, limit });
+            self.resolve_pause(Choice::Continue, true);
+        } else {
+            self.show(Topic::Pause { turn: turn.id }, &Notice::Interrupted { turn: &turn, exit });
+        }
+        self.remove_card(Topic::Progress { turn: turn.id });
+        self.pause_reminder_of(&turn.entry, ReminderPause::RunUncertain {});
+    }
+
+    fn interrupted(&self) -> Option<&Turn> {
+        self.session.turn().filter(|turn| turn.guard == Guard::Interrupted)
+    }
+
+    /// Whether its author can have seen the pause before writing `message`.
+    pub(super) fn follows_pause_notice(&self, message: MessageId) -> bool {
+        let notice =
+            self.interrupted().and_then(|turn| self.session.outbox.shown(Topic::Pause { turn: turn.id }));
+        notice.is_some_and(|notice| notice < message)
+    }
+
+    pub(super) fn resolve(&mut self, choice: Choice, about: Option<Topic>) -> Ruling {
+        let pause = self.interrupted().map(|turn| Topic::Pause { turn: turn.id });
+        let holds = self.session.queue.held().next().map(|_| Topic::Held {});
+        match about.or(pause).or(holds) {
+            None => return Err(Refusal::NothingPaused),
+            topic if topic == pause => self.resolve_pause(choice, false),
+            topic if topic == holds => self.resolve_holds(choice),
+            Some(_) => return Err(Refusal::Stale),
+        }
+        Ok(())
+    }
+
+    pub(super) fn resolve_pause(&mut self, choice: Choice, automatic: bool) {
+        let Some(turn) = self.interrupted().cloned() else { return };
+        self.emit(Event::PauseResolved { turn: turn.id, choice, automatic });
+        self.amend(Topic::Pause { turn: turn.id }, &Amendment::Resolved(choice));
+
+        let titles = |finished: bool| {
+            turn.tools
+                .iter()
+                .filter(|tool| tool.ok.is_some() == finished)
+                .map(|tool| tool.title.clone())
+                .collect()
+        };
+        let work = match (choice, &turn.entry.work) {
+            (Choice::Skip | Choice::Replace, _) => return,
+            (_, Work::Compact {}) => Work::Compact {},
+            (Choice::Retry, _) => Work::Prompt {},
+            // A continuation that was cut before it did anything has nothing to add.
+            (Choice::Continue, earlier @ Work::Continue { .. }) if turn.tools.is_empty() => earlier.clone(),
+            (Choice::Continue, _) => Work::Continue { finished: titles(true), unknown: titles(false) },
+        };
+        let auto_continues = turn.entry.auto_continues + u32::from(automatic);
+        self.admit(Entry { work, urgent: true, not_before: None, auto_continues, ..turn.entry });
+    }
+}

@@ -1,0 +1,113 @@
+//! The words that go to the agent. People never see them, so they are not in the catalogue.
+
+use threadkeeper_journal::{Entry, Origin, Part, Work};
+
+use super::{Modes, Session, Turn};
+use crate::agent::{Prompt, Task};
+
+const UNCHANGED: &str = "NO_CHANGE";
+const BLOCKED: &str = "BLOCKED:";
+
+const SETTING: &str = "\
+You are working for people who write to you in a chat thread, often from a phone. They see your final \
+message and not your terminal, so make that message short and complete in itself, in Markdown. \
+When you need a decision, ask with your question tool, or with `ask_user` if you have none: \
+they get buttons. To hand over a file use `send_file`; to come back to something later use `reminder_add`.";
+
+impl Modes {
+    /// The same for every mode of a group. Each prompt names the one in force.
+    pub fn system_prompt(&self, mode: &str) -> String {
+        let group = self.get_or_strict(mode).group;
+        let mut prompt = format!(
+            "{SETTING}\n\nA message that starts with `[mode: NAME]` is to be handled in that mode, and any other \
+             in the mode `{}`.",
+            Self::DEFAULT
+        );
+        for mode in self.in_group(&group) {
+            prompt += &format!("\n- {}: {}", mode.name, mode.instructions);
+        }
+        prompt
+    }
+}
+
+impl Session {
+    pub(super) fn task(&self, turn: &Turn) -> Task {
+        let entry = &turn.entry;
+        let (text, attachments) = match &entry.work {
+            Work::Resume {} => return Task::Resume,
+            Work::Compact {} => return Task::Compact,
+            Work::Prompt {} => (self.words(entry), entry.input.attachments.clone()),
+            // With no tool to show for it, the agent may never have stored the request.
+            Work::Continue { finished, unknown } if finished.is_empty() && unknown.is_empty() => {
+                let request = quoted(&self.words(entry));
+                (format!("{INTERRUPTED} The request was:\n{request}"), entry.input.attachments.clone())
+            }
+            Work::Continue { finished, unknown } => {
+                let known = list("These tools finished:", finished)
+                    + &list("These may or may not have run:", unknown);
+                (format!("{INTERRUPTED}{known}"), Vec::new())
+            }
+        };
+        let text = match turn.settings.mode.as_str() {
+            Modes::DEFAULT => text,
+            mode => format!("[mode: {mode}]\n{text}"),
+        };
+        Task::Prompt(Prompt { text, attachments })
+    }
+
+    /// An entry's text, with whatever the agent needs to make sense of it.
+    pub(super) fn words(&self, entry: &Entry) -> String {
+        let mut words = String::new();
+        match (entry.origin, &entry.input.author) {
+            (Origin::Reminder { id, monitor, late }, _) => {
+                let lateness = if late { ", running late" } else { "" };
+                words += &format!("[Scheduled reminder {id}{lateness}]\n");
+                if monitor {
+                    words += &format!(
+                        "[This is a monitor: only check, and change nothing. If nothing has changed since your last \
+                         check, reply with just {UNCHANGED}. If you cannot check, start your reply with {BLOCKED}]\n"
+                    );
+                }
+            }
+            (_, Some(author)) if self.queue.has_several_authors => {
+                words += &format!("[From {:?}]\n", author.name)
+            }
+            _ => {}
+        }
+        if let Some(quote) = &entry.input.quote {
+            words += &format!("[Quoted for context]\n{}\n\n", quoted(quote));
+        }
+        words + &entry.input.text
+    }
+}
+
+const INTERRUPTED: &str = "\
+Your last turn was interrupted before it finished. Check what has already taken effect, repeat none of it, \
+and carry on from there.";
+
+fn quoted(text: &str) -> String {
+    text.lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
+}
+
+fn list(heading: &str, items: &[String]) -> String {
+    if items.is_empty() { String::new() } else { format!("\n{heading}\n- {}", items.join("\n- ")) }
+}
+
+pub(super) fn answers(parts: &[Part], values: &[Vec<String>]) -> String {
+    let pairs = parts
+        .iter()
+        .zip(values)
+        .map(|(part, values)| format!("{}\n{}", quoted(&part.text), values.join(", ")));
+    format!("[Answers to your questions]\n{}", pairs.collect::<Vec<_>>().join("\n\n"))
+}
+
+pub(super) fn says_unchanged(answer: &str) -> bool {
+    answer.trim_matches(|c: char| !c.is_alphanumeric()).eq_ignore_ascii_case(UNCHANGED)
+}
+
+pub(super) fn blocker(answer: &str) -> Option<&str> {
+    answer
+        .trim_start_matches([' ', '\n', '*'])
+        .strip_prefix(BLOCKED)
+        .map(|rest| rest.trim_start_matches([' ', '*']))
+}

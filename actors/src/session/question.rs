@@ -1,0 +1,328 @@
+//! Questions and approvals, from being asked to being settled exactly once.
+
+use std::collections::VecDeque;
+
+use threadkeeper_journal::*;
+
+use super::{Amendment, Draft, Message, Notice, Refusal, Response, Ruling};
+
+const MAX_OPEN: usize = 32;
+const MAX_PARTS: usize = 25;
+/// Enough for every request that a protocol can have open.
+const ANSWERS_KEPT: usize = 256;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Questions {
+    pub open: Vec<Question>,
+    /// The answers that the agent may have yet to get.
+    settled: VecDeque<(Question, Answer)>,
+    last: QuestionId,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Question {
+    pub id: QuestionId,
+    pub asker: Asker,
+    pub ask: Ask,
+    pub expires: Option<Timestamp>,
+    /// For each part of a form, its answer so far.
+    pub values: Vec<Option<Vec<String>>>,
+}
+
+/// The answer to a secret part. It lives in the actor's memory, and nowhere else.
+#[derive(Clone, PartialEq)]
+pub struct Secret {
+    question: QuestionId,
+    part: usize,
+    values: Vec<String>,
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Secret")
+    }
+}
+
+impl Questions {
+    pub(super) fn evolve(&mut self, event: &Event) {
+        match event {
+            Event::QuestionAsked { question: id, asker, ask, expires } => {
+                self.last = *id;
+                let values = vec![None; parts(ask).len()];
+                self.open.push(Question {
+                    id: *id,
+                    asker: asker.clone(),
+                    ask: ask.clone(),
+                    expires: *expires,
+                    values,
+                });
+            }
+            Event::PartAnswered { question, part, values } => {
+                let question = self.open.iter_mut().find(|open| open.id == *question);
+                question
+                    .and_then(|question| question.values.get_mut(*part))
+                    .map(|slot| slot.replace(values.clone()));
+            }
+            Event::QuestionSettled { question, answer, .. } => {
+                for mut settled in self.open.extract_if(.., |open| open.id == *question) {
+                    // Only a form's shape is needed from here on, and a diff can be large.
+                    if !matches!(settled.ask, Ask::Form { .. }) {
+                        settled.ask = Ask::Form { parts: Vec::new() };
+                    }
+                    self.settled.push_back((settled, answer.clone()));
+                }
+                self.settled.drain(..self.settled.len().saturating_sub(ANSWERS_KEPT));
+            }
+            // A new process numbers its requests afresh, and must never find one already answered.
+            Event::AgentExited { .. } | Event::TurnFinished { .. } => self.settled.clear(),
+            Event::ThreadDeleted {} => self.open.clear(),
+            _ => {}
+        }
+    }
+
+    pub fn get(&self, id: QuestionId) -> Option<&Question> {
+        self.open.iter().find(|question| question.id == id)
+    }
+
+    pub fn blocks_agent(&self) -> bool {
+        self.open.iter().any(|question| question.asker != Asker::Nobody {})
+    }
+
+    pub fn answer_to(&self, asker: &Asker) -> Option<&Answer> {
+        self.settled.iter().rfind(|(question, _)| question.asker == *asker).map(|(_, answer)| answer)
+    }
+
+    /// The answers to the agent's own requests. One whose secret went with a crash counts as cancelled.
+    pub(super) fn for_agent(&self, secrets: &[Secret]) -> Vec<(String, Answer)> {
+        let complete = |question: &Question, mut answer: Answer| {
+            if let Answer::Filled { values } = &mut answer {
+                for (part, slot) in
+                    values.iter_mut().enumerate().filter(|(part, _)| question.parts()[*part].secret)
+                {
+                    *slot =
+                        secrets.iter().find(|s| (s.question, s.part) == (question.id, part))?.values.clone();
+                }
+            }
+            Some(answer)
+        };
+        let answers = self.settled.iter().filter_map(|(question, answer)| match &question.asker {
+            Asker::Agent { request } => {
+                Some((request.clone(), complete(question, answer.clone()).unwrap_or(Answer::Cancelled {})))
+            }
+            _ => None,
+        });
+        answers.collect()
+    }
+
+    pub fn still_needs(&self, secret: &Secret) -> bool {
+        self.open
+            .iter()
+            .chain(self.settled.iter().map(|(question, _)| question))
+            .any(|q| q.id == secret.question)
+    }
+}
+
+fn parts(ask: &Ask) -> &[Part] {
+    match ask {
+        Ask::Form { parts } => parts,
+        Ask::Approval { .. } | Ask::Plan { .. } => &[],
+    }
+}
+
+impl Question {
+    pub fn parts(&self) -> &[Part] {
+        parts(&self.ask)
+    }
+
+    fn is_form(&self) -> bool {
+        matches!(self.ask, Ask::Form { .. })
+    }
+}
+
+/// What typed text means for `part`: options by number or by label, or else the text itself.
+fn typed(part: &Part, text: &str) -> Vec<String> {
+    let option = |word: &str| {
+        let by_label =
+            part.options.iter().find(|option| option.label.to_lowercase() == word.trim().to_lowercase());
+        let by_number = || part.options.get(word.trim().parse::<usize>().ok()?.checked_sub(1)?);
+        by_label.or_else(by_number).map(|option| option.label.clone())
+    };
+    let list = |separators: &[char]| {
+        let words = text.split(separators).filter(|word| !word.trim().is_empty());
+        words.map(option).collect::<Option<Vec<_>>>().filter(|labels| part.multiple && !labels.is_empty())
+    };
+    let chosen =
+        option(text).map(|label| vec![label]).or_else(|| list(&[',', '，'])).or_else(|| list(&[',', ' ']));
+    chosen.unwrap_or_else(|| vec![text.trim().to_owned()])
+}
+
+impl Draft<'_> {
+    pub(super) fn ask_user(&mut self, call: String, parts: Vec<Part>) -> Ruling {
+        self.session.turn().filter(|turn| turn.is_in_flight()).ok_or(Refusal::Stale)?;
+        self.ask(Asker::Tool { call }, Ask::Form { parts });
+        Ok(())
+    }
+
+    pub(super) fn ask(&mut self, asker: Asker, mut ask: Ask) {
+        let ruling = self.ruling_on(&ask);
+        let ttl = match &mut ask {
+            Ask::Form { parts } => {
+                // Only an answer to the agent's own request can bypass the journal.
+                parts.iter_mut().for_each(|part| part.secret &= matches!(asker, Asker::Agent { .. }));
+                if ruling.is_none() {
+                    self.settle_all(Question::is_form, &Answer::Replaced {});
+                }
+                self.cx.policy.question_ttl
+            }
+            Ask::Approval { .. } | Ask::Plan { .. } => self.cx.policy.approval_ttl,
+        };
+        let id = self.session.questions.last.next().max(QuestionId(self.cx.now.0));
+        self.emit(Event::QuestionAsked {
+            question: id,
+            asker,
+            ask,
+            expires: ttl.map(|ttl| self.cx.now + ttl),
+        });
+        let Some(question) = self.session.questions.get(id).cloned() else { return };
+        let Some(answer) = ruling else {
+            return self.show(Topic::Question { question: id }, &Notice::Question { question: &question });
+        };
+        if let (Answer::Forbidden { mode }, Ask::Approval { action }) = (&answer, &question.ask)
+            && !self.session.outbox.is_backed_up()
+        {
+            self.tell(&Notice::Forbidden { action, mode });
+        }
+        self.settle(id, answer, None);
+    }
+
+    /// The answer, where no person needs to be asked.
+    fn ruling_on(&self, ask: &Ask) -> Option<Answer> {
+        let turn = self.session.turn();
+        if turn.is_some_and(|turn| turn.stop.is_some()) || !self.session.is_open() {
+            return Some(Answer::Cancelled {});
+        }
+        let settings =
+            turn.map(|turn| &turn.settings).or(self.session.agent().map(|agent| &agent.settings))?;
+        if let Ask::Approval { action } = ask {
+            let granted_from = match action.class {
+                ActionClass::Ours => Approvals::Ask,
+                ActionClass::Edit | ActionClass::Read => Approvals::Edits,
+                ActionClass::Command | ActionClass::Skill | ActionClass::Other => Approvals::All,
+            };
+            if self.cx.policy.modes.get_or_strict(&settings.mode).forbids(action) {
+                return Some(Answer::Forbidden { mode: settings.mode.clone() });
+            } else if settings.approvals >= granted_from {
+                return Some(Answer::AllowOnce {});
+            }
+        }
+        let is_malformed = matches!(ask, Ask::Form { parts } if !(1..=MAX_PARTS).contains(&parts.len()));
+        let is_crowded = self.session.questions.open.len() >= MAX_OPEN || self.session.outbox.is_flooded();
+        (is_malformed || is_crowded).then_some(Answer::Unaskable {})
+    }
+
+    /// Takes `message` as the answer to the oldest question that its author can have seen, if it is one.
+    pub(super) fn answers_question(&mut self, message: &Message) -> bool {
+        let text = message.input.text.trim();
+        let Some(author) = message.input.author.as_ref().filter(|_| message.plain && !text.is_empty()) else {
+            return false;
+        };
+        let was_seen = |question: &&Question| {
+            self.session
+                .outbox
+                .shown(Topic::Question { question: question.id })
+                .is_some_and(|card| card < message.id)
+        };
+        let response = self.session.questions.open.iter().filter(was_seen).find_map(|question| {
+            let response = match question.values.iter().position(Option::is_none) {
+                Some(part) => Response::Text { part, text: text.to_owned() },
+                // Anything but a plain yes or no is a message, and grants nothing.
+                None => Response::Verdict(self.cx.voice.verdict(text)?),
+            };
+            Some((question.id, response))
+        });
+        response.is_some_and(|(question, response)| self.respond(question, response, author.id).is_ok())
+    }
+
+    pub(super) fn respond(&mut self, id: QuestionId, response: Response, by: UserId) -> Ruling {
+        let question = self.session.questions.get(id).ok_or(Refusal::Stale)?;
+        let open_part = |part: usize| match question.values.get(part) {
+            Some(None) => Ok(&question.parts()[part]),
+            Some(Some(_)) => Err(Refusal::Stale),
+            None => Err(Refusal::NoSuchOption),
+        };
+        let (part, values) = match response {
+            Response::Verdict(_) if question.is_form() => return Err(Refusal::NoSuchOption),
+            Response::Verdict(answer) => {
+                self.settle(id, answer, Some(by));
+                return Ok(());
+            }
+            Response::Text { part, text } => (part, typed(open_part(part)?, &text)),
+            Response::Options { part, chosen } => {
+                let Part { options, multiple, .. } = open_part(part)?;
+                let labels: Option<Vec<_>> =
+                    chosen.iter().map(|n| Some(options.get(*n)?.label.clone())).collect();
+                let fits = |labels: &Vec<_>| labels.len() == 1 || (*multiple && !labels.is_empty());
+                (part, labels.filter(fits).ok_or(Refusal::NoSuchOption)?)
+            }
+        };
+        let is_secret = question.parts()[part].secret;
+        self.emit(Event::PartAnswered {
+            question: id,
+            part,
+            values: if is_secret { Vec::new() } else { values.clone() },
+        });
+        self.secrets.extend(is_secret.then_some(Secret { question: id, part, values }));
+
+        let question = self.session.questions.get(id).cloned().ok_or(Refusal::Stale)?;
+        match question.values.iter().cloned().collect() {
+            Some(values) => self.settle(id, Answer::Filled { values }, Some(by)),
+            None => self.amend(
+                Topic::Question { question: id },
+                &Amendment::PartAnswered { question: &question, part },
+            ),
+        }
+        Ok(())
+    }
+
+    fn settle(&mut self, id: QuestionId, answer: Answer, by: Option<UserId>) {
+        let Some(question) = self.session.questions.get(id).cloned() else { return };
+        self.emit(Event::QuestionSettled { question: id, answer: answer.clone(), by });
+        self.amend(
+            Topic::Question { question: id },
+            &Amendment::Settled { question: &question, answer: &answer },
+        );
+        match (&question.asker, &question.ask, answer) {
+            (_, Ask::Plan { .. }, Answer::AllowOnce {} | Answer::AllowAlways {}) => self.approve_plan(),
+            (Asker::Nobody {}, Ask::Form { parts }, Answer::Filled { values }) => {
+                let text = super::prompt::answers(parts, &values);
+                let entry = self.admit(self.entry(Origin::Answer {}, Input { text, ..Input::default() }));
+                if let Ok(turn) = self.steerable() {
+                    self.emit(Event::SteerSent { turn, entry });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn settle_all(&mut self, affected: impl Fn(&Question) -> bool, answer: &Answer) {
+        let ids: Vec<_> = self.session.questions.open.iter().filter(|q| affected(q)).map(|q| q.id).collect();
+        ids.into_iter().for_each(|id| self.settle(id, answer.clone(), None));
+    }
+
+    /// Cancels the questions that the agent was waiting on.
+    pub(super) fn cancel_questions(&mut self) {
+        self.settle_all(|question| question.asker != Asker::Nobody {}, &Answer::Cancelled {});
+    }
+
+    pub(super) fn withdraw_question(&mut self, asker: &Asker) {
+        self.settle_all(|question| question.asker == *asker, &Answer::Cancelled {});
+    }
+
+    pub(super) fn expire_questions(&mut self) {
+        let now = self.cx.now;
+        self.settle_all(
+            |question| question.expires.is_some_and(|expires| expires <= now),
+            &Answer::Expired {},
+        );
+    }
+}

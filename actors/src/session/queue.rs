@@ -1,0 +1,290 @@
+//! Admission, and the durable queue of what has yet to run.
+
+use threadkeeper_journal::*;
+
+use super::{Amendment, Draft, Guard, Message, Notice, Refusal, Ruling, Which};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Queue {
+    pub entries: Vec<Queued>,
+    last: EntryId,
+    /// The held entries have changed since the thread was last asked about them.
+    holds_changed: bool,
+    /// The first author, until a second one writes.
+    sole_author: Option<UserId>,
+    pub has_several_authors: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Queued {
+    pub entry: Entry,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Waiting,
+    /// Offered to the running turn. It keeps its place in case it comes back.
+    Steering,
+    /// It blocks nothing, and runs only on a person's word.
+    Held(Hold),
+}
+
+impl Queue {
+    pub(super) fn evolve(&mut self, event: &Event) {
+        match event {
+            Event::MessageAdmitted { entry } => self.insert(entry.clone()),
+            Event::MessageEdited { entry, text } => {
+                self.update(*entry, |queued| queued.entry.input.text = text.clone())
+            }
+            Event::MessageHeld { entry, why } => {
+                self.update(*entry, |queued| queued.standing = Standing::Held(*why))
+            }
+            Event::MessageReleased { entry, conversation } => self.update(*entry, |queued| {
+                (queued.standing, queued.entry.conversation) = (Standing::Waiting, *conversation);
+            }),
+            Event::SteerSent { entry, .. } => {
+                self.update(*entry, |queued| queued.standing = Standing::Steering)
+            }
+            Event::MessageWithdrawn { entry }
+            | Event::TurnStarted { entry, .. }
+            | Event::SteerClosed { entry, fate: SteerFate::Consumed, .. } => {
+                self.update(*entry, |_| {});
+                self.entries.retain(|queued| queued.entry.id != *entry);
+            }
+            Event::SteerClosed { entry, fate, .. } => self.update(*entry, |queued| {
+                queued.standing = match fate {
+                    SteerFate::Unknown => Standing::Held(Hold::UnknownSteer),
+                    _ => Standing::Waiting,
+                };
+            }),
+            Event::ReplyQueued { item: Outgoing::Message { topic: Some(Topic::Held {}), .. }, .. } => {
+                self.holds_changed = false;
+            }
+            Event::ThreadDeleted {} => self.entries.clear(),
+            _ => {}
+        }
+    }
+
+    fn insert(&mut self, entry: Entry) {
+        self.last = entry.id;
+        if let Some(author) = &entry.input.author {
+            self.has_several_authors |= *self.sole_author.get_or_insert(author.id) != author.id;
+        }
+        let place = if entry.urgent { 0 } else { self.entries.len() };
+        self.entries.insert(place, Queued { entry, standing: Standing::Waiting });
+    }
+
+    fn update(&mut self, id: EntryId, change: impl FnOnce(&mut Queued)) {
+        if let Some(queued) = self.entries.iter_mut().find(|queued| queued.entry.id == id) {
+            let was_held = queued.is_held();
+            change(queued);
+            self.holds_changed |= was_held || queued.is_held();
+        }
+    }
+
+    pub fn get(&self, id: EntryId) -> Option<&Queued> {
+        self.entries.iter().find(|queued| queued.entry.id == id)
+    }
+
+    pub fn with(&self, standing: Standing) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(move |queued| queued.standing == standing).map(|queued| &queued.entry)
+    }
+
+    /// The entry whose turn comes next.
+    pub fn next(&self) -> Option<&Entry> {
+        self.with(Standing::Waiting).next()
+    }
+
+    pub fn held(&self) -> impl Iterator<Item = &Queued> {
+        self.entries.iter().filter(|queued| queued.is_held())
+    }
+
+    pub(super) fn has_unannounced_holds(&self) -> bool {
+        self.holds_changed && self.held().next().is_some()
+    }
+}
+
+impl Queued {
+    fn is_held(&self) -> bool {
+        matches!(self.standing, Standing::Held(_))
+    }
+}
+
+impl Draft<'_> {
+    /// A message is an answer, a decision about a pause, a steer or a new entry, in that order.
+    pub(super) fn receive(&mut self, message: Message) -> Ruling {
+        if self.answers_question(&message) {
+            return Ok(());
+        }
+        if let Some(why) = self.doubt_about(&message) {
+            let entry = self.admit_message(message, Work::Prompt {}, false)?;
+            self.emit(Event::MessageHeld { entry, why });
+            return Ok(());
+        }
+        if self.follows_pause_notice(message.id) {
+            self.resolve_pause(Choice::Replace, false);
+            return self.admit_message(message, Work::Prompt {}, true).map(drop);
+        }
+        if self.cx.policy.steer_when_busy && message.plain && self.steerable().is_ok() {
+            return self.steer_or_refuse(message);
+        }
+        self.queue_up(message, Work::Prompt {})
+    }
+
+    pub(super) fn compact(&mut self, message: Message) -> Ruling {
+        let current = self.session.conversations.current_id;
+        let agent = self.session.agent().filter(|agent| agent.conversation == current);
+        if agent.and_then(|agent| agent.handshake.as_ref()).is_some_and(|handshake| !handshake.can.compact) {
+            return Err(Refusal::CannotCompact);
+        }
+        self.queue_up(message, Work::Compact {})
+    }
+
+    pub(super) fn admit_script(&mut self, text: String) -> Ruling {
+        self.check_room()?;
+        let entry = self.entry(Origin::Script {}, Input { text, ..Input::default() });
+        self.admit(entry);
+        Ok(())
+    }
+
+    fn doubt_about(&self, message: &Message) -> Option<Hold> {
+        if self.cx.restored.is_some_and(|restored| message.posted < restored) {
+            return Some(Hold::Restored);
+        }
+        (self.cx.now.since(message.posted) > self.cx.policy.ask_after).then_some(Hold::Old)
+    }
+
+    fn queue_up(&mut self, message: Message, work: Work) -> Ruling {
+        let id = message.id;
+        let guard = self.session.turn().map(|turn| turn.guard);
+        let ahead = self.session.queue.with(Standing::Waiting).count() + usize::from(guard.is_some());
+        self.admit_message(message, work, false)?;
+        match guard {
+            Some(Guard::Interrupted) => self.tell(&Notice::QueuedBehindPause),
+            _ if ahead > 0 => self.acknowledge(id, "⏳", &Notice::Queued { ahead }),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn admit_message(
+        &mut self,
+        message: Message,
+        work: Work,
+        urgent: bool,
+    ) -> Result<EntryId, Refusal> {
+        // The message that ends a pause must get in, however many wait behind that pause.
+        if !urgent {
+            self.check_room()?;
+        }
+        let entry = Entry { work, urgent, ..self.entry(Origin::Message { id: message.id }, message.input) };
+        let id = self.admit(entry);
+        message.remarks.into_iter().for_each(|body| self.enqueue(Outgoing::Message { body, topic: None }));
+        Ok(id)
+    }
+
+    fn check_room(&self) -> Ruling {
+        let limit = self.cx.policy.max_queued;
+        if self.session.queue.entries.len() < limit { Ok(()) } else { Err(Refusal::QueueFull { limit }) }
+    }
+
+    /// An ordinary entry for the current conversation.
+    pub(super) fn entry(&self, origin: Origin, input: Input) -> Entry {
+        Entry {
+            id: self.session.queue.last.next(),
+            conversation: self.session.conversations.current_id,
+            origin,
+            work: Work::Prompt {},
+            input,
+            urgent: false,
+            not_before: None,
+            capacity_waits: 0,
+            auto_continues: 0,
+        }
+    }
+
+    /// Admits `entry` under the next free id.
+    pub(super) fn admit(&mut self, entry: Entry) -> EntryId {
+        let (id, conversation) = (self.session.queue.last.next(), entry.conversation);
+        self.emit(Event::MessageAdmitted { entry: Entry { id, ..entry } });
+        self.lock_mode(conversation);
+        id
+    }
+
+    /// The entries that a person can still change: a steer is already with the agent.
+    fn changeable(&self, which: Which) -> Vec<EntryId> {
+        let entries = self.session.queue.entries.iter().zip(1..);
+        let named = entries.filter(|(queued, place)| match which {
+            Which::Message(id) => {
+                queued.entry.origin == Origin::Message { id } && queued.entry.work == Work::Prompt {}
+            }
+            Which::Place(wanted) => *place == wanted,
+            Which::All => true,
+        });
+        named
+            .filter(|(queued, _)| queued.standing != Standing::Steering)
+            .map(|(queued, _)| queued.entry.id)
+            .collect()
+    }
+
+    pub(super) fn edit(&mut self, message: MessageId, text: String) -> Ruling {
+        let entry = self.changeable(Which::Message(message)).pop().ok_or(Refusal::Stale)?;
+        if self.session.queue.get(entry).is_some_and(|queued| queued.entry.input.text != text) {
+            self.emit(Event::MessageEdited { entry, text });
+        }
+        Ok(())
+    }
+
+    pub(super) fn withdraw(&mut self, which: Which) -> Ruling {
+        let entries = self.changeable(which);
+        if entries.is_empty() {
+            return Err(Refusal::NotQueued { queued: self.session.queue.entries.len() });
+        }
+        let count = entries.len();
+        entries.into_iter().for_each(|entry| self.emit(Event::MessageWithdrawn { entry }));
+        self.tell(&Notice::Withdrawn { count });
+        Ok(())
+    }
+
+    /// Holds the waiting entries that `affected` picks. A reminder's firing is withdrawn instead,
+    /// which pauses the reminder.
+    pub(super) fn hold_waiting(&mut self, why: Hold, affected: impl Fn(&Entry) -> bool) {
+        let hold = |entry: &Entry| match entry.origin {
+            Origin::Reminder { .. } => Event::MessageWithdrawn { entry: entry.id },
+            _ => Event::MessageHeld { entry: entry.id, why },
+        };
+        let events: Vec<_> =
+            self.session.queue.with(Standing::Waiting).filter(|e| affected(e)).map(hold).collect();
+        events.into_iter().for_each(|event| self.emit(event));
+    }
+
+    /// Keeps one card in the thread that lists exactly what is held.
+    pub(super) fn announce_holds(&mut self) {
+        let held: Vec<_> = self.session.queue.held().cloned().collect();
+        if held.is_empty() {
+            self.amend(Topic::Held {}, &Amendment::Outdated);
+        } else if self.session.queue.holds_changed {
+            self.amend(Topic::Held {}, &Amendment::Outdated);
+            self.show(Topic::Held {}, &Notice::Held { entries: &held.iter().collect::<Vec<_>>() });
+        }
+    }
+
+    pub(super) fn resolve_holds(&mut self, choice: Choice) {
+        // Whatever kept them from running may have been put right in a new conversation.
+        let conversation = self.session.conversations.current_id;
+        let decide = |queued: &Queued| match (choice, queued.entry.id) {
+            (Choice::Skip, entry) => Event::MessageWithdrawn { entry },
+            (_, entry) => Event::MessageReleased { entry, conversation },
+        };
+        let events: Vec<_> = self.session.queue.held().map(decide).collect();
+        events.into_iter().for_each(|event| self.emit(event));
+        self.amend(
+            Topic::Held {},
+            &Amendment::Resolved(if choice == Choice::Skip { choice } else { Choice::Continue }),
+        );
+        if choice != Choice::Skip {
+            self.lock_mode(conversation);
+        }
+    }
+}

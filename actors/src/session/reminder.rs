@@ -1,0 +1,287 @@
+//! Reminders and monitors. Each is armed, fired or paused, and is armed again only by a run that
+//! is known to have succeeded, so runs can neither pile up nor repeat.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use threadkeeper_journal::*;
+
+use super::{Amendment, Draft, Notice, Refusal, ReminderOrder, Ruling, Session, Turn, prompt, schedule};
+
+const LATE_AFTER: Duration = Duration::from_mins(2);
+const MAX_TEXT_BYTES: usize = 8000;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reminders {
+    pub all: BTreeMap<ReminderId, Scheduled>,
+    pub last: ReminderId,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scheduled {
+    pub id: ReminderId,
+    pub spec: Reminder,
+    pub conversation: ConversationId,
+    /// Its next run or, unless it is armed, its latest.
+    pub due: Timestamp,
+    pub status: ReminderStatus,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ReminderStatus {
+    Armed,
+    /// Its run is queued or under way.
+    Fired,
+    Paused(ReminderPause),
+}
+
+impl Reminders {
+    pub(super) fn evolve(&mut self, event: &Event) {
+        match event {
+            Event::ReminderAdded { reminder: id, spec, conversation, due } => {
+                let (spec, status) = (spec.clone(), ReminderStatus::Armed);
+                self.all
+                    .insert(*id, Scheduled { id: *id, spec, conversation: *conversation, due: *due, status });
+                self.last = *id;
+            }
+            Event::ReminderFired { reminder } => self.update(*reminder, |r| r.status = ReminderStatus::Fired),
+            Event::ReminderArmed { reminder, conversation, due } => self.update(*reminder, |r| {
+                (r.conversation, r.due, r.status) = (*conversation, *due, ReminderStatus::Armed);
+            }),
+            Event::ReminderPaused { reminder, why } => {
+                self.update(*reminder, |r| r.status = ReminderStatus::Paused(why.clone()))
+            }
+            Event::ReminderRemoved { reminder } => drop(self.all.remove(reminder)),
+            Event::ThreadDeleted {} => self.all.clear(),
+            _ => {}
+        }
+    }
+
+    fn update(&mut self, id: ReminderId, change: impl FnOnce(&mut Scheduled)) {
+        self.all.get_mut(&id).map(change);
+    }
+
+    fn with(&self, status: &ReminderStatus) -> Vec<Scheduled> {
+        self.all.values().filter(|reminder| reminder.status == *status).cloned().collect()
+    }
+
+    pub(super) fn deadlines(&self) -> impl Iterator<Item = Timestamp> {
+        self.all
+            .values()
+            .filter(|reminder| reminder.status == ReminderStatus::Armed)
+            .map(|reminder| reminder.due)
+    }
+}
+
+fn reminder_of(entry: &Entry) -> Option<ReminderId> {
+    if let Origin::Reminder { id, .. } = entry.origin { Some(id) } else { None }
+}
+
+impl Session {
+    fn queued_run(&self, id: ReminderId) -> Option<EntryId> {
+        self.queue
+            .entries
+            .iter()
+            .find(|queued| reminder_of(&queued.entry) == Some(id))
+            .map(|queued| queued.entry.id)
+    }
+
+    fn is_running(&self, id: ReminderId) -> bool {
+        self.turn().is_some_and(|turn| reminder_of(&turn.entry) == Some(id))
+    }
+}
+
+impl Draft<'_> {
+    pub(super) fn remind(&mut self, order: ReminderOrder) -> Ruling {
+        let find = |id| self.session.reminders.all.get(&id).cloned().ok_or(Refusal::NoSuchReminder);
+        match order {
+            ReminderOrder::Add(spec) => return self.add_reminder(spec),
+            ReminderOrder::Resume(id) => return self.resume_reminder(&find(id)?),
+            ReminderOrder::Pause { reminder, reason } => {
+                self.pause_reminder(
+                    &find(reminder)?,
+                    ReminderPause::Asked { reason: reason.chars().take(500).collect() },
+                );
+            }
+            ReminderOrder::Remove(id) => self.remove_reminder(&find(id)?),
+            ReminderOrder::RemoveMatching(pattern) => {
+                let pattern = pattern.trim().to_lowercase();
+                let matches = |r: &&Scheduled| {
+                    !pattern.is_empty() && r.spec.description.to_lowercase().contains(&pattern)
+                };
+                let matching: Vec<_> = self.session.reminders.all.values().filter(matches).cloned().collect();
+                if matching.is_empty() {
+                    return Err(Refusal::NoSuchReminder);
+                }
+                matching.iter().for_each(|reminder| self.remove_reminder(reminder));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_reminder(&mut self, spec: Reminder) -> Ruling {
+        let (reminders, limit) = (&self.session.reminders, self.cx.policy.max_reminders);
+        let is_twin = |other: &&Scheduled| {
+            spec.monitor
+                && other.spec.monitor
+                && (&other.spec.prompt, &other.spec.schedule) == (&spec.prompt, &spec.schedule)
+        };
+        if spec.prompt.trim().is_empty() || spec.description.trim().is_empty() {
+            return Err(Refusal::EmptyReminder);
+        } else if spec.prompt.len().max(spec.description.len()) > MAX_TEXT_BYTES {
+            return Err(Refusal::ReminderTooLong { limit: MAX_TEXT_BYTES });
+        } else if let Some(twin) = reminders.all.values().find(is_twin) {
+            return Err(Refusal::SameMonitor { reminder: twin.id });
+        } else if reminders.all.len() >= limit {
+            return Err(Refusal::TooManyReminders { limit });
+        }
+        let (id, due) = (reminders.last.next(), schedule::next(&spec.schedule, None, self.cx.now)?);
+        // Without an author it comes from the agent, and belongs to the turn that made it.
+        let turn = self.session.turn().filter(|_| spec.author.is_none());
+        let conversation = turn.map_or(self.session.conversations.current_id, |turn| turn.entry.conversation);
+        let spec = Reminder {
+            author: spec.author.or(turn.and_then(|turn| turn.entry.input.author.clone())),
+            ..spec
+        };
+        self.emit(Event::ReminderAdded { reminder: id, spec, conversation, due });
+        self.tell(&Notice::ReminderAdded { reminder: &self.session.reminders.all[&id].clone() });
+        Ok(())
+    }
+
+    fn resume_reminder(&mut self, reminder: &Scheduled) -> Ruling {
+        let (id, conversations) = (reminder.id, &self.session.conversations);
+        if !matches!(reminder.status, ReminderStatus::Paused(_)) {
+            return Err(Refusal::ReminderNotPaused);
+        } else if conversations.get(reminder.conversation).settings.agent
+            != conversations.current().settings.agent
+        {
+            return Err(Refusal::ReminderElsewhere { conversation: reminder.conversation });
+        }
+        let due = match &reminder.spec.schedule {
+            Schedule::Once { at } => self.cx.now.max(*at),
+            repeating => schedule::next(repeating, None, self.cx.now)?,
+        };
+        self.emit(Event::ReminderArmed { reminder: id, conversation: conversations.current_id, due });
+        self.amend(Topic::Reminder { reminder: id }, &Amendment::ReminderResumed);
+        self.tell(&Notice::ReminderResumed { reminder: &self.session.reminders.all[&id].clone() });
+        Ok(())
+    }
+
+    fn remove_reminder(&mut self, reminder: &Scheduled) {
+        self.call_off(reminder.id);
+        self.emit(Event::ReminderRemoved { reminder: reminder.id });
+        self.tell(&Notice::ReminderRemoved { reminder, still_running: self.session.is_running(reminder.id) });
+    }
+
+    fn pause_reminder(&mut self, reminder: &Scheduled, why: ReminderPause) {
+        self.call_off(reminder.id);
+        self.emit(Event::ReminderPaused { reminder: reminder.id, why: why.clone() });
+        self.show(Topic::Reminder { reminder: reminder.id }, &Notice::ReminderPaused { reminder, why: &why });
+    }
+
+    /// Withdraws a run that is still queued, and retires an earlier Resume button.
+    fn call_off(&mut self, reminder: ReminderId) {
+        if let Some(entry) = self.session.queued_run(reminder) {
+            self.emit(Event::MessageWithdrawn { entry });
+        }
+        self.amend(Topic::Reminder { reminder }, &Amendment::Outdated);
+    }
+
+    pub(super) fn pause_all_reminders(&mut self, why: &ReminderPause) {
+        for status in [ReminderStatus::Armed, ReminderStatus::Fired] {
+            self.session
+                .reminders
+                .with(&status)
+                .iter()
+                .for_each(|reminder| self.pause_reminder(reminder, why.clone()));
+        }
+    }
+
+    fn fired_by(&self, entry: &Entry) -> Option<Scheduled> {
+        self.session
+            .reminders
+            .all
+            .get(&reminder_of(entry)?)
+            .filter(|r| r.status == ReminderStatus::Fired)
+            .cloned()
+    }
+
+    pub(super) fn pause_reminder_of(&mut self, entry: &Entry, why: ReminderPause) {
+        if let Some(reminder) = self.fired_by(entry) {
+            self.pause_reminder(&reminder, why);
+        }
+    }
+
+    pub(super) fn tend_reminders(&mut self) {
+        let (now, current) = (self.cx.now, self.session.conversations.current_id);
+        for reminder in self.session.reminders.with(&ReminderStatus::Fired) {
+            match self.session.queued_run(reminder.id) {
+                _ if self.session.is_running(reminder.id) => {}
+                None => self.pause_reminder(&reminder, ReminderPause::RunStopped {}),
+                Some(_) if reminder.conversation != current => {
+                    self.pause_reminder(&reminder, ReminderPause::ConversationChanged {});
+                }
+                Some(_) => {}
+            }
+        }
+        for reminder in self.session.reminders.with(&ReminderStatus::Armed).iter().filter(|r| r.due <= now) {
+            let is_busy = self.session.turn().is_some() || self.session.queue.next().is_some();
+            // A person can resume a reminder whose last run is still open.
+            let has_run =
+                self.session.is_running(reminder.id) || self.session.queued_run(reminder.id).is_some();
+            if reminder.conversation != current {
+                self.pause_reminder(reminder, ReminderPause::ConversationChanged {});
+            } else if !(has_run || (reminder.spec.monitor && is_busy)) {
+                self.fire(reminder);
+            }
+        }
+    }
+
+    fn fire(&mut self, reminder: &Scheduled) {
+        let Reminder { prompt, author, monitor, .. } = reminder.spec.clone();
+        let late = self.cx.now.since(reminder.due) > LATE_AFTER;
+        self.emit(Event::ReminderFired { reminder: reminder.id });
+        let input = Input { text: prompt, author, ..Input::default() };
+        self.admit(self.entry(Origin::Reminder { id: reminder.id, monitor, late }, input));
+        if !monitor {
+            self.tell(&Notice::ReminderFired { reminder, late });
+        }
+    }
+
+    /// What the thread is told of a turn's answer: nothing, if it is a monitor's and nothing changed.
+    pub(super) fn worth_telling<'a>(
+        &self,
+        turn: &Turn,
+        outcome: &Outcome,
+        answer: &'a str,
+    ) -> Option<&'a str> {
+        if !turn.entry.is_monitor() || *outcome != (Outcome::Completed {}) || turn.steered {
+            return Some(answer);
+        }
+        (!prompt::says_unchanged(answer)).then(|| prompt::blocker(answer).unwrap_or(answer))
+    }
+
+    /// Arms the turn's reminder again, or pauses it.
+    pub(super) fn judge_run(&mut self, turn: &Turn, outcome: &Outcome, answer: &str) {
+        let Some(reminder) = self.fired_by(&turn.entry) else { return };
+        let why = match outcome {
+            Outcome::Completed {} if turn.stop.is_some() => ReminderPause::RunStopped {},
+            Outcome::Completed {} if reminder.spec.monitor && prompt::blocker(answer).is_some() => {
+                ReminderPause::Blocked {}
+            }
+            Outcome::Completed {} => {
+                let Scheduled { id, conversation, .. } = reminder;
+                return self.emit(
+                    match schedule::next(&reminder.spec.schedule, Some(reminder.due), self.cx.now) {
+                        Ok(due) => Event::ReminderArmed { reminder: id, conversation, due },
+                        Err(_) => Event::ReminderRemoved { reminder: id },
+                    },
+                );
+            }
+            Outcome::Stopped {} => ReminderPause::RunStopped {},
+            Outcome::Incomplete { .. } => ReminderPause::RunIncomplete {},
+            _ => ReminderPause::RunFailed {},
+        };
+        self.pause_reminder(&reminder, why);
+    }
+}

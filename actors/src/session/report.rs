@@ -1,0 +1,104 @@
+//! News from the agent, taken into the journal together with the log position that it came from.
+
+use threadkeeper_journal::*;
+
+use super::{Agent, AgentNews, Draft, Guard, Notice, Report};
+use crate::agent::Signal;
+
+const MAX_TITLE_CHARS: usize = 300;
+
+impl Draft<'_> {
+    pub(super) fn hear(&mut self, news: AgentNews) {
+        let Some(agent) = self.session.agent().cloned() else { return };
+        match news {
+            AgentNews::WaitingForSlot => self.tell(&Notice::WaitingForSlot),
+            AgentNews::Output(report) => self.take_output(&agent, report),
+            AgentNews::Attached => self.reattached(&agent),
+            // An agent that waits for a person has every reason to be silent.
+            AgentNews::Silent if self.session.questions.blocks_agent() => {}
+            AgentNews::Silent => self.request_stop(StopReason::Silence),
+            AgentNews::Gone(exit) => self.agent_gone(&agent, &exit),
+        }
+    }
+
+    fn reattached(&mut self, agent: &Agent) {
+        if !agent.attached {
+            self.emit(Event::AgentReattached {});
+        }
+        if let Some(turn) = self.session.turn().filter(|turn| turn.guard == Guard::Unconfirmed) {
+            self.emit(Event::TurnResumed { turn: turn.id });
+        }
+    }
+
+    fn take_output(&mut self, agent: &Agent, Report { signals, offered_steers, .. }: Report) {
+        let (mut position, mut segment) = (agent.taken, agent.segment);
+        // After a restart the segment is read again from its start, and the journal has most of it.
+        for (at, signal) in
+            signals.into_iter().filter(|(at, signal)| *at > agent.taken && signal.is_journaled())
+        {
+            position = at;
+            if matches!(signal, Signal::Ready { .. } | Signal::TurnEnded { .. }) {
+                segment = at;
+            }
+            self.take_signal(agent, signal, &offered_steers);
+        }
+        if position > agent.taken {
+            self.emit(Event::OutputTaken { position, segment });
+        }
+    }
+
+    fn take_signal(&mut self, agent: &Agent, signal: Signal, offered_steers: &[EntryId]) {
+        let conversation = agent.conversation;
+        let running = self.session.turn().filter(|turn| turn.keeper == agent.keeper).map(|turn| turn.id);
+        match (signal, running) {
+            (Signal::Session { id }, _)
+                if self.session.conversations.get(conversation).session.as_ref() != Some(&id) =>
+            {
+                self.emit(Event::SessionAssigned { conversation, session: id });
+            }
+            (Signal::SessionLost, _) => {
+                if self.session.conversations.get(conversation).has_history {
+                    self.tell(&Notice::FreshSession);
+                }
+                self.emit(Event::SessionLost { conversation });
+            }
+            (Signal::Ready { handshake }, _) => self.emit(Event::AgentReady { handshake }),
+            (Signal::ToolStarted { call, title }, Some(turn)) => {
+                self.emit(Event::ToolStarted {
+                    turn,
+                    call,
+                    title: title.chars().take(MAX_TITLE_CHARS).collect(),
+                });
+            }
+            (Signal::ToolFinished { call, ok }, Some(turn)) => {
+                self.emit(Event::ToolFinished { turn, call, ok })
+            }
+            (Signal::Asked { request, ask }, _) => {
+                self.ask(request.map_or(Asker::Nobody {}, |request| Asker::Agent { request }), ask);
+            }
+            (Signal::Withdrawn { request }, _) => self.withdraw_question(&Asker::Agent { request }),
+            (Signal::SteerClosed { entry, fate }, _) => self.close_steer(entry, fate),
+            (Signal::TurnEnded { turn, outcome, answer, usage }, Some(running)) if turn == running => {
+                // An earlier bridge may have offered a steer that lies further on in the log.
+                self.close_steers(|entry| !agent.attached || offered_steers.contains(&entry));
+                self.finish_turn(outcome, answer, usage);
+            }
+            (Signal::Unprompted { text }, _)
+                if !text.trim().is_empty() && !self.session.outbox.is_flooded() =>
+            {
+                self.tell(&Notice::Unprompted { text: &text });
+                self.emit(Event::AgentSpoke { text });
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Signal {
+    pub(crate) fn is_journaled(&self) -> bool {
+        !matches!(
+            self,
+            Self::Text { .. } | Self::Thought { .. } | Self::Offers { .. } | Self::CannotStart { .. }
+        )
+    }
+}

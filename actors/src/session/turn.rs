@@ -1,0 +1,261 @@
+//! A turn from its guard to its answer.
+
+use std::time::Duration;
+
+use threadkeeper_journal::*;
+
+use super::{Conversations, Draft, Notice, Queue, Refusal, Ruling, Standing};
+use crate::task::backoff;
+
+/// A turn that ends sooner than this needs no progress card.
+const PROGRESS_AFTER: Duration = Duration::from_secs(2);
+/// How many tools a turn remembers by name. The journal has them all.
+const TOOLS_KEPT: usize = 64;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Turns {
+    /// The in-flight guard.
+    pub open: Option<Turn>,
+    pub last: TurnId,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Turn {
+    pub id: TurnId,
+    pub entry: Entry,
+    /// The only keeper that this turn's lines may go to.
+    pub keeper: KeeperId,
+    pub guard: Guard,
+    /// As they were when it began. Later changes wait for the next turn.
+    pub settings: Settings,
+    pub started: Timestamp,
+    pub tools: Vec<Tool>,
+    pub tools_finished: usize,
+    pub stop: Option<StopReason>,
+    /// A person's message was offered to it.
+    pub steered: bool,
+    /// When it is stopped or, if it is stopping, when its agent is ended.
+    pub(super) deadline: Option<Timestamp>,
+    pub(super) progress_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guard {
+    Running,
+    /// Paused until its keeper's log says more.
+    Unconfirmed,
+    /// Paused until a person decides.
+    Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tool {
+    pub call: String,
+    pub title: String,
+    /// `None` while it runs, or if we never learnt.
+    pub ok: Option<bool>,
+}
+
+impl Turns {
+    pub(super) fn evolve(
+        &mut self,
+        at: Timestamp,
+        event: &Event,
+        queue: &Queue,
+        conversations: &Conversations,
+    ) {
+        match *event {
+            Event::TurnStarted { turn: id, entry, keeper, deadline, progress_at } => {
+                self.last = id;
+                self.open = queue.get(entry).map(|queued| Turn {
+                    id,
+                    entry: queued.entry.clone(),
+                    keeper,
+                    guard: Guard::Running,
+                    settings: conversations.get(queued.entry.conversation).settings.clone(),
+                    started: at,
+                    tools: Vec::new(),
+                    tools_finished: 0,
+                    stop: None,
+                    steered: false,
+                    deadline,
+                    progress_at,
+                });
+            }
+            Event::TurnFinished { .. } | Event::PauseResolved { .. } | Event::ThreadDeleted {} => {
+                self.open = None
+            }
+            _ => self.open.iter_mut().for_each(|turn| turn.evolve(event)),
+        }
+    }
+}
+
+impl Turn {
+    fn evolve(&mut self, event: &Event) {
+        match event {
+            Event::TurnPaused { .. } => self.guard = Guard::Unconfirmed,
+            Event::TurnResumed { .. } => self.guard = Guard::Running,
+            Event::TurnInterrupted { .. } => {
+                (self.guard, self.deadline, self.progress_at) = (Guard::Interrupted, None, None);
+            }
+            Event::StopRequested { why, deadline, .. } => {
+                (self.stop, self.deadline) = (Some(*why), Some(*deadline))
+            }
+            Event::AgentDismissed { .. } => self.deadline = None,
+            Event::SteerSent { .. } => self.steered = true,
+            Event::ToolStarted { call, title, .. } => {
+                if self.tools.len() == TOOLS_KEPT {
+                    self.tools.remove(self.tools.iter().position(|tool| tool.ok.is_some()).unwrap_or(0));
+                }
+                self.tools.retain(|tool| tool.call != *call);
+                self.tools.push(Tool { call: call.clone(), title: title.clone(), ok: None });
+            }
+            Event::ToolFinished { call, ok, .. } => {
+                self.tools_finished += 1;
+                self.tools.iter_mut().filter(|tool| tool.call == *call).for_each(|tool| tool.ok = Some(*ok));
+            }
+            // An approved plan changes the mode of the very turn that proposed it.
+            Event::PlanApproved { mode, .. } => self.settings.mode = mode.clone(),
+            Event::ReplyQueued {
+                item: Outgoing::Message { topic: Some(Topic::Progress { .. }), .. },
+                ..
+            } => {
+                self.progress_at = None;
+            }
+            _ => {}
+        }
+    }
+
+    pub fn is_in_flight(&self) -> bool {
+        self.guard != Guard::Interrupted
+    }
+
+    pub fn author(&self) -> Option<UserId> {
+        self.entry.input.author.as_ref().map(|author| author.id)
+    }
+}
+
+impl Draft<'_> {
+    /// Starts the next turn, or else the agent that it needs.
+    pub(super) fn start_next(&mut self) {
+        let Some(entry) = self.session.queue.next().cloned() else { return };
+        if self.session.turn().is_some()
+            || self.session.outbox.is_backed_up()
+            || entry.not_before > Some(self.cx.now)
+        {
+            return;
+        }
+        let Some((keeper, can)) = self.ready_agent_for(entry.conversation) else { return };
+        // Work that nobody could see or stop must not run.
+        if self.session.outbox.awaits_thread() {
+            return;
+        }
+        let turn = self.session.turns.last.next();
+        let deadline = self.cx.policy.max_turn_time.map(|limit| self.cx.now + limit);
+        let progress_at = self.shows_progress(&entry).then(|| self.cx.now + PROGRESS_AFTER);
+        self.emit(Event::TurnStarted { turn, entry: entry.id, keeper, deadline, progress_at });
+        if entry.work == (Work::Compact {}) && !can.compact {
+            self.finish_turn(Outcome::Unsupported {}, String::new(), Usage::default());
+            self.start_next();
+        }
+    }
+
+    fn shows_progress(&self, entry: &Entry) -> bool {
+        let agent = &self.session.conversations.get(entry.conversation).settings.agent;
+        self.session.verbosity.unwrap_or(self.cx.policy.verbosity) != Verbosity::Quiet
+            && !self.cx.policy.agents_without_preview.contains(agent)
+            && !entry.is_monitor()
+    }
+
+    pub(super) fn watch_turn(&mut self) {
+        // An unconfirmed turn may have ended well while we were away. Its log comes first.
+        let is_watched = |turn: &&Turn| turn.guard == Guard::Running || turn.stop.is_some();
+        let Some(turn) = self.session.turn().filter(is_watched) else { return };
+        let has_passed = |time: Option<Timestamp>| time.is_some_and(|time| time <= self.cx.now);
+        match (has_passed(turn.deadline), turn.stop) {
+            (true, Some(_)) => self.dismiss(Dismissal::Stopped),
+            (true, None) => self.request_stop(StopReason::TimeLimit),
+            (false, _) if has_passed(turn.progress_at) => {
+                self.show(Topic::Progress { turn: turn.id }, &Notice::Working)
+            }
+            (false, _) => {}
+        }
+    }
+
+    /// Ends the turn, or the wait for it, and holds whatever else was posted `before`.
+    pub(super) fn stop(&mut self, before: MessageId) -> Ruling {
+        let is_earlier = |entry: &Entry| !matches!(entry.origin, Origin::Message { id } if id > before);
+        match (self.session.turn(), self.session.queue.next()) {
+            (Some(turn), _) if !is_earlier(&turn.entry) => return Err(Refusal::NothingToStop),
+            (Some(turn), _) if turn.is_in_flight() => self.request_stop(StopReason::Person),
+            (Some(_), _) => self.resolve_pause(Choice::Skip, false),
+            (None, Some(entry)) if is_earlier(entry) => {
+                self.emit(Event::MessageWithdrawn { entry: entry.id });
+                self.tell(&Notice::StoppedBeforeStart);
+            }
+            (None, _) => return Err(Refusal::NothingToStop),
+        }
+        self.hold_waiting(Hold::Stopped, is_earlier);
+        Ok(())
+    }
+
+    pub(super) fn request_stop(&mut self, why: StopReason) {
+        let Some(turn) = self.session.turn().filter(|turn| turn.is_in_flight() && turn.stop.is_none()) else {
+            return;
+        };
+        self.emit(Event::StopRequested {
+            turn: turn.id,
+            why,
+            deadline: self.cx.now + self.cx.policy.stop_grace,
+        });
+        self.cancel_questions();
+        if self.session.agent().is_some_and(|agent| agent.can().one_shot) {
+            self.dismiss(Dismissal::Stopped);
+        }
+    }
+
+    /// Every steer must have been closed.
+    pub(super) fn finish_turn(&mut self, outcome: Outcome, answer: String, usage: Usage) {
+        let Some(turn) = self.session.turn().cloned() else { return };
+        debug_assert_eq!(self.session.queue.with(Standing::Steering).count(), 0);
+        let outcome = match outcome {
+            Outcome::AtCapacity { .. } if turn.stop.is_some() => Outcome::Stopped {},
+            outcome => outcome,
+        };
+        self.cancel_questions();
+        self.emit(Event::TurnFinished {
+            turn: turn.id,
+            outcome: outcome.clone(),
+            answer: answer.clone(),
+            usage: usage.clone(),
+        });
+
+        if let Outcome::AtCapacity { begun } = outcome {
+            self.wait_for_capacity(turn.entry.clone(), begun);
+        } else {
+            if let Some(answer) = self.worth_telling(&turn, &outcome, &answer) {
+                self.tell(&Notice::TurnEnded { turn: &turn, outcome: &outcome, answer, usage: &usage });
+            }
+            self.judge_run(&turn, &outcome, &answer);
+        }
+        self.remove_card(Topic::Progress { turn: turn.id });
+        if self.session.agent().is_some_and(|agent| agent.can().one_shot) {
+            self.dismiss(Dismissal::Replaced);
+        }
+    }
+
+    fn wait_for_capacity(&mut self, entry: Entry, begun: bool) {
+        if entry.capacity_waits == 0 {
+            self.tell(&Notice::AtCapacity);
+        }
+        let wait = backoff(entry.capacity_waits, Duration::from_secs(1), Duration::from_secs(30));
+        self.admit(Entry {
+            // Once the turn has begun the agent holds the prompt, and tools may have run.
+            work: if begun && entry.work != (Work::Compact {}) { Work::Resume {} } else { entry.work },
+            urgent: true,
+            not_before: Some(self.cx.now + wait),
+            capacity_waits: entry.capacity_waits + 1,
+            ..entry
+        });
+    }
+}
