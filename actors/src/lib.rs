@@ -1,3 +1,16 @@
 //! What happens next: the pure session core, the actors around it, the keeper, and the agent protocols.
+//!
+//! This crate knows nothing of Discord's wire format, the command line or the config file's syntax:
+//! the binary supplies those as a [`Chat`] and a [`Setup`]. Its API serves that binary and is not stable.
 
 pub mod agent;
+pub mod keeper;
+mod link;
+pub mod platform;
+mod runtime;
+pub mod session;
+mod task;
+
+pub use link::Link;
+pub use runtime::*;
+pub use task::{Task, backoff};

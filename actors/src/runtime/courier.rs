@@ -1,0 +1,100 @@
+//! Delivers the head of a thread's outbox, once.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use threadkeeper_journal::{MessageId, Outgoing, StreamId, Undeliverable};
+use tokio::sync::watch;
+
+use super::session_actor::Parent;
+use super::{Call, Chat, Failure};
+use crate::session::{Command, Delivery};
+use crate::task::backoff;
+
+pub struct Courier {
+    stream: StreamId,
+    /// The next message may be in the thread already. The nonce lasts only minutes, so we look first.
+    in_doubt: bool,
+}
+
+impl Courier {
+    /// `in_doubt` if an earlier courier may have sent something that the journal does not show.
+    pub fn new(stream: StreamId, in_doubt: bool) -> Self {
+        Self { stream, in_doubt }
+    }
+
+    pub(super) async fn run(
+        mut self,
+        chat: Arc<dyn Chat>,
+        mut due: watch::Receiver<Option<Delivery>>,
+        session: Parent,
+    ) {
+        while due.changed().await.is_ok() {
+            let Some(delivery) = due.borrow_and_update().clone() else { continue };
+            let result = self.deliver(&*chat, &delivery).await;
+            if let Err(why) = &result {
+                tracing::warn!(thread = %self.stream, ?why, "the chat service refused a post");
+            }
+            session.tell(Command::Sent { post: delivery.post, result }).await;
+        }
+    }
+
+    /// Keeps trying, however long the outage.
+    async fn deliver(
+        &mut self,
+        chat: &dyn Chat,
+        delivery: &Delivery,
+    ) -> Result<Option<MessageId>, Undeliverable> {
+        let mut failures = 0;
+        loop {
+            let pause = match self.attempt(chat, delivery).await {
+                Ok(message) => return Ok(message),
+                Err(Failure::Refused(why)) => return Err(why),
+                Err(Failure::RateLimited(pause)) => pause,
+                Err(Failure::Doubtful(error)) => {
+                    tracing::warn!(thread = %self.stream, error, "a post failed, and will be tried again");
+                    failures += 1;
+                    backoff(failures - 1, Duration::from_millis(250), Duration::from_secs(15))
+                }
+            };
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    pub async fn attempt(
+        &mut self,
+        chat: &dyn Chat,
+        delivery: &Delivery,
+    ) -> Result<Option<MessageId>, Failure> {
+        let stream = self.stream;
+        match (&delivery.item, delivery.card) {
+            (Outgoing::Message { body, .. }, _) => {
+                // Doubt lasts until something is missing: after a restore, many posts may be there.
+                if self.in_doubt {
+                    match chat.find(stream, delivery.after, body).await {
+                        Ok(None) | Err(Failure::Refused(_)) => self.in_doubt = false,
+                        settled => return settled,
+                    }
+                }
+                let nonce = format!("{:016x}{:x}", stream.0, delivery.post.0);
+                let sent = chat.call(stream, Call::Send { nonce: &nonce, body }).await;
+                self.in_doubt = matches!(sent, Err(Failure::Doubtful(_)));
+                sent
+            }
+            (Outgoing::CreateThread { parent, title }, _) => {
+                chat.call(stream, Call::CreateThread { parent: *parent, title }).await
+            }
+            (Outgoing::Edit { body, .. }, Some(message)) => {
+                chat.call(stream, Call::Edit { message, body }).await
+            }
+            (Outgoing::Remove { .. }, Some(message)) => chat.call(stream, Call::Remove { message }).await,
+            (Outgoing::Edit { .. } | Outgoing::Remove { .. }, None) => Ok(None),
+            (Outgoing::React { message, emoji, .. }, _) => {
+                match chat.call(stream, Call::React { message: *message, emoji }).await {
+                    Err(Failure::Doubtful(error)) => Err(Failure::Refused(Undeliverable::Other { error })),
+                    reacted => reacted,
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The way in to the actors, for every front end.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use ractor::{Actor, ActorRef, SpawnErr};
+use threadkeeper_journal::{Cause, Dismissal, Error, Exit, Files, Journal, Settings, StreamId, Timestamp};
+use tokio::sync::{oneshot, watch};
+use tokio::time::{sleep, timeout};
+
+use super::seats::Seats;
+use super::session_actor::Letter;
+use super::supervisor::{Message, Supervisor};
+use super::{Chat, Gate, Setup, World, survey};
+use crate::agent::Model;
+use crate::session::{Command, Refusal, Session};
+use crate::task::backoff;
+
+/// A command that has seen its actor panic this often is taken to be the reason.
+const MAX_CRASHES: u32 = 4;
+const POLL: Duration = Duration::from_millis(20);
+
+pub struct Options {
+    pub data_dir: PathBuf,
+    pub journal: Journal,
+    pub chat: Arc<dyn Chat>,
+    pub setup: Arc<dyn Setup>,
+    /// When the journal was last restored from a backup.
+    pub restored: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SendError {
+    Refused(Refusal),
+    /// Its cause was handled before.
+    Duplicate,
+    Quarantined(Error),
+    Crashed,
+    /// Seen only inside the actors: a [`Hub`] waits for the journal to recover.
+    Journal(Error),
+}
+
+impl From<Error> for SendError {
+    fn from(error: Error) -> Self {
+        if error == Error::Duplicate { Self::Duplicate } else { Self::Journal(error) }
+    }
+}
+
+#[derive(Clone)]
+pub struct Hub {
+    world: Arc<World>,
+    supervisor: ActorRef<Message>,
+}
+
+impl Hub {
+    /// Wakes the threads that have unfinished work. None starts a turn before [`Self::open_except`].
+    pub async fn start(
+        Options { data_dir, journal, chat, setup, restored }: Options,
+    ) -> Result<Self, SpawnErr> {
+        let (files, seats, gate) = (Files::new(&data_dir), Seats::default(), Mutex::new(Gate::Closed));
+        seats.set_limit(setup.live_agents());
+        let setup = watch::Sender::new(setup);
+        let world = Arc::new(World { data_dir, journal, files, chat, setup, restored, seats, gate });
+        let (supervisor, _) = Actor::spawn(None, Supervisor { world: world.clone() }, ()).await?;
+        Ok(Self { world, supervisor })
+    }
+
+    pub fn reconfigure(&self, setup: Arc<dyn Setup>) {
+        self.world.seats.set_limit(setup.live_agents());
+        self.world.setup.send_replace(setup);
+    }
+
+    /// Returns once the command's events are on disk, however long the disk takes to allow that.
+    pub async fn send(
+        &self,
+        stream: StreamId,
+        cause: Option<Cause>,
+        command: impl Into<Command>,
+    ) -> Result<Arc<Session>, SendError> {
+        self.route(stream, cause, Some(command.into())).await
+    }
+
+    pub async fn view(&self, stream: StreamId) -> Result<Arc<Session>, SendError> {
+        self.route(stream, None, None).await
+    }
+
+    /// The state once `ready` holds, or as it is after `patience`.
+    pub async fn view_when(
+        &self,
+        stream: StreamId,
+        patience: Duration,
+        ready: impl Fn(&Session) -> bool,
+    ) -> Result<Arc<Session>, SendError> {
+        let deadline = tokio::time::Instant::now() + patience;
+        for attempt in 0.. {
+            let session = self.view(stream).await?;
+            if ready(&session) || tokio::time::Instant::now() >= deadline {
+                return Ok(session);
+            }
+            sleep(backoff(attempt, Duration::from_millis(2), 10 * POLL)).await;
+        }
+        self.view(stream).await
+    }
+
+    async fn route(
+        &self,
+        stream: StreamId,
+        cause: Option<Cause>,
+        command: Option<Command>,
+    ) -> Result<Arc<Session>, SendError> {
+        let (mut attempts, mut crashes) = (0, 0);
+        while crashes < MAX_CRASHES {
+            let (reply, result) = oneshot::channel();
+            let letter = Letter { cause: cause.clone(), command: command.clone(), reply: Some(reply) };
+            let _ = self.supervisor.cast(Message::Route(stream, Box::new(letter)));
+            match result.await {
+                Ok(Err(SendError::Journal(_))) => {}
+                Ok(result) => return result,
+                Err(_) => crashes += 1,
+            }
+            sleep(backoff(attempts, Duration::from_millis(100), Duration::from_secs(5))).await;
+            attempts += 1;
+        }
+        Err(SendError::Crashed)
+    }
+
+    /// Messages may have been missed: no thread starts a turn until further notice.
+    pub fn close(&self) {
+        self.world.gate().set(Gate::Closed);
+    }
+
+    /// Only the threads that are `behind` have unread messages.
+    pub async fn open_except(&self, behind: HashSet<StreamId>) {
+        self.world.gate().set(Gate::OpenExcept(behind));
+        self.awake().await.into_iter().for_each(|stream| self.nudge(stream));
+    }
+
+    pub fn caught_up(&self, stream: StreamId) {
+        if let Gate::OpenExcept(behind) = &mut *self.world.gate() {
+            behind.remove(&stream);
+        }
+        self.nudge(stream);
+    }
+
+    fn nudge(&self, stream: StreamId) {
+        let _ = self.supervisor.cast(Message::Nudge(stream));
+    }
+
+    /// The threads that have an actor.
+    pub async fn awake(&self) -> Vec<StreamId> {
+        let (reply, streams) = oneshot::channel();
+        let _ = self.supervisor.cast(Message::Awake(reply));
+        streams.await.unwrap_or_default()
+    }
+
+    /// The models that the agent of `settings` offers. This starts the agent, so it takes seconds.
+    pub async fn survey(&self, project: &str, settings: &Settings) -> Result<Vec<Model>, Exit> {
+        survey::survey(self.world.clone(), project, settings).await
+    }
+
+    /// Starts nothing more, ends every agent, and gives the threads `patience` to be told.
+    pub async fn end_agents(&self, patience: Duration) {
+        self.world.gate().set(Gate::ShutDown);
+        let ending = async {
+            let streams = self.awake().await;
+            for stream in &streams {
+                let _ = self.send(*stream, None, Command::Dismiss(Dismissal::Shutdown)).await;
+            }
+            let is_done = |session: &Session| session.agent().is_none() && session.outbox.undelivered() == 0;
+            for stream in streams {
+                let _ = self.view_when(stream, patience, is_done).await;
+            }
+        };
+        let _ = timeout(patience, ending).await;
+    }
+}

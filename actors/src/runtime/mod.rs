@@ -1,0 +1,87 @@
+//! The actors, and what they need of the world outside.
+//!
+//! ```text
+//! supervisor ─┬─ session ─┬─ backend ── (keeper process)
+//!             │           └─ courier
+//!             └─ session …
+//! ```
+
+mod backend;
+mod chat;
+mod child;
+mod courier;
+mod hub;
+mod progress;
+mod seats;
+mod session_actor;
+mod supervisor;
+mod survey;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use threadkeeper_journal::{Files, Journal, Settings, StreamId, Timestamp};
+use tokio::sync::watch;
+
+pub use self::chat::{Call, Chat, Failure};
+pub use self::courier::Courier;
+pub use self::hub::{Hub, Options, SendError};
+use crate::agent::Launch;
+use crate::session::{Policy, Voice};
+
+/// One reading of the config.
+pub trait Setup: Send + Sync {
+    fn policy(&self, project: &str) -> &Policy;
+
+    fn voice(&self, project: &str) -> &dyn Voice;
+
+    /// The dialect, command, environment and tool server for `settings`, or why there are none.
+    fn launch(&self, stream: StreamId, project: &str, settings: &Settings) -> Result<Launch, String>;
+
+    /// The variables of ours that no agent may inherit.
+    fn secret_variables(&self) -> Vec<String>;
+
+    fn live_agents(&self) -> usize;
+}
+
+/// What all actors share.
+struct World {
+    data_dir: PathBuf,
+    journal: Journal,
+    files: Files,
+    chat: Arc<dyn Chat>,
+    setup: watch::Sender<Arc<dyn Setup>>,
+    restored: Option<Timestamp>,
+    seats: seats::Seats,
+    gate: Mutex<Gate>,
+}
+
+impl World {
+    fn setup(&self) -> Arc<dyn Setup> {
+        self.setup.borrow().clone()
+    }
+
+    fn gate(&self) -> MutexGuard<'_, Gate> {
+        self.gate.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Which threads may start new work. One that has unread messages may not: they could hold a `/stop`.
+enum Gate {
+    Closed,
+    OpenExcept(HashSet<StreamId>),
+    ShutDown,
+}
+
+impl Gate {
+    fn lets(&self, stream: StreamId) -> bool {
+        matches!(self, Self::OpenExcept(behind) if !behind.contains(&stream))
+    }
+
+    fn set(&mut self, to: Self) {
+        if !matches!(self, Self::ShutDown) {
+            *self = to;
+        }
+    }
+}

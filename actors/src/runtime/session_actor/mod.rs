@@ -1,0 +1,221 @@
+//! The session actor: a thread's mailbox, and its way back from any failure.
+//!
+//! A failed commit may or may not be on disk, and a failed child may have left anything half done.
+//! Either way the actor drops all that it knows, and loads the thread again under a new generation.
+
+mod live;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
+use threadkeeper_journal::{Cause, Error, Generation, StreamId};
+use tokio::sync::oneshot;
+
+use self::live::Live;
+use super::{Call, SendError, World, supervisor};
+use crate::session::{Command, Notice, Session};
+use crate::task::{Task, backoff};
+
+/// How long an actor with nothing to do stays in memory.
+const LINGER: Duration = Duration::from_mins(1);
+/// Timers follow the monotonic clock and deadlines the wall clock, which can jump. So we look this often.
+pub(super) const LONGEST_SLEEP: Duration = Duration::from_secs(10);
+
+/// What the supervisor passes on.
+pub(super) struct Letter {
+    pub cause: Option<Cause>,
+    /// Without one, the letter only asks for the state.
+    pub command: Option<Command>,
+    pub reply: Option<oneshot::Sender<Result<Arc<Session>, SendError>>>,
+}
+
+impl Letter {
+    pub fn tick() -> Box<Self> {
+        Box::new(Self { cause: None, command: Some(Command::Tick), reply: None })
+    }
+}
+
+/// The mailbox is bounded by its senders, each of which waits for its reply or sends rarely.
+pub(super) enum Message {
+    Routed(Box<Letter>),
+    FromChild { generation: Generation, command: Box<Command>, heard: Option<oneshot::Sender<()>> },
+    Timer,
+}
+
+/// How a backend or a courier reaches the session that started it, and no later one.
+#[derive(Clone)]
+pub(super) struct Parent {
+    actor: ActorRef<Message>,
+    generation: Generation,
+}
+
+impl Parent {
+    /// Returns once the command is decided. If it never will be, the caller is about to be killed,
+    /// and must do nothing more.
+    pub async fn tell(&self, command: Command) {
+        let (heard, decided) = oneshot::channel();
+        self.send(command, Some(heard));
+        if decided.await.is_err() {
+            std::future::pending::<()>().await;
+        }
+    }
+
+    fn send(&self, command: Command, heard: Option<oneshot::Sender<()>>) {
+        let _ = self.actor.cast(Message::FromChild {
+            generation: self.generation,
+            command: Box::new(command),
+            heard,
+        });
+    }
+}
+
+pub(super) struct SessionActor {
+    pub world: Arc<World>,
+    pub stream: StreamId,
+    pub supervisor: ActorRef<supervisor::Message>,
+}
+
+pub(super) struct State {
+    phase: Phase,
+    /// How many messages the supervisor has sent. It lets us sleep only if it has sent no more.
+    routed: u64,
+    failures: supervisor::Failures,
+    last_used: Instant,
+    timer: Option<Task>,
+}
+
+enum Phase {
+    Unloaded,
+    Live(Box<Live>),
+    /// Its history cannot be read, so nothing can be decided. Other threads run on.
+    Quarantined(Error),
+}
+
+impl Actor for SessionActor {
+    type Msg = Message;
+    type State = State;
+    type Arguments = ();
+
+    /// Loading waits for the first message, since a slow `pre_start` would hold up the supervisor.
+    async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
+        let failures = supervisor::Failures::default();
+        Ok(State { phase: Phase::Unloaded, routed: 0, failures, last_used: Instant::now(), timer: None })
+    }
+
+    async fn handle(
+        &self,
+        me: ActorRef<Message>,
+        message: Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::Routed(letter) => {
+                let Letter { cause, command, reply } = *letter;
+                (state.routed, state.last_used) = (state.routed + 1, Instant::now());
+                let result = self.obey(&me, state, cause, command).await;
+                reply.map(|reply| reply.send(result));
+            }
+            Message::FromChild { generation, command, heard } => {
+                if matches!(&state.phase, Phase::Live(live) if live.generation() == generation)
+                    && let Ok(_) | Err(SendError::Refused(_)) =
+                        self.obey(&me, state, None, Some(*command)).await
+                {
+                    heard.map(|heard| heard.send(()));
+                }
+            }
+            Message::Timer => {
+                let session = self.obey(&me, state, None, Some(Command::Tick)).await;
+                if session.is_ok_and(|session| !session.has_unfinished_work())
+                    && state.last_used.elapsed() >= LINGER
+                {
+                    self.supervisor
+                        .cast(supervisor::Message::Sleepy { stream: self.stream, routed: state.routed })?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn handle_supervisor_evt(
+        &self,
+        me: ActorRef<Message>,
+        event: SupervisionEvent,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
+        if let SupervisionEvent::ActorFailed(child, error) = event
+            && matches!(&state.phase, Phase::Live(live) if live.has_child(child.get_id()))
+        {
+            self.unload(&me, state, &error);
+        }
+        Ok(())
+    }
+}
+
+impl SessionActor {
+    async fn obey(
+        &self,
+        me: &ActorRef<Message>,
+        state: &mut State,
+        cause: Option<Cause>,
+        command: Option<Command>,
+    ) -> Result<Arc<Session>, SendError> {
+        if let Phase::Unloaded = state.phase {
+            match Live::load(self.world.clone(), self.stream, me.clone()).await {
+                Ok(live) => state.phase = Phase::Live(Box::new(live)),
+                Err(error @ Error::Unreadable { .. }) => state.phase = self.quarantine(error).await,
+                Err(error) => {
+                    self.unload(me, state, &error);
+                    return Err(SendError::Journal(error));
+                }
+            }
+        }
+        let live = match &mut state.phase {
+            Phase::Live(live) => live,
+            Phase::Quarantined(error) => return Err(SendError::Quarantined(error.clone())),
+            Phase::Unloaded => unreachable!("it was loaded above"),
+        };
+        let result = match command {
+            Some(command) => live.execute(cause, command).await,
+            None => Ok(()),
+        };
+        let result = result.map(|()| live.session());
+        state.timer = Some(wake_after(me, live.time_to_next_deadline().unwrap_or(LINGER)));
+        if let Err(SendError::Journal(error)) = &result {
+            self.unload(me, state, error);
+        }
+        result
+    }
+
+    fn unload(&self, me: &ActorRef<Message>, state: &mut State, error: &dyn std::fmt::Display) {
+        tracing::error!(thread = %self.stream, %error, "reloading the thread from the journal");
+        state.phase = Phase::Unloaded;
+        state.timer = Some(wake_after(me, state.failures.pause()));
+    }
+
+    /// Tells the thread once for each damaged record. It cannot go through the outbox, which is in the stream.
+    async fn quarantine(&self, error: Error) -> Phase {
+        tracing::error!(%error, "quarantined");
+        let (world, stream, name) = (self.world.clone(), self.stream, format!("told:{error}"));
+        let bodies = world.setup().voice("").say(&Notice::Quarantined { error: &error }, &Session::default());
+        let note = name.clone();
+        if let Ok(None) = world.journal.read(move |reader| reader.note(&note)).await {
+            tokio::spawn(async move {
+                let nonce = format!("{:x}q", stream.0);
+                for (body, attempt) in bodies.iter().take(1).cycle().zip(0..8) {
+                    if world.chat.call(stream, Call::Send { nonce: &nonce, body }).await.is_ok() {
+                        let _ = world.journal.set_note(name, 1).await;
+                        return;
+                    }
+                    tokio::time::sleep(backoff(attempt, Duration::from_secs(1), LINGER)).await;
+                }
+            });
+        }
+        Phase::Quarantined(error)
+    }
+}
+
+fn wake_after(me: &ActorRef<Message>, delay: Duration) -> Task {
+    let me = me.clone();
+    Task::after(delay, move || drop(me.cast(Message::Timer)))
+}

@@ -1,0 +1,161 @@
+//! The supervisor: builds a thread's actor on demand, and again after a panic.
+
+use std::collections::hash_map::{Entry, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ractor::{Actor, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
+use threadkeeper_journal::{StreamId, Timestamp};
+use tokio::sync::{Notify, oneshot};
+
+use super::World;
+use super::session_actor::{self, LONGEST_SLEEP, Letter, SessionActor};
+use crate::task::{Task, backoff};
+
+pub(super) enum Message {
+    Route(StreamId, Box<Letter>),
+    /// Has the actor, if there is one, look again at what it may do.
+    Nudge(StreamId),
+    Awake(oneshot::Sender<Vec<StreamId>>),
+    Sleepy {
+        stream: StreamId,
+        routed: u64,
+    },
+    /// These threads need an actor, says the journal's index.
+    Due(Vec<StreamId>),
+}
+
+pub(super) struct Supervisor {
+    pub world: Arc<World>,
+}
+
+pub(super) struct State {
+    /// Each with the number of messages routed to it.
+    sessions: HashMap<StreamId, (ActorRef<session_actor::Message>, u64)>,
+    /// The threads whose actors have panicked, and the timers that will bring them back.
+    crashed: HashMap<StreamId, (Failures, Option<Task>)>,
+    index_changed: Arc<Notify>,
+    _alarm_clock: Task,
+}
+
+impl Actor for Supervisor {
+    type Msg = Message;
+    type State = State;
+    type Arguments = ();
+
+    async fn pre_start(&self, me: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
+        let index_changed = Arc::new(Notify::new());
+        let alarm_clock = Task::spawn(alarm_clock(self.world.clone(), me, index_changed.clone()));
+        Ok(State {
+            sessions: HashMap::new(),
+            crashed: HashMap::new(),
+            index_changed,
+            _alarm_clock: alarm_clock,
+        })
+    }
+
+    async fn handle(
+        &self,
+        me: ActorRef<Message>,
+        message: Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::Route(stream, letter) => self.route(&me, state, stream, letter).await?,
+            Message::Nudge(stream) if state.sessions.contains_key(&stream) => {
+                self.route(&me, state, stream, Letter::tick()).await?;
+            }
+            Message::Nudge(_) => {}
+            Message::Awake(reply) => drop(reply.send(state.sessions.keys().copied().collect())),
+            Message::Due(streams) => {
+                for stream in streams {
+                    if !state.sessions.contains_key(&stream) && !state.crashed.contains_key(&stream) {
+                        self.route(&me, state, stream, Letter::tick()).await?;
+                    }
+                }
+            }
+            Message::Sleepy { stream, routed } => {
+                if state.sessions.get(&stream).is_some_and(|(_, sent)| *sent == routed) {
+                    state.sessions.remove(&stream).inspect(|(actor, _)| actor.stop(None));
+                    state.crashed.remove(&stream);
+                    state.index_changed.notify_one();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn handle_supervisor_evt(
+        &self,
+        me: ActorRef<Message>,
+        event: SupervisionEvent,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
+        if let SupervisionEvent::ActorFailed(failed, error) = event
+            && let Some((stream, _)) =
+                state.sessions.extract_if(|_, (actor, _)| actor.get_id() == failed.get_id()).next()
+        {
+            tracing::error!(thread = %stream, %error, "a session failed, and will be rebuilt");
+            let (failures, timer) = state.crashed.entry(stream).or_default();
+            let rebuild = Message::Route(stream, Letter::tick());
+            *timer = Some(Task::after(failures.pause(), move || drop(me.cast(rebuild))));
+        }
+        Ok(())
+    }
+}
+
+impl Supervisor {
+    async fn route(
+        &self,
+        me: &ActorRef<Message>,
+        state: &mut State,
+        stream: StreamId,
+        letter: Box<Letter>,
+    ) -> Result<(), SpawnErr> {
+        let (actor, routed) = match state.sessions.entry(stream) {
+            Entry::Occupied(awake) => awake.into_mut(),
+            Entry::Vacant(asleep) => {
+                let session = SessionActor { world: self.world.clone(), stream, supervisor: me.clone() };
+                asleep.insert((Actor::spawn_linked(None, session, (), me.get_cell()).await?.0, 0))
+            }
+        };
+        *routed += 1;
+        // If the actor has just failed, the sender sees its reply dropped and tries again.
+        let _ = actor.cast(session_actor::Message::Routed(letter));
+        Ok(())
+    }
+}
+
+/// Wakes sleeping threads from the journal's index: one timer, however many deadlines there are.
+async fn alarm_clock(world: Arc<World>, supervisor: ActorRef<Message>, index_changed: Arc<Notify>) {
+    loop {
+        let sleep = match world.journal.read(|reader| reader.wakes(Timestamp::now())).await {
+            Ok((mut due, next)) => {
+                due.retain(|stream| world.chat.serves(*stream));
+                let _ = supervisor.cast(Message::Due(due));
+                next.map_or(Duration::MAX, |at| at.since(Timestamp::now()).min(LONGEST_SLEEP))
+            }
+            Err(_) => LONGEST_SLEEP,
+        };
+        let _ = tokio::time::timeout(sleep, index_changed.notified()).await;
+    }
+}
+
+/// Spaces out the attempts of something that keeps failing.
+#[derive(Default)]
+pub(super) struct Failures {
+    in_a_row: u32,
+    last: Option<Instant>,
+}
+
+impl Failures {
+    const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+    /// Counts a failure, and says how long to wait.
+    pub fn pause(&mut self) -> Duration {
+        let is_recent =
+            self.last.replace(Instant::now()).is_some_and(|last| last.elapsed() < 3 * Self::LONGEST_PAUSE);
+        self.in_a_row = if is_recent { self.in_a_row + 1 } else { 0 };
+        backoff(self.in_a_row, Duration::from_millis(100), Self::LONGEST_PAUSE)
+    }
+}
