@@ -1,5 +1,6 @@
 //! What the handshake learns about an agent.
 
+use std::collections::VecDeque;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -7,6 +8,7 @@ use serde_json::{Value, json};
 use threadkeeper_journal::{Capabilities, Handshake};
 
 use crate::agent::rpc::{list, string, text};
+use crate::agent::{Launch, TOOL_SERVER};
 
 /// The agents whose habits we allow for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +46,10 @@ pub struct Agent {
     pub takes_images: bool,
     /// The system prompt has reached it by a better way than the first turn.
     pub instructed: bool,
+    /// Its session can be closed and resumed.
+    pub reopens: bool,
+    /// The mode that we chose for it, which a resume forgets.
+    pub mode: Option<Setting>,
     pub settings: Settings,
 }
 
@@ -57,6 +63,44 @@ impl Agent {
             one_shot: false,
         };
         Handshake { can, memo: json!(self).to_string() }
+    }
+
+    /// For `session/new` or, given the id of an `existing` session, for opening that again.
+    pub fn session_params(&self, launch: &Launch, existing: Option<&str>) -> Value {
+        let servers = launch.tool_server.split_first().map(
+            |(command, args)| json!({ "name": TOOL_SERVER, "command": command, "args": args, "env": [] }),
+        );
+        let mut params = json!({ "cwd": launch.dir.to_string_lossy(), "mcpServers": servers.as_slice() });
+        let (title, instructions) = (launch.title.trim(), &launch.system_prompt);
+        match existing {
+            Some(id) => params["sessionId"] = id.into(),
+            None if self.kind == Kind::Codex && !title.is_empty() => {
+                params["_meta"] = json!({ "sessionTitle": title });
+            }
+            None => {}
+        }
+        if instructions.is_empty() {
+            return params;
+        }
+        if self.kind == Kind::Claude {
+            params["_meta"] = json!({ "systemPrompt": { "append": instructions } });
+        } else if self.instructed {
+            let content = json!([{ "type": "text", "text": instructions }]);
+            params["systemPrompt"] = json!({ "mode": "append", "content": content });
+        }
+        params
+    }
+
+    /// Codex lets a command run on after a cancel. These requests end it, and restore the session.
+    pub fn cleanup(&self, launch: &Launch, settings: &Settings) -> VecDeque<(&'static str, Value)> {
+        if self.kind != Kind::Codex || !self.reopens {
+            return VecDeque::new();
+        }
+        let close = ("session/close", json!({ "sessionId": self.session }));
+        let resume = ("session/resume", self.session_params(launch, Some(&self.session)));
+        let settings = [&self.mode, &settings.model, &settings.reasoning].into_iter().flatten();
+        let settings = settings.map(|it| ("session/set_config_option", self.set_option(&it.id, &it.value)));
+        [close, resume].into_iter().chain(settings).collect()
     }
 
     pub fn set_option(&self, id: &str, value: &str) -> Value {

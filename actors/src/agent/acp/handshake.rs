@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 use threadkeeper_journal::{Approvals, ExitCause};
 
-use super::agent::{Agent, Kind, choices, option};
+use super::agent::{Agent, Kind, Setting, choices, option};
 use super::turn::AUTH_REQUIRED;
 use crate::agent::rpc::{self, Response, describe, list, string, text};
-use crate::agent::{Launch, Model, Signal, TOOL_SERVER, Writes};
+use crate::agent::{Launch, Model, Signal, Writes};
 
 const VERSION: u64 = 1;
 const RESOURCE_NOT_FOUND: i64 = -32002;
@@ -67,10 +67,12 @@ impl Opening {
         let set = |id, value| ("session/set_config_option", self.agent.set_option(id, value));
         let (method, params) = match step {
             Step::Initialize => ("initialize", introduction()),
-            Step::Reopen { method } => (*method, self.session_params(launch, launch.session.as_deref())),
+            Step::Reopen { method } => {
+                (*method, self.agent.session_params(launch, launch.session.as_deref()))
+            }
             Step::List { cursor: None, .. } => ("session/list", json!({})),
             Step::List { cursor, .. } => ("session/list", json!({ "cursor": cursor })),
-            Step::New => ("session/new", self.session_params(launch, None)),
+            Step::New => ("session/new", self.agent.session_params(launch, None)),
             Step::Title => (
                 "session/set_title",
                 json!({ "sessionId": self.agent.session, "title": launch.title.trim() }),
@@ -174,6 +176,7 @@ impl Opening {
             kind,
             steers: [result, &self.offers].iter().any(|at| at["_meta"]["steering"]["supported"] == true),
             takes_images: self.offers["promptCapabilities"]["image"] == true,
+            reopens: self.supports("close") && self.supports("resume"),
             instructed: kind == Kind::Claude || self.supports("systemPrompt"),
             ..Agent::default()
         };
@@ -209,7 +212,9 @@ impl Opening {
         if let Some(value) = mode_for(self.agent.kind, launch)
             && choices(modes).any(|(offered, _)| offered == value)
         {
-            self.steps.push_back(Step::Mode { id: text(&modes["id"]).into(), value });
+            let id = text(&modes["id"]).to_owned();
+            self.agent.mode = Some(Setting { id: id.clone(), value: value.into() });
+            self.steps.push_back(Step::Mode { id, value });
         }
         for (category, wanted) in [("model", &launch.model), ("thought_level", &launch.reasoning)] {
             if let (Some(id), Some(value)) = (string(&option(result, category)["id"]), wanted.clone()) {
@@ -230,31 +235,6 @@ impl Opening {
 
     fn supports(&self, capability: &str) -> bool {
         !matches!(self.offers["sessionCapabilities"][capability], Value::Null | Value::Bool(false))
-    }
-
-    fn session_params(&self, launch: &Launch, existing: Option<&str>) -> Value {
-        let servers = launch.tool_server.split_first().map(
-            |(command, args)| json!({ "name": TOOL_SERVER, "command": command, "args": args, "env": [] }),
-        );
-        let mut params = json!({ "cwd": launch.dir.to_string_lossy(), "mcpServers": servers.as_slice() });
-        let (title, instructions) = (launch.title.trim(), &launch.system_prompt);
-        match existing {
-            Some(id) => params["sessionId"] = id.into(),
-            None if self.agent.kind == Kind::Codex && !title.is_empty() => {
-                params["_meta"] = json!({ "sessionTitle": title });
-            }
-            None => {}
-        }
-        if instructions.is_empty() {
-            return params;
-        }
-        if self.agent.kind == Kind::Claude {
-            params["_meta"] = json!({ "systemPrompt": { "append": instructions } });
-        } else if self.supports("systemPrompt") {
-            let content = json!([{ "type": "text", "text": instructions }]);
-            params["systemPrompt"] = json!({ "mode": "append", "content": content });
-        }
-        params
     }
 }
 

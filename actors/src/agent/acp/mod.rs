@@ -1,7 +1,6 @@
 //! The Agent Client Protocol, version 1.
 
 mod agent;
-mod form;
 mod handshake;
 mod permission;
 mod process;
@@ -62,7 +61,7 @@ impl Protocol for Acp {
             // Loading a session replays its history, which the thread has seen.
             (Phase::Opening(_), Incoming::Notification { .. }) => {}
             (Phase::Open(session), Incoming::Response { key, response }) => {
-                session.answered(key, response, signals);
+                session.answered(&self.launch, key, response, signals);
                 if session.end_turn_if_settled(signals) {
                     self.requests.abandon();
                 }

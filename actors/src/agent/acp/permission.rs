@@ -35,7 +35,7 @@ impl Permission {
             // Codex calls these `execute`, like its commands.
             _ if params["_meta"]["is_mcp_tool_approval"] == true => {
                 let ours = known["rawInput"]["server"] == TOOL_SERVER;
-                (if ours { ActionClass::Ours } else { ActionClass::Other }, tool)
+                (if ours { ActionClass::Ours } else { ActionClass::Other }, text(&input["tool"]))
             }
             "execute" => (ActionClass::Command, tool),
             "edit" | "delete" | "move" => (ActionClass::Edit, tool),

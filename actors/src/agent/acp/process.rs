@@ -6,15 +6,18 @@ use std::{env, io};
 use serde_json::{Map, Value, json};
 use threadkeeper_journal::Approvals;
 
-use crate::agent::{Launch, Permissions, Process, TOOL_SERVER};
+use crate::agent::rpc::TOOL_TIMEOUT;
+use crate::agent::{Launch, Permissions, Process, TOOL_SERVER, codex};
 
-/// A wrapper script can hide opencode, so every agent gets its variables. The others ignore them.
+/// A wrapper script can hide which agent this is, so each gets the variables of all. The user's own win.
 pub fn prepare(launch: &Launch) -> io::Result<Process> {
     let mut env = launch.env.clone();
     let defaults = [
         // opencode also serves HTTP on loopback, to anyone at all unless it has a password.
         ("OPENCODE_SERVER_PASSWORD", launch.unique.clone()),
         ("OPENCODE_PERMISSION", opencode_permission(&launch.permissions).to_string()),
+        ("OPENCODE_CONFIG_CONTENT", opencode_config(launch).to_string()),
+        ("CODEX_CONFIG", codex::base_config(launch).to_string()),
     ];
     for (name, value) in defaults {
         if env::var_os(name).is_none_or(|inherited| inherited.is_empty()) {
@@ -33,6 +36,21 @@ pub fn handoff(launch: &Launch) -> Option<Vec<String>> {
         _ => return None,
     };
     Some(vec![program.into(), flag.into(), launch.session.clone()?])
+}
+
+fn opencode_config(launch: &Launch) -> Value {
+    // Otherwise a command that a read-only mode forbids would end the turn.
+    let mut config = json!({ "experimental": { "continue_loop_on_deny": true } });
+    if !launch.tool_server.is_empty() {
+        // The session starts the server, but only an entry here can give it a timeout.
+        config["mcp"][TOOL_SERVER] = json!({
+            "type": "local",
+            "command": launch.tool_server,
+            "enabled": false,
+            "timeout": TOOL_TIMEOUT.as_millis(),
+        });
+    }
+    config
 }
 
 /// As with our own rules, the last entry that matches decides.

@@ -3,8 +3,8 @@
 use serde_json::Value;
 use threadkeeper_journal::{Answer, Ask};
 
-use super::{form::Form, permission::Permission};
-use crate::agent::rpc::Question;
+use super::permission::Permission;
+use crate::agent::rpc::{Form, Question};
 
 pub enum Pending {
     Permission(Permission),

@@ -29,7 +29,7 @@ impl Session {
     }
 
     pub fn call(&self, id: &Value) -> &Value {
-        self.turn.as_ref().and_then(|turn| turn.calls.get(text(id))).unwrap_or(&Value::Null)
+        self.turn.as_ref().and_then(|turn| turn.calls.get(text(id))).map_or(&Value::Null, |call| &call.fields)
     }
 
     pub fn denied(&mut self) {
@@ -45,7 +45,7 @@ impl Session {
         let update = &params["update"];
         self.settings.update(update);
         match &mut self.turn {
-            Some(turn) if turn.stage >= Stage::Prompt => turn.updated(update, signals),
+            Some(turn) if turn.is_running() => turn.updated(update, signals),
             _ if update["sessionUpdate"] == "agent_message_chunk" => {
                 append(&mut self.unprompted, text(&update["content"]["text"]));
             }
@@ -53,17 +53,31 @@ impl Session {
         }
     }
 
-    pub fn answered(&mut self, key: &str, response: Response<'_>, signals: &mut Vec<Signal>) {
+    pub fn answered(
+        &mut self,
+        launch: &Launch,
+        key: &str,
+        response: Response<'_>,
+        signals: &mut Vec<Signal>,
+    ) {
         let Some(turn) = &mut self.turn else { return };
         if let Some(("steer", entry)) = split_key(key) {
             return turn.steer_answered(entry, response, signals);
+        }
+        if key == turn.cleanup_key() && response.is_ok() {
+            turn.cleanup.pop_front();
         }
         if split_key(key) != Some((turn.stage.name(), turn.id)) {
             return;
         }
         turn.answered = true;
         match (turn.stage, response) {
-            (Stage::Prompt | Stage::Compact, _) => turn.prompt_answered(self.agent.kind, response),
+            (Stage::Prompt | Stage::Compact, _) => {
+                turn.prompt_answered(self.agent.kind, response);
+                if turn.outcome == Some(Outcome::Stopped {}) && !turn.calls.is_empty() {
+                    turn.cleanup = self.agent.cleanup(launch, &self.settings);
+                }
+            }
             (Stage::Model | Stage::Reasoning, Ok(result)) => self.settings.update(result),
             (stage, Err(error)) => {
                 let error = format!("cannot set the {}: {}", stage.name(), describe(error));
@@ -72,9 +86,8 @@ impl Session {
         }
     }
 
-    /// A steer can cross the prompt's response, and then the turn waits to hear what became of it.
     pub fn end_turn_if_settled(&mut self, signals: &mut Vec<Signal>) -> bool {
-        let settled = self.turn.take_if(|turn| turn.outcome.is_some() && turn.steers.values().all(|&ok| ok));
+        let settled = self.turn.take_if(|turn| turn.is_settled());
         let Some(Turn { id, outcome: Some(outcome), steers, transcript, usage, .. }) = settled else {
             return false;
         };
@@ -123,6 +136,9 @@ impl Session {
         match &self.turn {
             None => self.begin(launch, wanted, None, out),
             Some(turn) if turn.id != wanted.id => {}
+            Some(turn) if let Some((method, params)) = turn.cleanup.front() => {
+                rpc::call(out, &turn.cleanup_key(), method, params.clone());
+            }
             Some(turn) if turn.is_running() => self.guide(wanted, out),
             Some(turn) if turn.answered && turn.outcome.is_none() => {
                 self.begin(launch, wanted, Some(turn.stage), out);

@@ -1,6 +1,6 @@
 //! One turn, from its prompt to its outcome.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::Value;
 use threadkeeper_journal::{EntryId, Outcome, SteerFate, TurnId, Usage};
@@ -8,7 +8,7 @@ use threadkeeper_journal::{EntryId, Outcome, SteerFate, TurnId, Usage};
 use super::agent::Kind;
 use super::transcript::Transcript;
 use crate::agent::Signal;
-use crate::agent::rpc::{MAX_OPEN, Response, describe, text, title};
+use crate::agent::rpc::{MAX_OPEN, Response, describe, plain, text, title};
 
 pub const AUTH_REQUIRED: i64 = -32000;
 const AT_CAPACITY: &str = "Selected model is at capacity";
@@ -52,15 +52,34 @@ pub struct Turn {
     /// Steers that were written, and whether the agent has accepted each.
     pub steers: BTreeMap<EntryId, bool>,
     pub outcome: Option<Outcome>,
+    /// The requests that have yet to succeed before a stopped turn is over. Should one fail, the turn
+    /// never ends, and the agent is replaced like any other that does not stop.
+    pub cleanup: VecDeque<(&'static str, Value)>,
     pub usage: Usage,
     pub transcript: Transcript,
-    /// The open tool calls, each with its updates merged in: a permission request may only name one.
-    pub calls: BTreeMap<String, Value>,
+    /// The tool calls that are open.
+    pub calls: BTreeMap<String, Call>,
+}
+
+#[derive(Default)]
+pub struct Call {
+    /// All its updates merged: a permission request may do no more than name it.
+    pub fields: Value,
+    announced: bool,
 }
 
 impl Turn {
     pub fn is_running(&self) -> bool {
         self.stage >= Stage::Prompt && !self.answered
+    }
+
+    /// A steer can cross the prompt's response, and then the turn waits to hear what became of it.
+    pub fn is_settled(&self) -> bool {
+        self.outcome.is_some() && self.cleanup.is_empty() && self.steers.values().all(|&accepted| accepted)
+    }
+
+    pub fn cleanup_key(&self) -> String {
+        format!("cleanup:{}:{}", self.id, self.cleanup.len())
     }
 
     pub fn updated(&mut self, update: &Value, signals: &mut Vec<Signal>) {
@@ -93,8 +112,7 @@ impl Turn {
 
     fn call_updated(&mut self, update: &Value, signals: &mut Vec<Signal>) {
         let id = text(&update["toolCallId"]);
-        let Some(call) = self.calls.get_mut(id) else { return };
-        let announced = is_described(call);
+        let Some(Call { fields: call, announced }) = self.calls.get_mut(id) else { return };
         // A call tends to begin under its tool's name, and to be retitled once its input is known.
         if call.is_null() {
             call["name"] = update["title"].clone();
@@ -104,7 +122,8 @@ impl Turn {
                 call[field] = update[field].clone();
             }
         }
-        if !announced && is_described(call) {
+        if !*announced && is_described(call) {
+            *announced = true;
             signals.push(Signal::ToolStarted { call: id.into(), title: title(text(&call["title"])) });
         }
         if let status @ ("completed" | "failed") = text(&update["status"]) {
@@ -149,7 +168,7 @@ impl Turn {
             "cancelled" | "end_turn" if self.denied => incomplete("an approval was denied"),
             "end_turn" => match self.disguised_error(kind, result) {
                 Some(error) if error.starts_with(AT_CAPACITY) => Outcome::AtCapacity { begun: true },
-                Some(error) => Outcome::Failed { error },
+                Some(error) => Outcome::Failed { error: plain(error) },
                 None => Outcome::Completed {},
             },
             "cancelled" => incomplete("the agent cancelled the turn"),
@@ -168,8 +187,8 @@ impl Turn {
     }
 }
 
-/// False while the model is still writing the call's input.
+/// False while the model is still writing the call's input, and its title is only the tool's name.
 fn is_described(call: &Value) -> bool {
-    let awaits_input = call["rawInput"].as_object().is_some_and(|input| input.is_empty());
-    !(call.is_null() || call["status"] == "pending" && awaits_input)
+    let is_bare = call["title"] == call["name"] && !text(&call["title"]).contains(' ');
+    !(is_bare && call["status"] == "pending")
 }

@@ -1,9 +1,9 @@
-//! `elicitation/create`: a form described by a flat JSON schema, as in MCP.
+//! An elicitation: a form described by a flat JSON schema, as in MCP.
 
 use serde_json::{Map, Value, json};
 use threadkeeper_journal::{Action, ActionClass, Answer, Ask, Part, PartOption};
 
-use crate::agent::rpc::{list, string, text};
+use super::{list, string, text};
 
 pub struct Form {
     fields: Vec<Field>,

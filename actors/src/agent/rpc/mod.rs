@@ -1,15 +1,23 @@
-//! What ACP and Codex share: JSON-RPC frames, the agent's open requests, and bounded text.
+//! What ACP and Codex share: JSON-RPC frames, the agent's open requests, forms and bounded text.
+
+mod form;
+#[cfg(test)]
+mod testing;
 
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use threadkeeper_journal::{Answer, Ask};
 use uuid::Uuid;
 
+pub use self::form::Form;
 use super::{Intent, Launch, Signal, Writes};
 
 /// How many requests, or tool calls, may be open at once.
 pub const MAX_OPEN: usize = 256;
+/// How long an agent waits for our tools: `ask_user` lasts until a person answers.
+pub const TOOL_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 const MAX_TEXT: usize = 1 << 20;
 const MAX_TITLE: usize = 120;
 
@@ -57,6 +65,12 @@ pub fn describe(error: &Value) -> String {
         Some(details) if !message.contains(details) => format!("{message}: {details}"),
         _ => message,
     }
+}
+
+/// Codex passes on the body of an HTTP error as it came.
+pub fn plain(error: String) -> String {
+    let body = serde_json::from_str::<Value>(&error).unwrap_or_default();
+    string(&body["error"]["message"]).unwrap_or(error)
 }
 
 /// A request that a person may have to answer.

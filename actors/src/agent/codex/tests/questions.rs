@@ -1,0 +1,73 @@
+use std::collections::BTreeSet;
+
+use threadkeeper_journal::{Action, ActionClass, Answer, Ask, Part, PartOption};
+
+use super::*;
+
+const INPUT: &str = "item/tool/requestUserInput";
+
+#[test]
+fn a_patch_is_shown_from_its_item_and_decided_by_the_answer() {
+    let mut wire = running();
+    let change = json!({ "path": "f", "kind": { "type": "update" }, "diff": "-a\n+b" });
+    wire.hear(item("started", json!({ "type": "fileChange", "id": "P", "changes": [change] })));
+    let (name, detail) = ("apply_patch".into(), "update f\n-a\n+b".into());
+    let ask =
+        Ask::Approval { action: Action { class: ActionClass::Edit, name, detail, offers_always: true } };
+    for (answer, decision) in [
+        (Answer::AllowOnce {}, "accept"),
+        (Answer::AllowAlways {}, "acceptForSession"),
+        (Answer::Forbidden { mode: "plan".into() }, "decline"),
+    ] {
+        let put = wire.put_to_person("item/fileChange/requestApproval", json!({ "itemId": "P" }), answer);
+        assert_eq!(put, (ask.clone(), json!({ "decision": decision })));
+    }
+}
+
+#[test]
+fn a_question_gets_its_answer_or_word_that_nobody_gave_one() {
+    for (answer, told) in [
+        (Answer::Filled { values: vec![vec!["red".into()]] }, "red"),
+        (Answer::Expired {}, "Nobody answered."),
+    ] {
+        let params = json!({ "questions": [{ "id": "q", "question": "Hue?" }] });
+        let (ask, result) = running().put_to_person(INPUT, params, answer);
+        assert_eq!(ask, Ask::Form { parts: vec![Part { text: "Hue?".into(), ..Part::default() }] });
+        assert_eq!(result, json!({ "answers": { "q": { "answers": [told] } } }));
+    }
+}
+
+#[test]
+fn a_secret_answer_stays_out_of_the_log() {
+    let handshake = crate::agent::codex::handshake::Opened::default().handshake();
+    let mut codex = (Dialect::Codex.driver().protocol)(&launch(), Some(&handshake));
+    let (params, mut signals) = (json!({ "questions": [{ "id": "q", "isSecret": true }] }), Vec::new());
+    codex.heard(&json!({ "id": 0, "method": INPUT, "params": params }), &mut signals);
+    let [Signal::Asked { request: Some(request), .. }] = &signals[..] else { panic!("{signals:?}") };
+
+    let answers = vec![(request.clone(), Answer::Filled { values: vec![vec!["hunter2".into()]] })];
+    let (mut offered, files) = (BTreeSet::new(), ready().files);
+    let mut out = Writes::new(&mut offered, &files);
+    codex.due(&Intent { answers, ..Intent::default() }, &mut out);
+    assert!(
+        matches!(&out.finish()[..], [Write { line: Line::Secret(line), .. }] if line.contains("hunter2"))
+    );
+}
+
+#[test]
+fn a_request_that_codex_resolves_itself_is_withdrawn() {
+    let mut wire = running();
+    let asked = wire.hear(json!({ "id": 3, "method": "item/commandExecution/requestApproval" }));
+    let [Signal::Asked { request: Some(request), .. }] = &asked[..] else { panic!("{asked:?}") };
+    let resolved = json!({ "method": "serverRequest/resolved", "params": { "requestId": 3 } });
+    assert_eq!(wire.hear(resolved), [Signal::Withdrawn { request: request.clone() }]);
+}
+
+#[test]
+fn nothing_waits_for_an_asynchronous_question() {
+    let questions = json!([{ "title": "Hue?", "options": ["red"] }]);
+    let message = json!({ "type": "agentMessage", "delivery": "async", "questions": questions });
+    let options = vec![PartOption { label: "red".into(), ..PartOption::default() }];
+    let ask = Ask::Form { parts: vec![Part { text: "Hue?".into(), options, ..Part::default() }] };
+    assert_eq!(running().hear(item("completed", message)), [Signal::Asked { request: None, ask }]);
+}

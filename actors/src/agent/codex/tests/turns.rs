@@ -1,0 +1,164 @@
+use threadkeeper_journal::{EntryId, SteerFate};
+
+use super::*;
+
+#[test]
+fn the_answer_is_every_final_message_and_no_commentary() {
+    let mut wire = running();
+    wire.hear(says(Some("final_answer"), "One."));
+    wire.hear(says(Some("commentary"), "Looking."));
+    wire.hear(says(None, "Still looking."));
+    let command = json!({ "type": "commandExecution", "id": "C", "command": "ls", "status": "failed" });
+    let title = "ls".into();
+    assert_eq!(
+        wire.hear(item("started", command.clone())),
+        [Signal::ToolStarted { call: "C".into(), title }]
+    );
+    assert_eq!(wire.hear(item("completed", command)), [Signal::ToolFinished { call: "C".into(), ok: false }]);
+    wire.hear(says(None, "Two."));
+    let end = wire.hear(completed("completed", Value::Null));
+    assert_eq!(ending(end), (Outcome::Completed {}, "One.\n\nTwo.".into()));
+}
+
+#[test]
+fn a_sub_agent_neither_answers_nor_ends_the_turn() {
+    let mut wire = running();
+    for mut frame in [says(None, "Mine."), completed("completed", Value::Null)] {
+        frame["params"]["threadId"] = "child".into();
+        assert_eq!(wire.hear(frame), []);
+    }
+}
+
+#[test]
+fn a_message_outside_our_turn_is_unprompted() {
+    assert_eq!(ready().hear(says(None, "Done.")), [Signal::Unprompted { text: "Done.".into() }]);
+}
+
+#[test]
+fn settings_are_reported_even_when_codex_does_not_echo_them() {
+    let mut wire = ready();
+    wire.prompt(1, "go").model = Some("b".into());
+    let (params, _) = wire.exchange("thread/settings/update", Ok(json!({})));
+    assert_eq!(params, json!({ "threadId": "T", "model": "b" }));
+    let (params, _) = wire.exchange("turn/start", Ok(json!({ "turn": { "id": "U" } })));
+    assert_eq!(params, json!({ "threadId": "T", "input": [{ "type": "text", "text": "go" }] }));
+    for _ in 0..2 {
+        let tokens = json!({ "last": { "inputTokens": 7, "totalTokens": 9 } });
+        let params = json!({ "threadId": "T", "turnId": "U", "tokenUsage": tokens });
+        wire.hear(json!({ "method": "thread/tokenUsage/updated", "params": params }));
+    }
+    let [Signal::TurnEnded { usage, .. }] = &wire.hear(completed("completed", Value::Null))[..] else {
+        panic!()
+    };
+    assert_eq!(
+        (usage.model.as_deref(), usage.input_tokens, usage.context_used),
+        (Some("b"), Some(14), Some(9))
+    );
+}
+
+#[test]
+fn a_stop_waits_for_the_turn_to_start_and_for_its_commands_to_end() {
+    let mut wire = accepted();
+    wire.current_turn().cancel = true;
+    assert!(wire.sent().is_empty());
+    wire.hear(started());
+    assert_eq!(wire.exchange("turn/interrupt", Ok(json!({}))).0, json!({ "threadId": "T", "turnId": "U" }));
+    assert_eq!(wire.hear(completed("interrupted", Value::Null)), []);
+    let (_, signals) = wire.exchange("thread/backgroundTerminals/clean", Ok(json!({})));
+    assert_eq!(ending(signals).0, Outcome::Stopped {});
+}
+
+#[test]
+fn a_turn_stopped_before_its_prompt_is_never_sent() {
+    let mut wire = ready();
+    wire.prompt(1, "go").cancel = true;
+    assert!(wire.sent().is_empty());
+    assert_eq!(ending(wire.signals()).0, Outcome::Stopped {});
+}
+
+fn steer(wire: &mut Wire, response: Result<Value, Value>) -> Vec<Signal> {
+    wire.current_turn().steers.push((EntryId(5), "also".into()));
+    let (params, signals) = wire.exchange("turn/steer", response);
+    let input = json!([{ "type": "text", "text": "also" }]);
+    assert_eq!(
+        params,
+        json!({ "threadId": "T", "expectedTurnId": "U", "clientUserMessageId": "steer:5", "input": input })
+    );
+    signals
+}
+
+fn closed(fate: SteerFate) -> Signal {
+    Signal::SteerClosed { entry: EntryId(5), fate }
+}
+
+#[test]
+fn a_steer_is_consumed_when_its_item_completes() {
+    let mut wire = running();
+    assert_eq!(steer(&mut wire, Ok(json!({}))), []);
+    let echo = item("completed", json!({ "type": "userMessage", "clientId": "steer:5" }));
+    assert_eq!(wire.hear(echo), [closed(SteerFate::Consumed)]);
+
+    assert_eq!(steer(&mut running(), Err(json!({}))), [closed(SteerFate::Rejected)]);
+}
+
+#[test]
+fn a_steer_that_a_stop_overtakes_is_rejected_unless_its_item_had_begun() {
+    for (begun, fate) in [(false, SteerFate::Rejected), (true, SteerFate::Unknown)] {
+        let mut wire = running();
+        steer(&mut wire, Ok(json!({})));
+        if begun {
+            wire.hear(item("started", json!({ "type": "userMessage", "clientId": "steer:5" })));
+        }
+        wire.current_turn().cancel = true;
+        wire.sent();
+        wire.hear(completed("interrupted", Value::Null));
+        assert_eq!(wire.exchange("thread/backgroundTerminals/clean", Ok(json!({}))).1[0], closed(fate));
+    }
+}
+
+#[test]
+fn failures_are_told_apart() {
+    let error = || "bad".to_owned();
+    for (info, outcome) in [
+        (json!("serverOverloaded"), Outcome::AtCapacity { begun: true }),
+        (
+            json!({ "httpConnectionFailed": { "httpStatusCode": 401 } }),
+            Outcome::LoginNeeded { error: error() },
+        ),
+        (json!("other"), Outcome::Failed { error: error() }),
+    ] {
+        let end = running().hear(completed("failed", json!({ "message": "bad", "codexErrorInfo": info })));
+        assert_eq!(ending(end).0, outcome);
+    }
+}
+
+#[test]
+fn a_refusal_for_capacity_says_whether_codex_has_the_prompt() {
+    let full = || Err(json!({ "message": "Selected model is at capacity. Please try a different model." }));
+    let mut wire = ready();
+    wire.prompt(1, "go");
+    assert_eq!(ending(wire.exchange("turn/start", full()).1).0, Outcome::AtCapacity { begun: false });
+
+    let mut wire = ready();
+    wire.prompt(1, "").task = Task::Resume;
+    let (params, signals) = wire.exchange("turn/start", full());
+    assert_eq!(params, json!({ "threadId": "T", "input": [] }));
+    assert_eq!(ending(signals).0, Outcome::AtCapacity { begun: true });
+}
+
+#[test]
+fn a_compaction_ends_with_the_turn_that_it_starts() {
+    let mut wire = ready();
+    wire.prompt(1, "").task = Task::Compact;
+    assert_eq!(wire.exchange("thread/compact/start", Ok(json!({}))).1, []);
+    wire.hear(started());
+    assert_eq!(ending(wire.hear(completed("completed", Value::Null))).0, Outcome::Completed {});
+}
+
+#[test]
+fn an_image_goes_as_a_data_url() {
+    let (mut wire, dir) = (ready(), tempfile::tempdir().unwrap());
+    wire.prompt_with_image(dir.path());
+    let image = json!({ "type": "image", "url": "data:image/png;base64,YWJj" });
+    assert_eq!(wire.sent()[0]["params"]["input"][1], image);
+}
