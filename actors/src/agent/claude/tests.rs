@@ -258,6 +258,9 @@ fn a_steer_that_races_the_end_of_the_turn_is_never_sent() {
     claude.heard(&result(&prompt), &mut signals);
     claude.wrote("turn:1:expect:5", &Value::Null, &mut signals);
     assert_eq!(ending(signals).0, Outcome::Completed {});
+    let mut out = Writes::new(&mut offered, &wire.files);
+    claude.due(&wire.intent, &mut out);
+    assert!(out.finish().iter().all(|write| write.line == Line::Mark));
 }
 
 #[test]

@@ -1,13 +1,56 @@
-pub(super) const RPC: super::Driver = super::Driver {
-    protocol: |_, _| unimplemented!(),
-    prepare: |_| unimplemented!(),
-    handoff: |_| None,
-    enforces: super::Enforcement { read_only: false, tools: false, skills: false },
+//! Pi, as a lasting process in RPC mode or as one process a turn in JSON mode.
+
+mod dialogs;
+mod events;
+mod handshake;
+mod one_shot;
+mod process;
+mod rpc_mode;
+mod session;
+#[cfg(test)]
+mod tests;
+
+use serde_json::{Value, json};
+
+use self::{one_shot::OneShot, rpc_mode::RpcMode};
+use super::{Driver, Enforcement};
+
+pub(super) const RPC: Driver = Driver {
+    protocol: |launch, handshake| Box::new(RpcMode::new(launch, handshake)),
+    prepare: |launch| process::prepare(launch, "rpc"),
+    handoff: process::handoff,
+    enforces: Enforcement { read_only: true, tools: true, skills: true },
 };
 
-pub(super) const ONE_SHOT: super::Driver = super::Driver {
-    protocol: |_, _| unimplemented!(),
-    prepare: |_| unimplemented!(),
-    handoff: |_| None,
-    enforces: super::Enforcement { read_only: false, tools: false, skills: false },
+/// JSON mode cannot list models, so a survey uses RPC mode here too.
+pub(super) const ONE_SHOT: Driver = Driver {
+    protocol: |launch, handshake| {
+        if launch.survey {
+            (RPC.protocol)(launch, handshake)
+        } else {
+            Box::new(OneShot::new(launch, handshake.is_some()))
+        }
+    },
+    prepare: |launch| process::prepare(launch, if launch.survey { "rpc" } else { "json" }),
+    ..RPC
 };
+
+/// Text that Pi does not take for a command, skill or template. It trims ordinary spaces in JSON mode.
+fn literal(text: String) -> String {
+    if text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').starts_with('/') {
+        format!("\u{200b}{text}")
+    } else {
+        text
+    }
+}
+
+/// A command without arguments.
+fn command(id: &str, kind: &str) -> Value {
+    json!({ "id": id, "type": kind })
+}
+
+/// `model` is `provider/id`, and only the id may hold further slashes.
+fn set_model(id: &str, model: &str) -> Value {
+    let (provider, model) = model.split_once('/').unwrap_or(("", model));
+    json!({ "id": id, "type": "set_model", "provider": provider, "modelId": model })
+}

@@ -1,0 +1,69 @@
+//! JSON mode: the prompt goes in on stdin, the events come out, and Pi exits.
+
+use serde_json::Value;
+use threadkeeper_journal::{Capabilities, Handshake};
+
+use super::{events, literal, session};
+use crate::agent::course::{Course, Next};
+use crate::agent::rpc::text;
+use crate::agent::wording::GO_ON;
+use crate::agent::{Intent, Launch, Line, Prompt, Protocol, Signal, Task, Writes};
+
+/// Pi prints nothing until its stdin is closed, so this mark stands in for a handshake.
+const READY: &str = "ready";
+
+pub struct OneShot {
+    launch: Launch,
+    ready: bool,
+    running: bool,
+    course: Option<Course>,
+}
+
+impl OneShot {
+    pub fn new(launch: &Launch, ready: bool) -> Self {
+        Self { launch: launch.clone(), ready, running: false, course: None }
+    }
+
+    fn end_turn(&mut self, signals: &mut Vec<Signal>) {
+        if !self.running {
+            signals.extend(Course::end(&mut self.course, events::tidy));
+        }
+    }
+}
+
+impl Protocol for OneShot {
+    fn heard(&mut self, frame: &Value, signals: &mut Vec<Signal>) {
+        match text(&frame["type"]) {
+            "session" => session::opened(&self.launch, text(&frame["id"]), signals),
+            "agent_settled" => self.running = false,
+            _ => {}
+        }
+        if let Some(course) = &mut self.course {
+            events::follow(frame, course, signals);
+        }
+        self.end_turn(signals);
+    }
+
+    fn wrote(&mut self, key: &str, _: &Value, signals: &mut Vec<Signal>) {
+        if key == READY {
+            self.ready = true;
+            let can = Capabilities { one_shot: true, ..Capabilities::default() };
+            signals.push(Signal::Ready { handshake: Handshake { can, memo: String::new() } });
+        }
+        self.running |= Course::wrote(&mut self.course, key, signals).is_some();
+        self.end_turn(signals);
+    }
+
+    fn due(&self, intent: &Intent, out: &mut Writes<'_>) {
+        if !self.ready {
+            out.mark(READY);
+        } else if let Some(turn) = &intent.turn
+            && let Some((course, Next::Task)) = Course::due(self.course.as_ref(), turn, out)
+        {
+            let go_on = Prompt { text: GO_ON.into(), attachments: Vec::new() };
+            let prompt = if let Task::Prompt(prompt) = &turn.task { prompt } else { &go_on };
+            // Images cannot go this way, but the text says where they are saved.
+            out.prompt(course.task_key(), prompt, |text, _| Line::Last(literal(text)));
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! How Pi is started.
+
+use std::{fs, io};
+
+use serde_json::json;
+
+use super::dialogs::APPROVAL_TITLE;
+use super::session;
+use crate::agent::{Launch, Process, TOOL_SERVER};
+
+const EXTENSION: &str = include_str!("extension.ts");
+
+pub fn prepare(launch: &Launch, mode: &str) -> io::Result<Process> {
+    let mut command = launch.command.clone();
+    let mut flag = |name: &str, value: &str| command.extend([name.to_owned(), value.to_owned()]);
+    flag("--mode", mode);
+    if launch.survey {
+        command.push("--no-session".into());
+        return Ok(Process { command, env: launch.env.clone(), unset: Vec::new() });
+    }
+
+    let directory = session::directory(launch);
+    let extension = directory.join("threadkeeper.ts");
+    let settings = json!({
+        "permissions": launch.permissions,
+        "system_prompt": launch.system_prompt,
+        "tool_server": { "name": TOOL_SERVER, "command": launch.tool_server },
+        "approval_title": APPROVAL_TITLE,
+    });
+    fs::create_dir_all(&directory)?;
+    fs::write(&extension, EXTENSION)?;
+    fs::write(directory.join("launch.json"), settings.to_string())?;
+    flag("--extension", &extension.to_string_lossy());
+    flag("--session", &session::provide(launch)?.to_string_lossy());
+
+    let title = Some(launch.title.trim()).filter(|title| !title.is_empty() && launch.session.is_none());
+    for (name, value) in
+        [("--name", title), ("--model", launch.model.as_deref()), ("--thinking", launch.reasoning.as_deref())]
+    {
+        if let Some(value) = value {
+            flag(name, value);
+        }
+    }
+    Ok(Process { command, env: launch.env.clone(), unset: Vec::new() })
+}
+
+pub fn handoff(launch: &Launch) -> Option<Vec<String>> {
+    let file = launch.session.as_ref().map(|_| session::file(launch))?;
+    Some([launch.command.clone(), vec!["--session".into(), file.to_string_lossy().into()]].concat())
+}

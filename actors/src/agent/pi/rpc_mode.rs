@@ -1,0 +1,322 @@
+//! RPC mode. A turn lasts until Pi has settled and every message of the turn is accounted for.
+
+use std::collections::BTreeSet;
+use std::mem;
+
+use serde_json::{Value, json};
+use threadkeeper_journal::{Handshake, Outcome, SteerFate};
+
+use super::dialogs::Dialogs;
+use super::handshake::{Greeting, model_id};
+use super::{command, events, literal, set_model};
+use crate::agent::course::{Course, Next, Sent};
+use crate::agent::rpc::{list, string, text};
+use crate::agent::wording::{GO_ON, Transcript};
+use crate::agent::*;
+
+pub struct RpcMode {
+    launch: Launch,
+    /// Until the handshake is over.
+    greeting: Option<Greeting>,
+    /// What Pi made of the launch's model, which may be a mere part of a name.
+    first_model: Option<String>,
+    course: Option<Course>,
+    /// The turn's messages that Pi has not taken up yet, oldest first.
+    pending: Vec<Message>,
+    /// The turn's other commands that await their response.
+    awaited: BTreeSet<String>,
+    running: bool,
+    levels: Vec<String>,
+    dialogs: Dialogs,
+    /// What Pi says in a run that an extension started.
+    unprompted: Transcript,
+}
+
+struct Message {
+    key: String,
+    sent: Sent,
+    /// Pi's events carry no ids, so a queued message is known by its text.
+    text: String,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Written,
+    Queued,
+    /// It is about to open a run.
+    Accepted,
+    /// The run that it opened has started.
+    Opening,
+}
+
+impl Protocol for RpcMode {
+    fn heard(&mut self, frame: &Value, signals: &mut Vec<Signal>) {
+        match text(&frame["type"]) {
+            "response" => self.response(frame, signals),
+            "extension_ui_request" => signals.extend(self.dialogs.open(frame, self.greeting.is_none())),
+            _ => self.event(frame, signals),
+        }
+        self.end_turn(signals);
+    }
+
+    fn wrote(&mut self, key: &str, frame: &Value, signals: &mut Vec<Signal>) {
+        self.dialogs.wrote(key);
+        let sent = Course::wrote(&mut self.course, key, signals);
+        if let Some(sent) = sent.filter(|_| frame["type"] == "prompt") {
+            let text = text(&frame["message"]).into();
+            self.pending.push(Message { key: key.into(), sent, text, state: State::Written });
+        } else if let Some(course) = &mut self.course
+            && let Some(step) = course.step(key)
+        {
+            if matches!(text(&frame["type"]), "compact" | "clear_queue" | "abort") {
+                self.awaited.insert(key.into());
+            } else if step == "no-such-level" {
+                let error = format!("This model's reasoning levels are: {}.", self.levels.join(", "));
+                course.replied(key, Err(&error));
+            }
+        }
+        self.end_turn(signals);
+    }
+
+    fn due(&self, intent: &Intent, out: &mut Writes<'_>) {
+        let mut stopping = false;
+        if let Some(greeting) = &self.greeting {
+            greeting.due(out);
+        } else if let Some(turn) = &intent.turn {
+            // A refusal that overtook the abort would let the model go on.
+            let Some((course, next)) = Course::due(self.course.as_ref(), turn, out) else { return };
+            match next {
+                Next::Task => drop(self.send_task(course, turn, out)),
+                Next::Steers(steers) => {
+                    for (key, text) in steers {
+                        out.frame(&key, || prompt(&key, "steer", text.into(), Vec::new()));
+                    }
+                }
+                Next::Interrupt => {
+                    // Other dialogs do not wait for the abort: one may be what holds a message up.
+                    if !self.abort(course, out) && self.dialogs.has_approval() {
+                        return;
+                    }
+                    stopping = true;
+                }
+            }
+            self.sweep(course, out);
+        }
+        self.dialogs.due(&intent.answers, stopping, out);
+    }
+}
+
+impl RpcMode {
+    pub fn new(launch: &Launch, handshake: Option<&Handshake>) -> Self {
+        Self {
+            launch: launch.clone(),
+            greeting: handshake.is_none().then(Greeting::default),
+            first_model: handshake.and_then(|handshake| serde_json::from_str(&handshake.memo).ok()),
+            course: None,
+            pending: Vec::new(),
+            awaited: BTreeSet::new(),
+            running: false,
+            levels: Vec::new(),
+            dialogs: Dialogs::default(),
+            unprompted: Transcript::default(),
+        }
+    }
+
+    /// Returns `None` while a setting is still to be confirmed.
+    fn send_task(&self, course: &Course, turn: &TurnIntent, out: &mut Writes<'_>) -> Option<()> {
+        let mut state = course.call("state", out, |id| command(id, "get_state"))?;
+        let model = if turn.model.is_some() && turn.model == self.launch.model {
+            &self.first_model
+        } else {
+            &turn.model
+        };
+        if let Some(model) = model.as_ref().filter(|_| *model != model_id(&state["model"])) {
+            course.call("model", out, |id| set_model(id, model))?;
+            state = course.call("state-with-model", out, |id| command(id, "get_state"))?;
+        }
+        if let Some(level) = turn.reasoning.as_deref().filter(|level| state["thinkingLevel"] != *level) {
+            // Pi accepts any level, and takes one that it does not know for "off".
+            course.call("levels", out, |id| command(id, "get_available_thinking_levels"))?;
+            if !self.levels.iter().any(|offered| offered == level) {
+                out.mark(course.key("no-such-level"));
+                return None;
+            }
+            course.call(
+                "level",
+                out,
+                |id| json!({ "id": id, "type": "set_thinking_level", "level": level }),
+            )?;
+            course.call("state-with-level", out, |id| command(id, "get_state"))?;
+        }
+        let key = course.task_key();
+        match &turn.task {
+            Task::Prompt(task) => {
+                out.prompt(&key, task, |text, images| {
+                    Line::Frame(prompt(&key, "followUp", text, images).to_string())
+                });
+            }
+            Task::Resume => out.frame(&key, || prompt(&key, "followUp", GO_ON.into(), Vec::new())),
+            Task::Compact => out.frame(&key, || command(&key, "compact")),
+        }
+        Some(())
+    }
+
+    /// An abort misses a message that is still on its way in, and strands those that are queued.
+    /// Returns whether it could be offered yet.
+    fn abort(&self, course: &Course, out: &mut Writes<'_>) -> bool {
+        let all_in =
+            self.pending.iter().all(|message| matches!(message.state, State::Queued | State::Opening));
+        if all_in {
+            for kind in ["clear_queue", "abort"] {
+                let key = course.key(kind);
+                out.frame(&key, || command(&key, kind));
+            }
+        }
+        all_in
+    }
+
+    /// Takes back what a run left in the queue, or it would slip into the next turn.
+    fn sweep(&self, course: &Course, out: &mut Writes<'_>) {
+        if let Some(last) = self.pending.last()
+            && !self.running
+            && self.awaited.is_empty()
+            && self.pending.iter().all(|message| message.state == State::Queued)
+        {
+            let key = course.key(&format!("sweep:{}", last.key));
+            out.frame(&key, || command(&key, "clear_queue"));
+        }
+    }
+
+    fn response(&mut self, response: &Value, signals: &mut Vec<Signal>) {
+        if let Some(greeting) = &mut self.greeting {
+            if let Some(handshake) = greeting.response(&self.launch, response, signals) {
+                *self = Self::new(&self.launch, Some(&handshake));
+                signals.push(Signal::Ready { handshake });
+            }
+            return;
+        }
+        let (key, data) = (text(&response["id"]), &response["data"]);
+        let reply = if response["success"] == true { Ok(data) } else { Err(text(&response["error"])) };
+        if response["command"] == "prompt" {
+            return self.prompt_answered(key, reply, signals);
+        }
+        let Some(course) = self.course.as_mut().filter(|course| course.step(key).is_some()) else { return };
+        self.awaited.remove(key);
+        course.replied(key, reply);
+        match text(&response["command"]) {
+            "get_state" => {
+                self.running = data["isStreaming"] == true;
+                course.usage.model = model_id(&data["model"]);
+                course.usage.reasoning = string(&data["thinkingLevel"]);
+                course.usage.context_size = data["model"]["contextWindow"].as_u64();
+            }
+            "get_available_thinking_levels" => {
+                self.levels = list(&data["levels"]).iter().filter_map(string).collect()
+            }
+            "compact" if reply.is_err() && self.awaited.contains(&course.key("abort")) => {
+                course.outcome = Some(Outcome::Stopped {});
+            }
+            "compact" => {
+                course.usage.context_used = data["estimatedTokensAfter"].as_u64();
+                course.outcome = Some(reply.map_or_else(events::failure, |_| Outcome::Completed {}));
+            }
+            "clear_queue" => {
+                let cleared = [list(&data["steering"]), list(&data["followUp"])].concat();
+                // While a run goes on, a message that was not in the queue is about to be taken up.
+                let is_cleared = |message: &Message| cleared.iter().any(|text| *text == message.text);
+                let gone = |message: &mut Message| {
+                    message.state == State::Queued && (is_cleared(message) || !self.running)
+                };
+                for message in self.pending.extract_if(.., gone) {
+                    let fate = if is_cleared(&message) { SteerFate::Rejected } else { SteerFate::Unknown };
+                    course.dropped(message.sent, fate, signals);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn prompt_answered(&mut self, key: &str, reply: Result<&Value, &str>, signals: &mut Vec<Signal>) {
+        let at = self.pending.iter().position(|message| message.key == key);
+        let (Some(course), Some(at)) = (&mut self.course, at) else { return };
+        match (reply.map(|data| text(&data["disposition"])), self.pending[at].sent) {
+            (Ok("queued"), _) => self.pending[at].state = State::Queued,
+            // An extension took it, and no run follows.
+            (Ok("handled"), sent) => {
+                self.pending.remove(at);
+                course.taken(sent, signals);
+                course.outcome.get_or_insert(Outcome::Completed {});
+            }
+            (Ok(_), _) => self.pending[at].state = State::Accepted,
+            (Err(error), sent) => {
+                self.pending.remove(at);
+                match sent {
+                    Sent::Task => course.outcome = Some(events::failure(error)),
+                    Sent::Steer(_) => course.dropped(sent, SteerFate::Rejected, signals),
+                }
+            }
+        }
+    }
+
+    fn event(&mut self, event: &Value, signals: &mut Vec<Signal>) {
+        let settled = event["type"] == "agent_settled";
+        if event["type"] == "agent_start" {
+            self.running = true;
+            for message in self.pending.iter_mut().filter(|message| message.state == State::Accepted) {
+                message.state = State::Opening;
+            }
+        } else if event["type"] == "message_end" && event["message"]["role"] == "user" {
+            self.running = true;
+            let text = events::text_of(&event["message"]);
+            self.take_up(|message| message.state == State::Opening || message.text == text, signals);
+        } else if settled {
+            self.running = false;
+            self.take_up(|message| message.state == State::Opening, signals);
+            self.flush_unprompted(signals);
+        }
+        match self.course.as_mut().filter(|course| course.begun) {
+            Some(course) => events::follow(event, course, signals),
+            None => events::transcribe(event, &mut self.unprompted),
+        }
+    }
+
+    fn take_up(&mut self, is_it: impl Fn(&Message) -> bool, signals: &mut Vec<Signal>) {
+        if let (Some(course), Some(at)) = (&mut self.course, self.pending.iter().position(is_it)) {
+            course.taken(self.pending.remove(at).sent, signals);
+            self.flush_unprompted(signals);
+        }
+    }
+
+    fn flush_unprompted(&mut self, signals: &mut Vec<Signal>) {
+        let text = events::tidy(mem::take(&mut self.unprompted).into_answer());
+        if !text.is_empty() {
+            signals.push(Signal::Unprompted { text });
+        }
+    }
+
+    fn end_turn(&mut self, signals: &mut Vec<Signal>) {
+        let working = self.running && self.course.as_ref().is_some_and(|course| course.begun);
+        if !working
+            && self.pending.is_empty()
+            && self.awaited.is_empty()
+            && let Some(ended) = Course::end(&mut self.course, events::tidy)
+        {
+            self.running = false;
+            self.dialogs.withdraw_all(signals);
+            self.flush_unprompted(signals);
+            signals.push(ended);
+        }
+    }
+}
+
+/// With a `streamingBehavior`, a prompt is accepted whether Pi is running or idle.
+fn prompt(id: &str, behavior: &str, text: String, images: Vec<Image>) -> Value {
+    let mut prompt =
+        json!({ "id": id, "type": "prompt", "message": literal(text), "streamingBehavior": behavior });
+    if !images.is_empty() {
+        let image = |image: Image| json!({ "type": "image", "data": image.base64, "mimeType": image.mime });
+        prompt["images"] = images.into_iter().map(image).collect();
+    }
+    prompt
+}
