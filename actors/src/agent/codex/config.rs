@@ -14,7 +14,8 @@ pub fn thread_params(launch: &Launch, hidden_skills: &[String]) -> Value {
     let (policy, sandbox) = match launch.permissions.approvals {
         // With nobody to ask, no command can leave the sandbox.
         _ if launch.permissions.read_only => ("never", "read-only"),
-        Approvals::Ask | Approvals::Edits => ("untrusted", "workspace-write"),
+        // A sandbox would fail some approved commands halfway, and Codex may then run them again.
+        Approvals::Ask | Approvals::Edits => ("untrusted", "danger-full-access"),
         Approvals::All => ("never", "danger-full-access"),
     };
     let mut params = json!({

@@ -19,7 +19,7 @@ fn a_new_thread_is_configured_and_named() {
         "developerInstructions": "Be brief.",
         "approvalPolicy": "untrusted",
         "approvalsReviewer": "user",
-        "sandbox": "workspace-write",
+        "sandbox": "danger-full-access",
         "config": {
             "features.goals": false,
             "features.default_mode_request_user_input": true,
