@@ -40,6 +40,14 @@ impl Outbox {
                 self.cards.entry(*post).and_modify(|card| card.message = *message);
                 self.pop();
             }
+            // The rest of the message keeps its place, and so comes before any edit to it.
+            Event::ReplyRefused { why: Undeliverable::Files { .. }, .. }
+                if let Some((_, Outgoing::Message { body, .. })) = self.pending.front_mut()
+                    && !body.files.is_empty()
+                    && !(body.text.is_empty() && body.rows.is_empty()) =>
+            {
+                body.files.clear()
+            }
             Event::ReplyRefused { .. } => self.pop(),
             Event::ThreadDeleted {} => *self = Self { last_post: self.last_post, ..Self::default() },
             _ => {}
@@ -198,14 +206,9 @@ impl Draft<'_> {
         match (item, why) {
             (Outgoing::CreateThread { .. }, _) | (_, Undeliverable::ThreadGone {}) => self.delete_thread(),
             (Outgoing::React { fallback, .. }, _) => self.post(fallback),
-            (Outgoing::Message { body, topic }, Undeliverable::Files { error }) if !body.files.is_empty() => {
+            (Outgoing::Message { body, .. }, Undeliverable::Files { error }) if !body.files.is_empty() => {
                 let names = body.files.iter().map(Upload::name).collect();
-                if !body.text.is_empty() || !body.rows.is_empty() {
-                    self.enqueue(Outgoing::Message {
-                        body: Body { files: Vec::new(), ..body.clone() },
-                        topic,
-                    });
-                }
+
                 self.tell(&Notice::FilesRefused { names, error: &error });
             }
             _ => {}
