@@ -198,6 +198,7 @@ impl Draft<'_> {
             self.announce_holds();
             self.start_next();
         }
+        self.retire_holds_card();
         self.retire_idle_agent();
     }
 

@@ -59,7 +59,10 @@ impl Draft<'_> {
         match about.or(pause).or(holds) {
             None => return Err(Refusal::NothingPaused),
             topic if topic == pause => self.resolve_pause(choice, false),
-            topic if topic == holds => self.resolve_holds(choice),
+            // A decision covers only the entries that its card showed.
+            topic if topic == holds && !self.session.queue.has_unannounced_holds() => {
+                self.resolve_holds(choice)
+            }
             Some(_) => return Err(Refusal::Stale),
         }
         Ok(())

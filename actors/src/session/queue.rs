@@ -261,12 +261,17 @@ impl Draft<'_> {
 
     /// Keeps one card in the thread that lists exactly what is held.
     pub(super) fn announce_holds(&mut self) {
-        let held: Vec<_> = self.session.queue.held().cloned().collect();
-        if held.is_empty() {
-            self.amend(Topic::Held {}, &Amendment::Outdated);
-        } else if self.session.queue.holds_changed {
+        if self.session.queue.has_unannounced_holds() {
+            let held: Vec<_> = self.session.queue.held().cloned().collect();
             self.amend(Topic::Held {}, &Amendment::Outdated);
             self.show(Topic::Held {}, &Notice::Held { entries: &held.iter().collect::<Vec<_>>() });
+        }
+    }
+
+    /// This cannot wait for the thread to catch up: with nothing held, nothing would wake it again.
+    pub(super) fn retire_holds_card(&mut self) {
+        if self.session.queue.held().next().is_none() {
+            self.amend(Topic::Held {}, &Amendment::Outdated);
         }
     }
 
