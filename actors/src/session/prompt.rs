@@ -33,19 +33,24 @@ impl Modes {
 impl Session {
     pub(super) fn task(&self, turn: &Turn) -> Task {
         let entry = &turn.entry;
+        let restate = |known: &str| {
+            let request = quoted(&self.words(entry));
+            (format!("{INTERRUPTED} The request was:\n{request}{known}"), entry.input.attachments.clone())
+        };
         let (text, attachments) = match &entry.work {
-            Work::Resume {} => return Task::Resume,
+            Work::Resume {} if !turn.starts_afresh => return Task::Resume,
             Work::Compact {} => return Task::Compact,
             Work::Prompt {} => (self.words(entry), entry.input.attachments.clone()),
-            // With no tool to show for it, the agent may never have stored the request.
-            Work::Continue { finished, unknown } if finished.is_empty() && unknown.is_empty() => {
-                let request = quoted(&self.words(entry));
-                (format!("{INTERRUPTED} The request was:\n{request}"), entry.input.attachments.clone())
-            }
+            Work::Resume {} => restate(""),
             Work::Continue { finished, unknown } => {
                 let known = list("These tools finished:", finished)
                     + &list("These may or may not have run:", unknown);
-                (format!("{INTERRUPTED}{known}"), Vec::new())
+                // With no tool to show for it, the agent may never have stored the request.
+                if known.is_empty() || turn.starts_afresh {
+                    restate(&known)
+                } else {
+                    (format!("{INTERRUPTED}{known}"), Vec::new())
+                }
             }
         };
         let text = match turn.settings.mode.as_str() {

@@ -276,11 +276,15 @@ impl Draft<'_> {
     }
 
     pub(super) fn resolve_holds(&mut self, choice: Choice) {
-        // Whatever kept them from running may have been put right in a new conversation.
+        // Whatever kept them from running may have been put right in a new conversation. But only a
+        // prompt can move there: other work means nothing outside its own.
         let conversation = self.session.conversations.current_id;
         let decide = |queued: &Queued| match (choice, queued.entry.id) {
             (Choice::Skip, entry) => Event::MessageWithdrawn { entry },
-            (_, entry) => Event::MessageReleased { entry, conversation },
+            (_, entry) if queued.entry.work == (Work::Prompt {}) => {
+                Event::MessageReleased { entry, conversation }
+            }
+            (_, entry) => Event::MessageReleased { entry, conversation: queued.entry.conversation },
         };
         let events: Vec<_> = self.session.queue.held().map(decide).collect();
         events.into_iter().for_each(|event| self.emit(event));

@@ -34,6 +34,8 @@ pub struct Turn {
     pub stop: Option<StopReason>,
     /// A person's message was offered to it.
     pub steered: bool,
+    /// Its session at the agent is new, and so knows nothing of an earlier attempt.
+    pub(super) starts_afresh: bool,
     /// When it is stopped or, if it is stopping, when its agent is ended.
     pub(super) deadline: Option<Timestamp>,
     pub(super) progress_at: Option<Timestamp>,
@@ -78,6 +80,7 @@ impl Turns {
                     tools_finished: 0,
                     stop: None,
                     steered: false,
+                    starts_afresh: !conversations.get(queued.entry.conversation).has_history,
                     deadline,
                     progress_at,
                 });
