@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use threadkeeper_journal::*;
 
-use super::{Draft, Notice, Session};
+use super::{Draft, Notice, Session, Turn};
 use crate::task::backoff;
 
 const START_ATTEMPTS: u32 = 3;
@@ -22,7 +22,7 @@ pub struct Process {
 pub struct Agent {
     pub keeper: KeeperId,
     pub conversation: ConversationId,
-    /// What it was started with.
+    /// What it was started with, except that each turn leaves its model and reasoning level in force.
     pub settings: Settings,
     pub handshake: Option<Handshake>,
     /// False from recovery until the keeper's log has been read to its end.
@@ -38,7 +38,7 @@ pub struct Agent {
 }
 
 impl Process {
-    pub(super) fn evolve(&mut self, at: Timestamp, event: &Event) {
+    pub(super) fn evolve(&mut self, at: Timestamp, event: &Event, turn: Option<&Turn>) {
         match event {
             Event::AgentStarted { keeper, conversation, settings, idle_limit } => {
                 (self.last_keeper, self.retry_at) = (*keeper, None);
@@ -73,7 +73,9 @@ impl Process {
             Event::AgentDetached {} => agent.attached = false,
             Event::AgentReattached {} => agent.attached = true,
             Event::AgentDismissed { why } => agent.dismissed = Some(*why),
-            Event::TurnStarted { .. } => agent.has_worked = true,
+            Event::TurnStarted { .. } if let Some(turn) = turn => {
+                (agent.has_worked, agent.settings) = (true, turn.settings.clone())
+            }
             Event::TurnFinished { .. } | Event::AgentSpoke { .. } | Event::QuestionSettled { .. } => {
                 agent.last_busy = at
             }

@@ -90,7 +90,7 @@ impl Session {
         self.turns.evolve(at, event, &self.queue, &self.conversations);
         self.conversations.evolve(event);
         self.queue.evolve(event);
-        self.process.evolve(at, event);
+        self.process.evolve(at, event, self.turns.open.as_ref());
         self.questions.evolve(event);
         self.reminders.evolve(event);
         self.outbox.evolve(event);
