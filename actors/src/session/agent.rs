@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use threadkeeper_journal::*;
 
-use super::{Draft, Notice, Session, Turn};
+use super::{Draft, Notice, Session, Standing, Turn};
 use crate::task::backoff;
 
 const START_ATTEMPTS: u32 = 3;
@@ -191,7 +191,11 @@ impl Draft<'_> {
         if needs_a_person || failures + 1 == START_ATTEMPTS {
             self.emit(Event::StartFailed { retry_at: None });
             self.tell(&Notice::StartFailed { agent: &agent.settings.agent, exit });
-            self.hold_waiting(Hold::AgentFailed, |entry| entry.conversation == agent.conversation);
+            let is_affected = |entry: &Entry| entry.conversation == agent.conversation;
+            let waiting: Vec<_> =
+                self.session.queue.with(Standing::Waiting).filter(|e| is_affected(e)).cloned().collect();
+            waiting.iter().for_each(|entry| self.pause_reminder_of(entry, ReminderPause::RunFailed {}));
+            self.hold_waiting(Hold::AgentFailed, is_affected);
         } else {
             let wait = backoff(failures, Duration::from_secs(1), Duration::from_secs(30));
             self.emit(Event::StartFailed { retry_at: Some(self.cx.now + wait) });

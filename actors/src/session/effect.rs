@@ -69,7 +69,7 @@ impl Session {
             .chain(questions)
             .chain([self.idle_deadline()])
             .flatten()
-            .chain(self.reminders.deadlines())
+            .chain(self.reminder_deadlines())
     }
 
     /// Whether it needs an actor now, rather than at some deadline.

@@ -64,13 +64,6 @@ impl Reminders {
     fn with(&self, status: &ReminderStatus) -> Vec<Scheduled> {
         self.all.values().filter(|reminder| reminder.status == *status).cloned().collect()
     }
-
-    pub(super) fn deadlines(&self) -> impl Iterator<Item = Timestamp> {
-        self.all
-            .values()
-            .filter(|reminder| reminder.status == ReminderStatus::Armed)
-            .map(|reminder| reminder.due)
-    }
 }
 
 fn reminder_of(entry: &Entry) -> Option<ReminderId> {
@@ -84,6 +77,20 @@ impl Session {
             .iter()
             .find(|queued| reminder_of(&queued.entry) == Some(id))
             .map(|queued| queued.entry.id)
+    }
+
+    /// Whether it has to wait for other work, even once it is due.
+    fn keeps_waiting(&self, reminder: &Scheduled) -> bool {
+        let is_busy = self.turn().is_some() || self.queue.next().is_some();
+        // A person can resume a reminder whose last run is still open.
+        let has_run = self.is_running(reminder.id) || self.queued_run(reminder.id).is_some();
+        has_run || (reminder.spec.monitor && is_busy)
+    }
+
+    /// One that waits behind a pause has no deadline, or it would keep the thread awake until a person came.
+    pub(super) fn reminder_deadlines(&self) -> impl Iterator<Item = Timestamp> {
+        let armed = self.reminders.all.values().filter(|reminder| reminder.status == ReminderStatus::Armed);
+        armed.filter(|reminder| !self.keeps_waiting(reminder)).map(|reminder| reminder.due)
     }
 
     fn is_running(&self, id: ReminderId) -> bool {
@@ -225,13 +232,9 @@ impl Draft<'_> {
             }
         }
         for reminder in self.session.reminders.with(&ReminderStatus::Armed).iter().filter(|r| r.due <= now) {
-            let is_busy = self.session.turn().is_some() || self.session.queue.next().is_some();
-            // A person can resume a reminder whose last run is still open.
-            let has_run =
-                self.session.is_running(reminder.id) || self.session.queued_run(reminder.id).is_some();
             if reminder.conversation != current {
                 self.pause_reminder(reminder, ReminderPause::ConversationChanged {});
-            } else if !(has_run || (reminder.spec.monitor && is_busy)) {
+            } else if !self.session.keeps_waiting(reminder) {
                 self.fire(reminder);
             }
         }
