@@ -1,0 +1,138 @@
+use super::*;
+
+const FIRST: ReminderId = ReminderId(1);
+
+fn add(schedule: Schedule, monitor: bool) -> Request {
+    let (description, prompt) = ("Watch the deploy".into(), "check".into());
+    Request::Remind(ReminderOrder::Add(Reminder { description, prompt, schedule, monitor, author: None }))
+}
+
+pub fn every_minute(monitor: bool) -> Request {
+    add(Schedule::Every { seconds: 60 }, monitor)
+}
+
+fn given_a_run(monitor: bool) -> Story {
+    let mut story = given();
+    story.when(every_minute(monitor)).after(60).agent_starts();
+    story
+}
+
+fn paused(why: ReminderPause) -> Event {
+    Event::ReminderPaused { reminder: FIRST, why }
+}
+
+#[test]
+fn a_reminder_must_make_sense_and_fit() {
+    let cron =
+        |pattern: &str, zone: &str| add(Schedule::Cron { pattern: pattern.into(), zone: zone.into() }, false);
+    let mut story = given();
+    story.policy.max_reminders = 3;
+    story.when(add(Schedule::Every { seconds: 29 }, false)).then_refused(Refusal::IntervalTooShort);
+    story.when(add(Schedule::Once { at: START }, false)).then_refused(Refusal::TimeHasPassed);
+    story.when(cron("0 9 * * *", "Mars")).then_refused(Refusal::BadZone { zone: "Mars".into() });
+    story
+        .when(cron("* * * * * *", "UTC"))
+        .then_refused(Refusal::BadCron { error: "more than five fields".into() });
+    story
+        .when(every_minute(true))
+        .when(every_minute(true))
+        .then_refused(Refusal::SameMonitor { reminder: FIRST });
+    story.when(every_minute(false)).when(every_minute(false)).then_told(&["ReminderAdded"]);
+    story.when(every_minute(false)).then_refused(Refusal::TooManyReminders { limit: 3 });
+}
+
+#[test]
+fn a_due_reminder_queues_once_and_never_steers() {
+    let mut story = given_a_running_turn();
+    story.policy.steer_when_busy = true;
+    story.when(every_minute(false)).after(59).then_nothing().after(1).then_told(&["ReminderFired"]);
+    story.after(600).then_queue(&[("check", Standing::Waiting)]);
+}
+
+#[test]
+fn a_run_that_succeeds_arms_the_reminder_again_or_ends_it() {
+    given_a_run(false).after(70).turn_completes().then_wakes_in(50);
+    let mut story = given();
+    story.when(add(Schedule::Once { at: START + Duration::from_secs(5) }, false));
+    story.after(5).agent_starts().turn_completes().then(Event::ReminderRemoved { reminder: FIRST });
+}
+
+#[test]
+fn any_other_run_pauses_it_and_says_so() {
+    for (outcome, why) in [
+        (Outcome::Failed { error: "usage limit".into() }, ReminderPause::RunFailed {}),
+        (Outcome::Incomplete { reason: String::new() }, ReminderPause::RunIncomplete {}),
+        (Outcome::Stopped {}, ReminderPause::RunStopped {}),
+    ] {
+        given_a_run(false)
+            .turn_ends(outcome, "")
+            .then(paused(why))
+            .then_told(&["TurnEnded", "ReminderPaused"]);
+    }
+    given_a_run(false).stops().turn_completes().then(paused(ReminderPause::RunStopped {}));
+    given_a_run(false).steers("also this").then(paused(ReminderPause::Steered {}));
+
+    let missing = AgentNews::Gone(ExitCause::ProgramMissing { program: "one".into() }.into());
+    given().when(every_minute(false)).after(60).hears(missing).then(paused(ReminderPause::RunFailed {}));
+}
+
+#[test]
+fn an_interrupted_run_is_never_continued_unasked() {
+    let mut story = given_a_run(false);
+    story.policy.auto_continue = 1;
+    story
+        .agent_dies()
+        .then(paused(ReminderPause::RunUncertain {}))
+        .then_told(&["Interrupted", "ReminderPaused"]);
+}
+
+#[test]
+fn a_reminder_pauses_when_its_conversation_is_left_and_resumes_only_on_its_agent() {
+    let resume = || Request::Remind(ReminderOrder::Resume(FIRST));
+    let mut story = given();
+    story.when(every_minute(false)).when(new_conversation("other")).after(60);
+    story.then(paused(ReminderPause::ConversationChanged {}));
+    story.when(resume()).then_refused(Refusal::ReminderElsewhere { conversation: ConversationId(1) });
+    story
+        .when(new_conversation("one"))
+        .when(resume())
+        .after(60)
+        .then(Event::ReminderFired { reminder: FIRST });
+}
+
+#[test]
+fn removing_a_reminder_withdraws_a_queued_run_but_not_a_running_one() {
+    let remove = |pattern: &str| Request::Remind(ReminderOrder::RemoveMatching(pattern.into()));
+    let mut story = given_a_running_turn();
+    story.when(every_minute(false)).after(60).when(remove(" ")).then_refused(Refusal::NoSuchReminder);
+    story.when(remove("DEPLOY")).then_queue(&[]);
+    given_a_run(false)
+        .when(remove("deploy"))
+        .then_state(State::Running)
+        .turn_completes()
+        .after(60)
+        .then_nothing();
+}
+
+#[test]
+fn after_downtime_there_is_one_run_which_is_marked_as_late() {
+    let mut story = given();
+    story.when(every_minute(false)).after(36_000).agent_starts();
+    story.then_prompted("[Scheduled reminder 1, running late]\ncheck").turn_completes().then_wakes_in(60);
+}
+
+#[test]
+fn a_monitor_waits_while_the_thread_is_busy_and_lets_a_paused_one_sleep() {
+    let mut story = given_a_running_turn();
+    story.when(every_minute(true)).after(60).then_nothing();
+    assert_eq!(story.agent_dies().posts_arrive().session.summary().wake, None);
+    story.when(typed(Choice::Skip)).then(Event::ReminderFired { reminder: FIRST }).then_told(&[]);
+}
+
+#[test]
+fn a_monitor_tells_only_of_a_change_and_pauses_at_a_blocker() {
+    let completed = || Outcome::Completed {};
+    given_a_run(true).turn_ends(completed(), "**NO_CHANGE**.").then_told(&[]).then_wakes_in(60);
+    given_a_run(true).turn_ends(completed(), "It broke.").then_told(&["TurnEnded"]).then_wakes_in(60);
+    given_a_run(true).turn_ends(completed(), "BLOCKED: no access").then(paused(ReminderPause::Blocked {}));
+}

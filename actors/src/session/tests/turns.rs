@@ -1,0 +1,71 @@
+use super::*;
+
+const REJECTED: Outcome = Outcome::AtCapacity { begun: false };
+const CUT_SHORT: Outcome = Outcome::AtCapacity { begun: true };
+
+#[test]
+fn a_full_model_is_tried_again_ever_more_slowly_and_the_wait_is_told_once() {
+    let mut story = given_a_running_turn();
+    for (attempt, wait) in [1, 2, 4, 8, 16, 30, 30].into_iter().enumerate() {
+        let told: &[_] = if attempt == 0 { &["AtCapacity"] } else { &[] };
+        story.turn_ends(REJECTED, "").then_told(told).then_wakes_in(wait);
+        story.after(wait - 1).then_nothing().after(1).then_prompted("the task");
+    }
+}
+
+#[test]
+fn a_turn_that_had_begun_is_resumed_and_never_prompted_again() {
+    let mut story = given_a_running_turn();
+    story.writes("later");
+    assert_eq!(story.turn_ends(CUT_SHORT, "").after(1).task(), Task::Resume);
+    assert_eq!(story.turn_ends(REJECTED, "").after(2).task(), Task::Resume);
+}
+
+#[test]
+fn a_stop_ends_the_wait_for_capacity() {
+    given_a_running_turn().turn_ends(CUT_SHORT, "").stops().then_state(State::Idle);
+    given_a_running_turn().stops().turn_ends(CUT_SHORT, "").then_told(&["TurnEnded"]).then_state(State::Idle);
+}
+
+#[test]
+fn a_stop_holds_earlier_messages_and_spares_later_ones() {
+    let mut story = given_a_running_turn();
+    let before = story.writes("earlier").next_id();
+    story.writes("later").when(Request::Stop { before });
+    story.then_queue(&[("earlier", Standing::Held(Hold::Stopped)), ("later", Standing::Waiting)]);
+    assert!(story.intent().turn.unwrap().cancel);
+    story.turn_ends(Outcome::Stopped {}, "").then_prompted("later");
+}
+
+#[test]
+fn a_stop_does_not_touch_a_turn_that_was_asked_for_after_it() {
+    let mut story = given();
+    let before = story.next_id();
+    story.writes("later").when(Request::Stop { before }).then_refused(Refusal::NothingToStop);
+    story.agent_starts().when(Request::Stop { before }).then_refused(Refusal::NothingToStop);
+}
+
+#[test]
+fn an_agent_that_ignores_a_stop_is_ended_after_ten_seconds() {
+    let mut story = given_a_running_turn();
+    story.stops().after(9).then_nothing().after(1).then(Event::AgentDismissed { why: Dismissal::Stopped });
+    story.agent_dies().then_told(&["TurnEnded"]).then_state(State::Idle);
+}
+
+#[test]
+fn a_turn_is_stopped_at_its_time_limit() {
+    let mut story = given();
+    story.policy.max_turn_time = Some(Duration::from_mins(1));
+    story.writes("the task").agent_starts().after(59).then_nothing().after(1);
+    assert_eq!(story.session.turn().unwrap().stop, Some(StopReason::TimeLimit));
+}
+
+#[test]
+fn a_progress_card_comes_after_two_seconds_unless_the_agent_has_no_preview() {
+    for (without_preview, told) in [("other", &["Working"][..]), ("one", &[])] {
+        let mut story = given();
+        story.policy.verbosity = Verbosity::Full;
+        story.policy.agents_without_preview = vec![without_preview.into()];
+        story.writes("the task").agent_starts().after(1).then_nothing().after(1).then_told(told);
+    }
+}
