@@ -10,7 +10,7 @@ use crate::world::World;
 
 pub type Fault = (&'static str, fn(&mut World));
 
-pub const FAULTS: [Fault; 14] = [
+pub const FAULTS: [Fault; 13] = [
     ("fault: bridge killed", World::kill_bridge),
     ("fault: bridge killed", World::kill_bridge),
     ("fault: bridge killed", |world| {
@@ -40,15 +40,17 @@ pub const FAULTS: [Fault; 14] = [
         let agent = world.keeper.as_mut().and_then(|keeper| keeper.agent.as_mut());
         agent.into_iter().for_each(|agent| agent.remark(&mut world.env));
     }),
-    ("fault: thread at risk", |world| {
-        if world.env.strikes(5, "fault: thread deleted") {
-            world.discord.deleted = true;
-            world.tell(Command::ThreadDeleted);
-        }
-    }),
 ];
 
 impl World {
+    /// Rare, since nothing of interest can follow it.
+    pub fn maybe_delete_thread(&mut self) {
+        if self.env.strikes(5, "fault: thread deleted") {
+            self.discord.deleted = true;
+            self.tell(Command::ThreadDeleted);
+        }
+    }
+
     fn kill_bridge(&mut self) {
         self.unload();
         self.bury_zombie();
@@ -61,7 +63,7 @@ impl World {
     fn usurp(&mut self) {
         self.bury_zombie();
         self.zombie = self.actor.take();
-        self.load();
+        let _ = self.load();
         if self.zombie.as_ref().is_some_and(|zombie| zombie.generation == self.disk.head.generation) {
             self.bury_zombie();
         }

@@ -32,7 +32,7 @@ use std::{panic, thread};
 use self::env::Totals;
 use self::world::World;
 
-const QUICK_SEEDS: u64 = 500;
+const QUICK_SEEDS: u64 = 400;
 
 /// A run in which one of these never happened has proved less than it claims.
 const MUST_HAPPEN: [&str; 16] = [

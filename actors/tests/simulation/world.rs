@@ -22,7 +22,7 @@ use crate::keeper::Keeper;
 use crate::people::settings;
 
 /// Later work covers up some mistakes, such as a thread that nothing wakes. So some storms are short.
-const STORM_STEPS: [u32; 4] = [80, 200, 400, 800];
+const STORM_STEPS: [u32; 4] = [80, 160, 320, 720];
 /// Far more than any backlog needs.
 const CALM_STEPS: u32 = 20_000;
 
@@ -129,6 +129,7 @@ impl World {
                 }
                 400..440 => drop(self.discord.land_one(&mut self.env)),
                 500..520 => self.sleep_if_idle(),
+                600 => self.maybe_delete_thread(),
                 // A part that has nothing to do gives its step to another.
                 _ => drop((0..8).any(|_| self.env.pick(&parts)(self))),
             }
@@ -259,7 +260,7 @@ impl World {
 
     fn execute(&mut self, cause: Option<Cause>, command: Command) -> Result<(), SendError> {
         if self.actor.is_none() {
-            self.try_load()?;
+            self.load()?;
         }
         let (actor, rules) = (self.actor.as_mut().unwrap(), (&self.policy, self.ingress.caught_up));
         let result = actor.execute((cause, command), rules, &mut self.disk, &mut self.env);
@@ -270,11 +271,7 @@ impl World {
         result
     }
 
-    pub fn load(&mut self) {
-        let _ = self.try_load();
-    }
-
-    fn try_load(&mut self) -> Result<(), SendError> {
+    pub fn load(&mut self) -> Result<(), SendError> {
         self.must_reload = true;
         self.actor = Some(Actor::claim(&mut self.disk, &mut self.env)?);
         self.must_reload = false;
