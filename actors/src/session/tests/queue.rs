@@ -77,3 +77,16 @@ fn a_rejected_steer_keeps_its_place_and_an_unknown_one_asks() {
             .then_queue(&[("steer", standing), ("next", Standing::Waiting)]);
     }
 }
+
+#[test]
+fn a_steer_that_crosses_the_end_of_its_turn_runs_next_only_if_it_never_left() {
+    let ending = |offered_steers| {
+        let (outcome, answer, usage) = (Outcome::Completed {}, String::new(), Usage::default());
+        let signals = vec![(Position(9), Signal::TurnEnded { turn: TurnId(1), outcome, answer, usage })];
+        AgentNews::Output(Report { keeper: KeeperId(1), signals, offered_steers })
+    };
+    let unknown = [("steer", Standing::Held(Hold::UnknownSteer))];
+    given_a_running_turn().steers("steer").hears(ending(vec![])).then_prompted("steer");
+    given_a_running_turn().steers("steer").hears(ending(vec![EntryId(2)])).then_queue(&unknown);
+    given_a_running_turn().steers("steer").when(Command::Recover).hears(ending(vec![])).then_queue(&unknown);
+}
