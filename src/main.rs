@@ -1,1 +1,40 @@
-fn main() {}
+//! Threadkeeper's edges: the command line, the config, Discord, the terminal, and the words for it all.
+//! The rules of a session are in `threadkeeper-actors`; `docs/architecture.md` has the map.
+
+mod bridge;
+mod cli;
+mod commands;
+mod config;
+mod control;
+mod demo;
+mod discord;
+mod git;
+mod markdown;
+mod speech;
+mod terminal;
+mod text;
+mod views;
+mod voice;
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    match cli::Cli::parse().run() {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever was reading, `head` say, has seen enough.
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -15,10 +15,17 @@ pub fn descendants(root: Pid) -> Vec<Pid> {
     let mut found = vec![root];
     let mut next = 0;
     while let Some(&parent) = found.get(next) {
-        found.extend(family.iter().filter(|(_, of)| *of == parent).map(|(child, _)| *child));
+        found.extend(
+            family.iter().filter(|(child, of)| *of == parent && *child != parent).map(|(child, _)| *child),
+        );
         next += 1;
     }
     found.split_off(1)
+}
+
+/// False once it has exited, even if its parent has yet to collect it.
+pub fn is_alive(process: Pid) -> bool {
+    family().iter().any(|(pid, _)| *pid == process)
 }
 
 fn pid(text: &str) -> Option<Pid> {
@@ -66,7 +73,8 @@ mod os {
             let stat = String::from_utf8_lossy(stat);
             let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
             fields.next().filter(|state| *state != "Z")?;
-            pid(fields.next()?)
+            // A container's first process, and one started into it, has no parent.
+            Some(pid(fields.next()?).unwrap_or(Pid::INIT))
         };
         each_process("stat").filter_map(|(pid, stat)| Some((pid, parent(&stat)?))).collect()
     }

@@ -50,7 +50,7 @@ impl Home {
         &self.dir
     }
 
-    pub(crate) fn state_dir(&self) -> PathBuf {
+    pub fn state_dir(&self) -> PathBuf {
         self.dir.join("state")
     }
 

@@ -1,0 +1,282 @@
+# Everything that Threadkeeper says in a thread. The text is Discord's Markdown.
+
+## Turns
+
+working = Working…
+working-since = started { $time }
+working-tools = { $count ->
+    [one] 1 tool done
+   *[other] { $count } tools done
+}
+no-answer = Done. The agent gave no answer.
+compacted = The conversation was compacted.
+cannot-compact = This agent cannot compact a conversation. `/new` starts a fresh one.
+turn-failed = ❌ { $agent } reported an error:
+    { $error }
+turn-login = ❌ { $agent } is not logged in. Log in on the machine that runs the bridge, then send your message again.
+    { $error }
+turn-incomplete = ⚠️ The agent stopped early: { $reason }
+stopped = ⏹️ Stopped. The conversation is kept.
+stopped-before-start = ⏹️ Stopped before the agent began. The conversation is kept.
+stopped-time-limit = ⏹️ Stopped: the turn ran past its time limit (`limits.max_turn_time`). The conversation is kept.
+stopped-silence = ⏹️ Stopped: the agent was silent for too long (`limits.silence_timeout`). The conversation is kept.
+at-capacity = ⏳ The model is at capacity. I will keep retrying, up to 30 seconds apart, until it takes the turn. `/stop` gives up.
+context-percent = context { $percent }% used
+context-tokens = context { $tokens } tokens
+late = late
+whole-attached = This is long, so the whole of it is attached.
+files-refused = ⚠️ Could not upload { $names }: { $error }
+greeting = Send a message to start, or `/help` for the commands.
+
+## The queue
+
+queued = Queued, with { $ahead } ahead of it.
+queued-behind-pause = Queued. It waits until the paused turn is decided: `/continue`, `/retry` or `/skip`.
+steered = Passed to the running turn.
+steer-returned = The turn did not take this in, so it is queued: { $text }
+withdrawn = { $count ->
+    [one] Took 1 message out of the queue.
+   *[other] Took { $count } messages out of the queue.
+}
+held = ⏸️ { $count ->
+    [one] This message will not run unless you say so:
+   *[other] These { $count } messages will not run unless you say so:
+}
+held-more = …and { $count } more, which `/queue` lists.
+held-choices = -# Or type `/continue` to run, `/skip` to drop.
+standing-steering = passed to the running turn
+standing-old = posted a long time ago
+standing-stopped = posted before the stop
+standing-unknown-steer = the agent may already have seen it
+standing-agent-failed = the agent could not start
+standing-restored = it may have run since the backup was taken
+queue-empty = The queue is empty.
+queue-hint = -# `/queue drop N` takes one out, and `/queue clear` all.
+
+## Recovery
+
+interrupted = ⏸️ **Paused.** This turn was interrupted, and nothing has been run again.
+    > { $text }
+    { $cause }
+interrupted-finished = Finished ({ $count }):
+interrupted-unknown = Started, outcome unknown:
+interrupted-no-tools = No tool is known to have started.
+interrupted-choices = -# `/continue` has the agent pick up, `/retry` sends the prompt again, `/skip` drops it. A new message takes its place.
+auto-continued = ▶️ The turn was interrupted. { $cause } Continuing it without asking ({ $count } of { $limit }).
+resolved-continue = ▶️ Continued.
+resolved-retry = 🔁 Run again.
+resolved-skip = ⏭️ Skipped.
+resolved-replace = ⏭️ A new message took its place.
+outdated = -# No longer current.
+waiting-for-slot = Waiting for a free agent: all `limits.live_agents` are busy in other threads.
+start-failed = ❌ { $agent } could not start. { $cause }
+stderr = The end of its stderr:
+    { $output }
+fresh-session = ⚠️ The agent no longer has this conversation, so it starts fresh, without the earlier context.
+quarantined = 🛑 This thread is quarantined, and takes no messages: { $error }. Other threads are not affected. Upgrade Threadkeeper or restore a backup to bring it back, or mention me in a channel for a new one.
+history-withheld = ⚠️ I cannot read this thread's history, so what was posted while I was away has not run. Give the bot the Read Message History permission.
+thread-refused = ❌ I could not open a thread for that, so nothing was run: { $error }. The bot needs the Create Public Threads permission here.
+internal-error = ❌ That failed inside Threadkeeper, and was not accepted. The bridge's log has the details.
+cause-exited = The agent exited with code { $code }.
+cause-killed = The agent was killed by signal { $signal }.
+cause-ended = The bridge was stopped, and ended the agent.
+cause-abandoned = The bridge was away for longer than `recovery.detach_grace`, so the agent was ended.
+cause-keeper-lost = The agent's processes were lost, as in a reboot or a kill.
+cause-log-failed = The agent was ended because its output could not be kept: { $error }
+cause-program-missing = The program { $program } was not found. Install it, or set its `command` in the config.
+cause-dir-missing = The directory { $dir } does not exist. Restore it, or choose another with `/path`.
+cause-login = It is not logged in: { $error } Log in on the machine that runs the bridge.
+cause-garbage = It printed something that is not its protocol: { $line } Check its `command` and `protocol` in the config.
+cause-timeout = It did not finish starting within `limits.start_timeout`.
+button-continue = Continue
+button-retry = Run again
+button-skip = Skip
+button-run = Run
+
+## Questions and approvals
+
+approval = 🔐 Allow { $tool }?
+approval-hint = Or type yes or no.
+plan = 📋 Go ahead with this plan?
+question-hint = Or type a number, a label or your own answer.
+question-expires = Expires { $time }.
+question-more-options = …and { $count } more, which can be typed.
+forbidden = 🚫 Denied by the mode { $mode }: { $action }
+button-allow = Allow once
+button-always = Always allow
+button-deny = Deny
+button-approve = Approve
+button-reject = Keep planning
+button-secret = Answer privately
+modal-secret = Private answer
+settled-allowed = ✅ Allowed.
+settled-always = ✅ Always allowed.
+settled-denied = 🚫 Denied.
+settled-expired = ⌛ Expired. The agent was told that nobody answered.
+settled-replaced = ↩️ Replaced by a newer question.
+settled-cancelled = ⏹️ No longer open.
+settled-secret = answered privately
+# What may be typed in answer to an approval, in lower case, with a comma and a space between.
+words-allow = yes, y, allow, allow once, approve, 1
+words-always = always, always allow
+words-deny = no, n, deny, reject, keep planning
+
+## Files and voice notes
+
+download-failed = ⚠️ Could not take { $name }: { $error }
+speech-off = I cannot listen to voice notes: the config names no `[speech]` endpoint. Please type it.
+speech-heard = 🎙️ { $text }
+
+## Settings
+
+settings = { $agent } in { $dir }, model { $model }, mode { $mode }
+agents-default = the agent's default
+changed-new = Conversation { $number } is new: { $settings }. `/switch { $previous }` goes back.
+changed-switched = Back in conversation { $number }: { $settings }.
+changed-name = This conversation is now named { $name }.
+changed-model = The model is now { $model }. The conversation is kept.
+changed-default-model = This thread's new conversations on { $agent } will start with { $model }.
+changed-provider = The provider is now { $provider }, with the model { $model }.
+changed-approvals = Approvals are now `{ $approvals }`.
+changed-mode = The mode is now { $mode }
+changed-unlocked = Unlocked: any mode can be chosen before the next message.
+changed-verbosity = The display is now `{ $mode }`.
+changed-after-turn = The running turn finishes as it began. This applies from the next one.
+mode-read-only = read-only
+mode-gap-read-only = ⚠️ On { $agent } this mode is not read-only: writes are refused only when the agent asks first.
+mode-gap-tools = ⚠️ On { $agent } its tool rules hold only when the agent asks first.
+mode-gap-skills = ⚠️ On { $agent } its skill rules are not guaranteed.
+turn-count = { $count ->
+    [one] 1 turn
+   *[other] { $count } turns
+}
+history-empty = This conversation has no finished turn yet.
+status-conversation = **Conversation { $number }**{ $name }: { $state }
+status-agent = Agent: { $agent }
+status-path = Path: { $path }
+status-provider = Provider: { $provider }
+status-model = Model: { $model }
+status-mode = Mode: { $mode }
+status-approvals = Approvals: `{ $approvals }`
+status-backlog = Queued: { $queued } · Undelivered replies: { $undelivered }
+state-idle = idle
+state-starting = starting
+state-running = running
+state-asking = waiting for an answer
+state-paused = paused
+worktree-failed = ❌ Could not make a git worktree. `/path` chooses another directory.
+    { $error }
+diff-failed = ❌ Could not get the diff.
+    { $error }
+diff-empty = There are no uncommitted changes.
+handoff = This continues the conversation in a terminal on the bridge's machine. Use one place at a time; `/cancel` lets go of it here.
+    { $command }
+handoff-unused = This conversation has not reached the agent yet, so there is nothing to continue.
+handoff-unknown = I do not know how to continue this agent's conversations in a terminal.
+reloaded = The config was reloaded.
+reload-failed = ❌ The old config stays in force.
+    { $error }
+
+## Reminders
+
+name-reminder = reminder { $id } ({ $description })
+name-monitor = monitor { $id } ({ $description })
+schedule-once = once
+schedule-every = every { $interval }
+reminder-next = next run { $time } ({ $relative })
+reminder-running = due now
+reminder-is-paused = paused: { $why }
+reminder-added = ⏰ Added { $reminder }
+reminder-resumed = ⏰ Resumed { $reminder }
+reminder-fired = ⏰ Time for { $reminder }.
+reminder-fired-late = ⏰ Time for { $reminder }. This run is late: it was due { $time }.
+reminder-paused = ⏸️ Paused { $reminder }: { $why }
+    -# Or type `/reminders resume { $id }`.
+reminder-removed = Removed { $reminder }.
+reminder-removed-running = Removed { $reminder }. The agent already has its current run, which cannot be taken back; `/stop` ends it.
+resumed = ▶️ Resumed.
+pause-asked = somebody paused it
+pause-conversation = the thread has moved to another conversation or agent
+pause-failed = its run failed
+pause-stopped = its run was stopped
+pause-incomplete = its run ended early
+pause-uncertain = its run was interrupted, and the outcome is unknown
+pause-steered = a person's message joined its run
+pause-blocked = it reported a blocker
+pause-restored = the journal was restored from a backup
+button-resume = Resume
+
+## Refusals
+
+usage = Usage: { $synopsis }
+typo = There is no command { $word }. Did you mean `/{ $nearest }`?
+choices = Choices: { $choices }
+no-choices = There is nothing to choose from.
+admins-only = Only an admin may do that (`discord.admins`).
+not-allowed = You may not use this bot here.
+too-fast = That is over { $limit } messages a minute. Messages are refused until you slow down, so send them again then.
+unknown-agent = There is no agent { $name }. { $choices }
+unknown-model = The agent offers no model { $name }. { $choices }
+unknown-level = The model has no reasoning level { $name }. { $choices }
+unknown-provider = The agent has no provider { $name }. { $choices }
+unknown-conversation = There is no conversation { $name }. { $choices }
+path-relative = { $path } is not absolute. Start it with `/` or `~`.
+path-missing = { $path } is not a directory. It must be in or below one of these. { $choices }
+path-outside = { $path } is outside this project. It must be in or below one of these. { $choices }
+refused-stale = That is no longer open: it was answered, replaced or has expired. Nothing was changed.
+refused-no-thread = That works in a thread of mine. Mention me in a channel to open one.
+refused-queue-full = The queue is full ({ $limit }), so that was not accepted. Send it again once there is room, or use `/queue clear`.
+refused-outbox-full = Too many replies are waiting to be posted. Try again once they are.
+refused-not-queued = No such entry can be dropped. The queue holds { $count }; `/queue` lists them.
+refused-nothing-to-stop = Nothing is running.
+refused-nothing-paused = Nothing is paused or held.
+refused-nothing-to-steer = No turn is running that could take it, so it was not sent. Send it as an ordinary message.
+refused-cannot-steer = This agent cannot be steered in this turn, so it was not sent. An ordinary message will queue.
+refused-cannot-steer-files = A steer cannot carry files, so it was not sent. An ordinary message will queue.
+refused-no-such-option = That is not one of the options.
+refused-no-such-conversation = There is no such conversation. `/list` shows them.
+refused-no-such-mode = There is no such mode. { $choices }
+refused-mode-locked = This conversation is locked to the { $group } modes, which keeps its system prompt stable, so it cannot switch to { $mode }. `/new` starts one that can. { $choices }
+refused-no-other-mode = This conversation's group has no other mode. `/new` frees the choice.
+refused-no-such-reminder = There is no such reminder. `/reminders` lists them.
+refused-too-many-reminders = This thread has { $limit } reminders already (`limits.reminders`). Remove one first.
+refused-same-monitor = Monitor { $id } already checks exactly that.
+refused-not-paused = That reminder is not paused.
+refused-reminder-elsewhere = That reminder belongs to another agent. `/switch { $number }` goes back to it, and then it can be resumed.
+refused-empty-reminder = A reminder needs a description and a prompt.
+refused-reminder-too-long = A reminder's text may be at most { $limit } bytes.
+refused-interval = The interval must be at least { $seconds } seconds.
+refused-time-passed = That time has passed.
+refused-cron = That is not a cron schedule of five fields, such as `0 9 * * 1-5`: { $error }
+refused-zone = { $zone } is not a time zone. Use a name such as `Europe/Berlin`.
+
+## Commands, in at most 100 characters each
+
+help-stop = Stop the running turn, and keep the conversation
+help-steer = Add something to the running turn
+help-continue = Have the agent pick up a paused turn, or run held messages
+help-retry = Send a paused turn's prompt again
+help-skip = Drop a paused turn, or held messages
+help-queue = List or drop queued messages
+help-new = Start a new conversation
+help-cancel = Stop, and start a new conversation
+help-list = List this thread's conversations
+help-switch = Go back to an earlier conversation
+help-name = Name this conversation
+help-compact = Have the agent shorten its context
+help-history = Show the latest turns
+help-status = Show the agent, its settings and the queue
+help-agent = Start a conversation on another agent
+help-path = Start a conversation in another directory
+help-model = Change the model, and keep the conversation
+help-reasoning = Change the reasoning level
+help-provider = Change the provider
+help-mode = Change what the agent may do
+help-approvals = Choose how much is asked
+help-unlock = Free this conversation's choice of mode (admins)
+help-worktree = Start a conversation in a git worktree of this thread's own
+help-diff = Show the uncommitted changes
+help-handoff = Show how to continue this conversation in a terminal
+help-quiet = Choose how much progress is shown
+help-config = Reload the config file (admins)
+help-help = List the commands

@@ -1,0 +1,126 @@
+//! The commands that run a bridge, and the one that ends it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use rustix::process::Pid;
+use threadkeeper_actors::keeper::Home;
+use threadkeeper_actors::{Task, platform};
+use threadkeeper_journal::{Error, Journal};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+
+use crate::bridge::Bridge;
+use crate::config::{Config, DEMO};
+use crate::control::{self, Ending};
+use crate::discord;
+use crate::terminal::Terminal;
+
+pub async fn serve(config: Config) -> anyhow::Result<()> {
+    let token = config.discord.token()?;
+    config.require_agents()?;
+    let journal = Journal::open(&config.data_dir)?;
+    let api = discord::log_in(&config, &token).await?;
+    println!("To add the bot to a server, open {}", api.identity.invite_link());
+    for project in &config.projects {
+        tracing::info!(project = project.name, agent = project.agent, dir = %project.work_dir.display(), "serving");
+    }
+    let bridge = Bridge::start(config, journal, api.clone()).await?;
+    let front_end = async { match discord::serve(bridge.clone(), api, token).await? {} };
+    run(&bridge, front_end).await
+}
+
+pub async fn chat(config: Config, project: Option<String>) -> anyhow::Result<()> {
+    let names = || config.projects.iter().map(|project| project.name.as_str()).collect::<Vec<_>>().join(", ");
+    let project = match &project {
+        Some(name) => config
+            .projects
+            .iter()
+            .find(|project| project.name == *name)
+            .with_context(|| format!("there is no project `{name}`; the projects are {}", names()))?,
+        None => config
+            .projects
+            .iter()
+            .find(|project| config.source.current_dir.starts_with(&project.work_dir))
+            .unwrap_or(&config.projects[0]),
+    };
+    let journal = Journal::open(&config.data_dir)?;
+    let terminal = Terminal::open(&journal, &config, project).await?;
+    let (thread, dir, agent) =
+        (terminal.stream(), project.work_dir.display(), project.agent.as_deref().unwrap_or(DEMO));
+    eprintln!("Thread {thread} in {dir}, process {}. New conversations run on {agent}.", std::process::id());
+    eprintln!("Type a message, or /help. Ctrl-D leaves.");
+
+    let project = project.name.clone();
+    let bridge = Bridge::start(config, journal, terminal.clone()).await?;
+    bridge.hub.open_except(HashSet::new()).await;
+    let front_end = async {
+        terminal.converse(&bridge, &project).await;
+        Ok(())
+    };
+    run(&bridge, front_end).await
+}
+
+/// Runs `front_end` until it is done, or something asks the bridge to end.
+async fn run(
+    bridge: &Arc<Bridge>,
+    front_end: impl Future<Output = anyhow::Result<()>>,
+) -> anyhow::Result<()> {
+    let (end, mut asked) = mpsc::channel(1);
+    let listener =
+        control::listen(&bridge.config().data_dir).context("cannot open the control socket in `data_dir`")?;
+    let _control = Task::spawn(control::serve(listener, bridge.clone(), end));
+    let [mut terminate, mut interrupt, mut hangup] =
+        [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?];
+
+    let ending = {
+        let mut front_end = std::pin::pin!(front_end);
+        loop {
+            tokio::select! {
+                // After an error the turns go on, as they do after a crash.
+                done = &mut front_end => break done.map(|()| Ending::Stop)?,
+                Some(ending) = asked.recv() => break ending,
+                _ = terminate.recv() => break Ending::Detach,
+                _ = interrupt.recv() => break Ending::Stop,
+                _ = hangup.recv() => match bridge.reload() {
+                    Ok(()) => tracing::info!("reloaded the config"),
+                    Err(error) => tracing::error!("the old config stays in force: {error:#}"),
+                },
+            }
+        }
+    };
+    if ending == Ending::Stop {
+        tracing::info!("ending the agents");
+        bridge.end_agents().await;
+    }
+    Ok(())
+}
+
+pub async fn stop(config: Config) -> anyhow::Result<()> {
+    if let Some(reply) = control::ask(&config.data_dir, &control::Request::Stop {}).await? {
+        let pid = reply
+            .map_err(|error| anyhow!(error))?
+            .as_i64()
+            .and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
+        while pid.is_some_and(platform::is_alive) {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        println!("Stopped the bridge and its agents.");
+        return Ok(());
+    }
+    let homes = Home::inhabited(&config.data_dir);
+    if !homes.is_empty() {
+        // Holding the journal keeps a new bridge from attaching to a keeper that is being ended.
+        let _journal = Journal::open(&config.data_dir).map_err(|error| match error {
+            Error::InUse(_) => anyhow!("a bridge is starting, and cannot be reached yet\nhelp: try again in a moment, or send it SIGTERM"),
+            error => error.into(),
+        })?;
+        for home in &homes {
+            home.sweep().await;
+        }
+    }
+    println!("No bridge was running, and no agent is now.");
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! `/agent` and `/path`. An agent's session belongs to one program and one directory, so each opens
+//! a new conversation.
+
+use std::path::{Path, PathBuf};
+
+use threadkeeper_actors::session::Change;
+use threadkeeper_journal::Settings;
+
+use super::{Call, Planned, change, is};
+use crate::config::{DEMO, agent_name, expand_home};
+use crate::git::Worktree;
+use crate::markdown::inline_code;
+use crate::voice::{short_path, t};
+
+pub async fn agent(call: &Call<'_>) -> Planned {
+    let arguments = call.arguments();
+    let Some((name, rest)) = arguments.split_first() else {
+        let choices = call.voice.choices(call.agent_names());
+        return call.show(&format!("{}\n{choices}", call.voice.settings(call.settings())));
+    };
+    let name = if is(name, "reset") {
+        call.project.agent.as_deref().unwrap_or(DEMO).to_owned()
+    } else {
+        agent_name(name)
+    };
+    if !call.agent_names().any(|known| *known == name) {
+        return Err(call.no_such("unknown-agent", &name, call.agent_names()));
+    }
+    let mut settings = call.afresh(&name)?;
+    let rest = match rest {
+        [path, rest @ ..] if path.starts_with(['/', '~']) => {
+            settings.dir = call.allowed_dir(path)?;
+            rest
+        }
+        // A thread with a worktree must not find itself back in the shared checkout.
+        rest if call.settings().dir.starts_with(Worktree::root(&call.config.data_dir, call.stream)) => {
+            settings.dir = call.settings().dir.clone();
+            rest
+        }
+        rest => rest,
+    };
+    if call.agent(&name)?.program().is_none() {
+        let program = inline_code(&call.agent(&name)?.command[0], 200);
+        return Err(t!(call.voice, "cause-program-missing", program = program));
+    }
+    if !rest.is_empty() {
+        (settings.model, settings.reasoning) = call.choose_model(&settings, rest).await?;
+    }
+    open(settings)
+}
+
+pub async fn path(call: &Call<'_>) -> Planned {
+    let dir = match call.whole_argument() {
+        "" => return call.show(&call.voice.settings(call.settings())),
+        reset if is(reset, "reset") => {
+            call.allowed_dir(&call.agent(&call.settings().agent)?.defaults.dir.to_string_lossy())?
+        }
+        path => call.allowed_dir(path)?,
+    };
+    open(Settings { dir, ..call.afresh_here()? })
+}
+
+pub(super) fn open(settings: Settings) -> Planned {
+    change(Change::NewConversation { name: None, settings, stop_before: None })
+}
+
+impl Call<'_> {
+    /// The demo runs whatever it is sent, unasked, so only an admin can turn to it.
+    fn agent_names(&self) -> impl Iterator<Item = &String> {
+        self.project
+            .agents
+            .keys()
+            .filter(|name| *name != DEMO || self.is_admin || self.project.agent.as_ref() == Some(name))
+    }
+
+    /// `path` with its symlinks resolved, if it is a directory that this project may work in.
+    fn allowed_dir(&self, path: &str) -> Result<PathBuf, String> {
+        let (project, shown) = (self.project, inline_code(path, 200));
+        let path = PathBuf::from(expand_home(path));
+        if !path.is_absolute() {
+            return Err(t!(self.voice, "path-relative", path = shown));
+        }
+        let agents_own =
+            project.agents.values().map(|agent| &agent.defaults.dir).filter(|dir| **dir != project.work_dir);
+        let mut roots: Vec<_> = [&project.work_dir]
+            .into_iter()
+            .chain(&project.allowed_roots)
+            .chain(agents_own)
+            .cloned()
+            .collect();
+        let choices = self.voice.choices(roots.iter().map(|root| short_path(root)));
+        roots.push(Worktree::root(&self.config.data_dir, self.stream));
+
+        let is_inside = |path: &Path| {
+            roots.iter().any(|root| root.canonicalize().is_ok_and(|root| path.starts_with(root)))
+        };
+        match path.canonicalize() {
+            Ok(real) if !is_inside(&real) => {
+                Err(t!(self.voice, "path-outside", path = shown, choices = choices))
+            }
+            Ok(real) if real.is_dir() && real.to_str().is_some() => Ok(real),
+            _ => Err(t!(self.voice, "path-missing", path = shown, choices = choices)),
+        }
+    }
+}

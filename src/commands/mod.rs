@@ -1,0 +1,103 @@
+//! Commands. Each is validated whole, and comes to either one request of the session or something
+//! to show. So bad input changes nothing, and a change is one commit.
+
+mod agent;
+mod catalog;
+mod complete;
+mod conversations;
+mod model;
+mod modes;
+mod parse;
+mod repository;
+mod status;
+mod table;
+mod turn;
+
+use threadkeeper_actors::session::{Change, Message, Request, Session};
+use threadkeeper_journal::{Body, Settings, StreamId};
+
+pub use self::catalog::Catalog;
+pub use self::complete::complete;
+pub use self::parse::{Parsed, parse};
+pub use self::status::help_text;
+pub use self::table::{Spec, TABLE};
+use crate::bridge::Bridge;
+use crate::config::{self, Config, Project};
+use crate::markdown::inline_code;
+use crate::voice::{Voice, t};
+
+/// One use of a command, and all that it may look at.
+pub struct Call<'a> {
+    pub bridge: &'a Bridge,
+    pub config: &'a Config,
+    pub project: &'a Project,
+    pub voice: &'a Voice,
+    pub stream: StreamId,
+    pub session: &'a Session,
+    pub message: &'a Message,
+    pub is_admin: bool,
+    pub spec: &'static Spec,
+    pub args: &'a str,
+}
+
+pub enum Plan {
+    Ask(Request),
+    Show(Vec<Body>),
+}
+
+/// The error says what is wrong, in the reader's language.
+type Planned = Result<Plan, String>;
+
+impl Call<'_> {
+    pub async fn plan(&self) -> Planned {
+        (self.spec.run)(self).await
+    }
+
+    fn arguments(&self) -> Vec<&str> {
+        parse::arguments(self.args)
+    }
+
+    /// All the arguments as one, for a name or a path that needs no quotes.
+    fn whole_argument(&self) -> &str {
+        match parse::first_argument(self.args) {
+            (only, "") => only,
+            _ => self.args,
+        }
+    }
+
+    /// What the thread's next message would run with.
+    fn settings(&self) -> &Settings {
+        &self.session.conversations.current().settings
+    }
+
+    fn agent(&self, name: &str) -> Result<&config::Agent, String> {
+        self.project
+            .agents
+            .get(name)
+            .ok_or_else(|| self.no_such("unknown-agent", name, self.project.agents.keys()))
+    }
+
+    fn require_admin(&self) -> Result<(), String> {
+        if self.is_admin { Ok(()) } else { Err(t!(self.voice, "admins-only")) }
+    }
+
+    fn usage(&self) -> String {
+        t!(self.voice, "usage", synopsis = self.spec.synopsis())
+    }
+
+    fn no_such<S: AsRef<str>>(&self, key: &str, name: &str, choices: impl IntoIterator<Item = S>) -> String {
+        t!(self.voice, key, name = inline_code(name, 100), choices = self.voice.choices(choices))
+    }
+
+    fn show(&self, text: &str) -> Planned {
+        Ok(Plan::Show(self.voice.remark(text)))
+    }
+}
+
+fn change(change: Change) -> Planned {
+    Ok(Plan::Ask(Request::Change(change)))
+}
+
+fn is(word: &str, keyword: &str) -> bool {
+    word.eq_ignore_ascii_case(keyword)
+}

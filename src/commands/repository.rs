@@ -1,0 +1,67 @@
+//! Commands about the working tree.
+
+use threadkeeper_actors::agent::Launch;
+use threadkeeper_actors::keeper::Home;
+use threadkeeper_journal::{Media, Settings, Upload};
+
+use super::{Call, Plan, Planned, agent};
+use crate::git::{self, Worktree};
+use crate::markdown::code_block;
+use crate::voice::{t, tail_block};
+
+pub async fn worktree(call: &Call<'_>) -> Planned {
+    let branch = match call.arguments()[..] {
+        [] => None,
+        [branch] => Some(branch),
+        _ => return Err(call.usage()),
+    };
+    let settings = call.afresh_here()?;
+    let source = if settings.dir.is_dir() { &settings.dir } else { &call.project.work_dir };
+    let (worktree, branch) = Worktree::named(&call.config.data_dir, call.stream, branch);
+    let dir = worktree.create(source, &branch).await;
+    agent::open(Settings {
+        dir: dir.map_err(|error| t!(call.voice, "worktree-failed", error = tail_block(&error)))?,
+        ..settings
+    })
+}
+
+pub async fn diff(call: &Call<'_>) -> Planned {
+    let failed = |error: String| t!(call.voice, "diff-failed", error = tail_block(&error));
+    let (summary, patch) = git::diff(&call.settings().dir).await.map_err(failed)?;
+    if patch.is_empty() {
+        return call.show(&t!(call.voice, "diff-empty"));
+    }
+    let files = call.bridge.files.clone();
+    let storing =
+        tokio::task::spawn_blocking(move || files.put("changes.diff", Media::Text {}, patch.as_bytes()));
+    let file =
+        storing.await.map_err(std::io::Error::other).flatten().map_err(|error| failed(error.to_string()))?;
+    let mut bodies = call.voice.remark(&code_block("", summary.trim_end()));
+    bodies
+        .iter_mut()
+        .last()
+        .into_iter()
+        .for_each(|last| last.files.push(Upload::Stored { file: file.clone() }));
+    Ok(Plan::Show(bodies))
+}
+
+pub async fn handoff(call: &Call<'_>) -> Planned {
+    let (settings, conversation) = (call.settings(), call.session.conversations.current());
+    if conversation.session.is_none() {
+        return Err(t!(call.voice, "handoff-unused"));
+    }
+    let agent = call.agent(&settings.agent)?;
+    let launch = Launch {
+        dialect: agent.dialect,
+        command: agent.command.clone(),
+        dir: settings.dir.clone(),
+        state_dir: Home::of(&call.config.data_dir, call.stream).state_dir(),
+        session: conversation.session.clone(),
+        ..Launch::default()
+    };
+    let quoted = |words: &[String]| shlex::try_join(words.iter().map(String::as_str)).ok();
+    let resume = (agent.dialect.driver().handoff)(&launch).and_then(|words| quoted(&words));
+    let enter = quoted(&["cd".into(), settings.dir.display().to_string()]);
+    let (enter, resume) = enter.zip(resume).ok_or_else(|| t!(call.voice, "handoff-unknown"))?;
+    call.show(&t!(call.voice, "handoff", command = code_block("sh", &format!("{enter} && {resume}"))))
+}

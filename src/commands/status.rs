@@ -1,0 +1,85 @@
+//! Commands about the thread as a whole, and about the bridge.
+
+use threadkeeper_actors::session::Change;
+use threadkeeper_journal::{Settings, State, Verbosity};
+
+use super::{Call, Planned, TABLE, change, is};
+use crate::markdown::{code_block, inline_code, plain};
+use crate::voice::{Voice, approvals_name, short_path, t};
+
+pub async fn status(call: &Call<'_>) -> Planned {
+    let (voice, session, settings) = (call.voice, call.session, call.settings());
+    let conversation = session.conversations.current();
+    let state = match session.state() {
+        State::Idle | State::Deleted => "state-idle",
+        State::Starting => "state-starting",
+        State::Running => "state-running",
+        State::Asking => "state-asking",
+        State::Paused => "state-paused",
+    };
+    let in_force = Settings {
+        model: settings.model.clone().or(conversation.usage.model.clone()),
+        reasoning: settings.reasoning.clone().or(conversation.usage.reasoning.clone()),
+        ..Settings::default()
+    };
+    let name = conversation.name.as_ref().map(|name| format!(" ({})", plain(name, 100))).unwrap_or_default();
+    let lines = [
+        Some(t!(
+            voice,
+            "status-conversation",
+            number = session.conversations.current_id.0,
+            name = name,
+            state = t!(voice, state)
+        )),
+        Some(t!(voice, "status-agent", agent = plain(&settings.agent, 100))),
+        Some(t!(voice, "status-path", path = inline_code(&short_path(&settings.dir), 300))),
+        settings
+            .provider
+            .as_ref()
+            .map(|name| t!(voice, "status-provider", provider = inline_code(name, 100))),
+        Some(t!(voice, "status-model", model = voice.model(&in_force))),
+        Some(t!(voice, "status-mode", mode = voice.mode(settings))),
+        Some(t!(voice, "status-approvals", approvals = approvals_name(settings.approvals))),
+        voice.context_used(&conversation.usage),
+        Some(t!(
+            voice,
+            "status-backlog",
+            queued = session.queue.entries.len(),
+            undelivered = session.outbox.undelivered()
+        )),
+    ];
+    call.show(&lines.into_iter().flatten().collect::<Vec<_>>().join("\n"))
+}
+
+pub async fn quiet(call: &Call<'_>) -> Planned {
+    let now = call.session.verbosity.unwrap_or(call.project.policy.verbosity);
+    let verbosity = match call.args.to_lowercase().as_str() {
+        "" if now == Verbosity::Quiet => Verbosity::Full,
+        "" | "quiet" | "on" => Verbosity::Quiet,
+        "compact" => Verbosity::Compact,
+        "full" | "off" => Verbosity::Full,
+        _ => return Err(call.usage()),
+    };
+    change(Change::Verbosity(Some(verbosity)))
+}
+
+pub async fn config(call: &Call<'_>) -> Planned {
+    if !is(call.args, "reload") {
+        return Err(call.usage());
+    }
+    call.require_admin()?;
+    call.bridge
+        .reload()
+        .map_err(|error| t!(call.voice, "reload-failed", error = code_block("", &format!("{error:#}"))))?;
+    call.show(&t!(call.bridge.config().voice(), "reloaded"))
+}
+
+pub async fn help(call: &Call<'_>) -> Planned {
+    call.show(&help_text(call.voice))
+}
+
+pub fn help_text(voice: &Voice) -> String {
+    let lines =
+        TABLE.iter().map(|spec| format!("{} {}", spec.synopsis(), t!(voice, &format!("help-{}", spec.name))));
+    lines.collect::<Vec<_>>().join("\n")
+}

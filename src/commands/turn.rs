@@ -1,0 +1,63 @@
+//! Commands about the running turn and the queue behind it.
+
+use threadkeeper_actors::session::{Request, Which};
+use threadkeeper_journal::Choice;
+
+use super::{Call, Plan, Planned, is};
+use crate::voice::t;
+
+pub async fn stop(call: &Call<'_>) -> Planned {
+    Ok(Plan::Ask(Request::Stop { before: call.message.id }))
+}
+
+pub async fn steer(call: &Call<'_>) -> Planned {
+    if call.args.is_empty() {
+        return Err(call.usage());
+    }
+    let mut message = call.message.clone();
+    message.input.text = call.args.to_owned();
+    Ok(Plan::Ask(Request::Steer(message)))
+}
+
+pub async fn proceed(call: &Call<'_>) -> Planned {
+    resolve(call, Choice::Continue)
+}
+
+pub async fn retry(call: &Call<'_>) -> Planned {
+    resolve(call, Choice::Retry)
+}
+
+pub async fn skip(call: &Call<'_>) -> Planned {
+    resolve(call, Choice::Skip)
+}
+
+fn resolve(call: &Call<'_>, choice: Choice) -> Planned {
+    // Words after the command would be lost, and their author would never know.
+    if call.args.is_empty() {
+        Ok(Plan::Ask(Request::Resolve { choice, about: None }))
+    } else {
+        Err(call.usage())
+    }
+}
+
+pub async fn queue(call: &Call<'_>) -> Planned {
+    let entries = &call.session.queue.entries;
+    match call.arguments()[..] {
+        [] if entries.is_empty() => call.show(&t!(call.voice, "queue-empty")),
+        [] => {
+            let lines = entries
+                .iter()
+                .zip(1..)
+                .map(|(queued, place)| format!("{place}. {}", call.voice.queued(queued)));
+            call.show(&lines.chain([t!(call.voice, "queue-hint")]).collect::<Vec<_>>().join("\n"))
+        }
+        [word] if is(word, "clear") => Ok(Plan::Ask(Request::Withdraw(Which::All))),
+        [word, place]
+            if is(word, "drop")
+                && let Ok(place) = place.parse() =>
+        {
+            Ok(Plan::Ask(Request::Withdraw(Which::Place(place))))
+        }
+        _ => Err(call.usage()),
+    }
+}

@@ -1,0 +1,106 @@
+//! The agents that a project can run.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use threadkeeper_actors::agent::Dialect;
+use threadkeeper_journal::{Approvals, Settings};
+
+use super::file::{self, Protocol, Provider};
+use super::values::{Template, Words};
+
+/// The built-in agent that is no model.
+pub const DEMO: &str = "demo";
+/// In the order in which they are looked for on PATH.
+pub const PREDEFINED: [(&str, Protocol, &[&str]); 4] = [
+    ("codex", Protocol::Codex, &["codex"]),
+    ("claude", Protocol::Claude, &["claude"]),
+    ("pi", Protocol::Pi, &["pi"]),
+    ("opencode", Protocol::Acp, &["opencode", "acp"]),
+];
+
+#[derive(Clone)]
+pub struct Agent {
+    pub dialect: Dialect,
+    pub command: Vec<String>,
+    pub env: BTreeMap<String, Template>,
+    pub providers: BTreeMap<String, Provider>,
+    /// What a new conversation starts with.
+    pub defaults: Settings,
+}
+
+pub fn predefined(own_binary: &Path) -> BTreeMap<String, file::Agent> {
+    let binary = own_binary.to_string_lossy();
+    let demo = [(DEMO, Protocol::Acp, &[&*binary, crate::demo::SUBCOMMAND][..])];
+    let define = |(name, protocol, command): (&str, Protocol, &[&str])| {
+        let command = Words(command.iter().map(|word| (*word).to_owned()).collect());
+        (
+            name.to_owned(),
+            file::Agent { protocol: Some(protocol), command: Some(command), ..file::Agent::default() },
+        )
+    };
+    PREDEFINED.into_iter().chain(demo).map(define).collect()
+}
+
+impl Agent {
+    pub fn resolve(
+        name: &str,
+        agent: file::Agent,
+        dir: PathBuf,
+        mode: String,
+        approvals: Approvals,
+    ) -> Result<Self, String> {
+        let dialect = match (agent.protocol.unwrap_or(Protocol::Acp), agent.rpc) {
+            (Protocol::Pi, Some(false)) => Dialect::PiOneShot,
+            (Protocol::Pi, _) => Dialect::Pi,
+            (_, Some(_)) => {
+                return Err(format!("agents.{name} sets `rpc`, which only the protocol `pi` has"));
+            }
+            (Protocol::Acp, None) => Dialect::Acp,
+            (Protocol::Codex, None) => Dialect::Codex,
+            (Protocol::Claude, None) => Dialect::Claude,
+        };
+        let command =
+            agent.command.ok_or(format!("agents.{name} needs a `command`, such as [\"{name}\", \"acp\"]"))?;
+        let provider = match &agent.provider {
+            Some(wanted) => Some(agent.providers.get(wanted).ok_or(format!(
+                "agents.{name} names the provider `{wanted}`\nhelp: define it under [agents.{name}.providers.{wanted}]"
+            ))?),
+            None => None,
+        };
+        let defaults = Settings {
+            agent: name.to_owned(),
+            dir,
+            model: agent
+                .model
+                .map(|model| model.0)
+                .or(provider.and_then(|provider| provider.models.first().cloned())),
+            reasoning: agent.reasoning.map(|level| level.0),
+            provider: agent.provider,
+            mode,
+            approvals,
+        };
+        Ok(Self { dialect, command: command.0, env: agent.env, providers: agent.providers, defaults })
+    }
+
+    /// Where its program is, if it is installed.
+    pub fn program(&self) -> Option<PathBuf> {
+        let path = self.env.get("PATH").and_then(|path| path.expand().ok()).map(Into::into);
+        let path = path.or_else(|| std::env::var_os("PATH")).unwrap_or_default();
+        let is_program = |file: &PathBuf| {
+            file.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+        };
+        std::env::split_paths(&path).map(|dir| dir.join(&self.command[0])).find(is_program)
+    }
+
+    /// Its variables under `provider`, expanded.
+    pub fn environment(&self, provider: Option<&str>) -> Result<BTreeMap<String, String>, String> {
+        let provider = provider.map(|name| {
+            self.providers.get(name).ok_or(format!("the provider `{name}` is no longer configured"))
+        });
+        let variables =
+            self.env.iter().chain(provider.transpose()?.into_iter().flat_map(|provider| &provider.env));
+        variables.map(|(name, value)| Ok((name.clone(), value.expand()?))).collect()
+    }
+}

@@ -1,0 +1,254 @@
+//! The config, resolved: what start-up and a reload both apply.
+
+mod agents;
+mod file;
+mod parse;
+mod project;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use jiff::tz::TimeZone;
+use secrecy::{ExposeSecret, SecretString};
+use threadkeeper_actors::Setup;
+use threadkeeper_actors::agent::Launch;
+use threadkeeper_actors::session::{self, Policy};
+use threadkeeper_journal::{Settings, StreamId};
+
+pub use self::agents::{Agent, DEMO};
+pub use self::file::Speech;
+use self::project::Places;
+pub use self::project::{Project, agent_name};
+pub use self::values::expand_home;
+use self::values::{Count, Span, Template};
+use crate::voice::Voice;
+
+pub struct Config {
+    pub source: Source,
+    pub data_dir: PathBuf,
+    pub time_zone: TimeZone,
+    pub discord: Discord,
+    pub speech: Option<Speech>,
+    pub live_agents: usize,
+    pub attachment_bytes: u64,
+    pub messages_per_minute: usize,
+    /// Never empty.
+    pub projects: Vec<Project>,
+}
+
+/// All that a config is read from, fixed at start-up so that a reload reads the same.
+#[derive(Clone)]
+pub struct Source {
+    /// As given by `--config`. Without it the default file is read, if there is one.
+    pub path: Option<PathBuf>,
+    pub current_dir: PathBuf,
+    /// The path of our binary, which an upgrade may since have replaced.
+    pub own_binary: PathBuf,
+}
+
+#[derive(Clone)]
+pub struct Discord {
+    token: Template,
+    pub allow_users: Vec<u64>,
+    pub allow_roles: Vec<u64>,
+    pub allow_channels: Option<Vec<u64>>,
+    pub admins: Vec<u64>,
+    pub api_url: Option<String>,
+    pub request_timeout: Duration,
+    pub requests_per_second: usize,
+    pub catch_up: bool,
+}
+
+impl Source {
+    pub fn new(path: Option<PathBuf>) -> anyhow::Result<Self> {
+        let current_dir = std::env::current_dir().context("the current directory is gone")?;
+        Ok(Self {
+            path: path.map(|path| current_dir.join(path)),
+            current_dir,
+            own_binary: std::env::current_exe()?,
+        })
+    }
+
+    /// Where the config file is, or would be.
+    pub fn file(&self) -> PathBuf {
+        self.path.clone().unwrap_or_else(|| base_dir("XDG_CONFIG_HOME", "~/.config").join("config.toml"))
+    }
+
+    pub fn load(&self) -> anyhow::Result<Config> {
+        let path = self.file();
+        let file =
+            if self.path.is_some() || path.exists() { parse::read(&path)? } else { file::File::default() };
+        Config::resolve(file, self).map_err(|problem| anyhow!("{}: {problem}", path.display()))
+    }
+}
+
+fn base_dir(variable: &str, default: &str) -> PathBuf {
+    let set = std::env::var_os(variable).map(PathBuf::from).filter(|dir| dir.is_absolute());
+    set.unwrap_or_else(|| expand_home(default).into()).join("threadkeeper")
+}
+
+impl Config {
+    fn resolve(mut file: file::File, source: &Source) -> Result<Self, String> {
+        let path = source.file();
+        let config_dir = path.parent().unwrap_or(Path::new("/"));
+        let places = Places { config_dir, current_dir: &source.current_dir, own_binary: &source.own_binary };
+        let mut listed = std::mem::take(&mut file.projects);
+        if listed.is_empty() {
+            listed.push(file::Project::default());
+        }
+        let mut projects = Vec::<Project>::new();
+        for project in listed {
+            let project = Project::resolve(&file, project, &places)?;
+            if projects.iter().any(|earlier| earlier.name == project.name) {
+                return Err(format!(
+                    "two projects are named `{}`\nhelp: give each its own `name`",
+                    project.name
+                ));
+            }
+            projects.push(project);
+        }
+
+        let time_zone = file.time_zone.map_or(Ok(TimeZone::system()), |zone| {
+            TimeZone::get(&zone.0)
+                .map_err(|_| format!("`{}` is no time zone; use a name such as Europe/Berlin", zone.0))
+        })?;
+        let (discord, limits) = (file.discord, file.limits);
+        Ok(Self {
+            source: source.clone(),
+            data_dir: file
+                .data_dir
+                .map_or_else(|| base_dir("XDG_STATE_HOME", "~/.local/state"), |dir| config_dir.join(dir.0)),
+            time_zone,
+            discord: Discord {
+                token: discord.token.unwrap_or_else(|| Template("${DISCORD_TOKEN}".into())),
+                allow_users: discord.allow_users.0,
+                allow_roles: discord.allow_roles.0,
+                allow_channels: discord.allow_channels.map(|channels| channels.0),
+                admins: discord.admins.0,
+                api_url: discord.api_url.map(|url| api_url(&url.0)).transpose()?,
+                request_timeout: Span::or(discord.request_timeout, Duration::from_secs(20)),
+                requests_per_second: Count::or(discord.requests_per_second, 45),
+                catch_up: file.recovery.catch_up.unwrap_or(true),
+            },
+            speech: file.speech,
+            live_agents: Count::or(limits.live_agents, 16),
+            attachment_bytes: (Count::or(limits.attachment_mib, 25) as u64).saturating_mul(1 << 20),
+            messages_per_minute: Count::or(limits.messages_per_minute, 600),
+            projects,
+        })
+    }
+
+    /// A thread outlives the removal of its project from the config, and then follows the first one.
+    pub fn project(&self, name: &str) -> &Project {
+        self.projects.iter().find(|project| project.name == name).unwrap_or(&self.projects[0])
+    }
+
+    /// The project of the first of `channels` that one lists, or else one that takes any channel.
+    pub fn project_in(&self, channels: &[u64]) -> Option<&Project> {
+        let lists = |channel| {
+            self.projects
+                .iter()
+                .find(|project| project.channels.as_ref().is_some_and(|listed| listed.contains(channel)))
+        };
+        channels
+            .iter()
+            .find_map(lists)
+            .or_else(|| self.projects.iter().find(|project| project.channels.is_none()))
+    }
+
+    /// Discord gets a real agent or none: the demo runs whatever it is sent.
+    pub fn require_agents(&self) -> anyhow::Result<()> {
+        let Some(project) = self.projects.iter().find(|project| project.agent.is_none()) else {
+            return Ok(());
+        };
+        anyhow::bail!(
+            "the project `{}` has no agent: none of codex, claude, pi and opencode is on PATH\n\
+             help: install one, or name another under [agents] in {}",
+            project.name,
+            self.source.file().display()
+        )
+    }
+
+    /// For what belongs to no thread.
+    pub fn voice(&self) -> &Voice {
+        &self.projects[0].voice
+    }
+
+    fn holds_token(&self, value: &str) -> bool {
+        // A token of a few letters, as in a trial, would match half the environment.
+        self.discord.token().is_ok_and(|token| match token.expose_secret() {
+            short if short.len() < 16 => value.trim() == short,
+            token => value.contains(token),
+        })
+    }
+}
+
+fn api_url(url: &str) -> Result<String, String> {
+    match reqwest::Url::parse(url.trim()) {
+        Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => {
+            Ok(parsed.as_str().trim_end_matches('/').trim_end_matches("/api/v10").to_owned())
+        }
+        _ => Err("discord.api_url must be an address such as \"http://127.0.0.1:8080\"".into()),
+    }
+}
+
+impl Discord {
+    /// The token, however it was pasted.
+    pub fn token(&self) -> anyhow::Result<SecretString> {
+        const HELP: &str = "help: copy the token from the Bot page at https://discord.com/developers/applications, and set DISCORD_TOKEN";
+        let pasted =
+            self.token.expand().map_err(|problem| anyhow!("there is no bot token: {problem}\n{HELP}"))?;
+        let mut words = pasted.split_whitespace().peekable();
+        words.next_if(|word| word.eq_ignore_ascii_case("bot"));
+        let token: String = words.collect();
+        anyhow::ensure!(
+            !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
+            "the bot token is empty or garbled\n{HELP}"
+        );
+        Ok(token.into())
+    }
+
+    /// Whether a running connection can go on as it is under `other`.
+    pub fn connects_like(&self, other: &Self) -> bool {
+        let connection =
+            |it: &Self| (it.token.clone(), it.api_url.clone(), it.request_timeout, it.requests_per_second);
+        connection(self) == connection(other)
+    }
+}
+
+impl Setup for Config {
+    fn policy(&self, project: &str) -> &Policy {
+        &self.project(project).policy
+    }
+
+    fn voice(&self, project: &str) -> &dyn session::Voice {
+        &self.project(project).voice
+    }
+
+    fn launch(&self, stream: StreamId, project: &str, settings: &Settings) -> Result<Launch, String> {
+        let name = &settings.agent;
+        let agent =
+            self.project(project).agents.get(name).ok_or(format!("`{name}` is no longer in the config"))?;
+        let env = agent.environment(settings.provider.as_deref())?;
+        if let Some((variable, _)) = env.iter().find(|(_, value)| self.holds_token(value)) {
+            return Err(format!(
+                "{variable} would hand it the bot token; take that out of agents.{name}.env"
+            ));
+        }
+        let _ = stream;
+        Ok(Launch { dialect: agent.dialect, command: agent.command.clone(), env, ..Launch::default() })
+    }
+
+    fn secret_variables(&self) -> Vec<String> {
+        let holders = std::env::vars_os().filter(|(_, value)| self.holds_token(&value.to_string_lossy()));
+        holders.filter_map(|(name, _)| name.into_string().ok()).chain(["DISCORD_TOKEN".into()]).collect()
+    }
+
+    fn live_agents(&self) -> usize {
+        self.live_agents
+    }
+}

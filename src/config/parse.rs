@@ -1,0 +1,60 @@
+//! From the file's bytes to its tables, with errors that name the line and never quote it.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail};
+
+use super::file::File;
+use crate::text::{self, nearest};
+
+const MAX_BYTES: u64 = 1 << 20;
+/// No key or keyword is this long, and every token is.
+const LONGEST_QUOTE: usize = 24;
+
+pub fn read(path: &Path) -> anyhow::Result<File> {
+    let mut bytes = Vec::new();
+    let reading = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    reading.with_context(|| format!("cannot read the config file {}", path.display()))?;
+    if bytes.len() as u64 > MAX_BYTES {
+        bail!("{} is over 1 MiB, so it is hardly a config file", path.display());
+    }
+    let source =
+        text::decode(&bytes).with_context(|| format!("{} is not text; save it as UTF-8", path.display()))?;
+    parse(&source).map_err(|problem| anyhow!("{}{problem}", path.display()))
+}
+
+pub fn parse(source: &str) -> Result<File, String> {
+    toml::from_str(source).map_err(|error| {
+        let line = error
+            .span()
+            .and_then(|span| source.get(..span.start))
+            .map(|before| before.matches('\n').count() + 1);
+        let place = line.map(|line| format!(", line {line}")).unwrap_or_default();
+        format!("{place}: {}", explain(error.message().trim()))
+    })
+}
+
+fn explain(message: &str) -> String {
+    let names: Vec<_> = message.split('`').skip(1).step_by(2).collect();
+    let noun = [("unknown field", "key"), ("unknown variant", "value")]
+        .into_iter()
+        .find(|(serde, _)| message.starts_with(serde));
+    let explained = match (noun, names.as_slice()) {
+        (Some((_, noun)), [unknown, valid @ ..])
+            if let Some(nearest) = nearest(unknown, valid.iter().copied()) =>
+        {
+            format!(
+                "unknown {noun} `{unknown}`\nhelp: did you mean `{nearest}`? The choices here are {}",
+                valid.join(", ")
+            )
+        }
+        _ => message.to_owned(),
+    };
+    ['"', '`'].into_iter().fold(explained, |message, quote| {
+        let pieces = message.split(quote).zip([false, true].into_iter().cycle());
+        let safe =
+            pieces.map(|(piece, quoted)| if quoted && piece.len() > LONGEST_QUOTE { "…" } else { piece });
+        safe.collect::<Vec<_>>().join(&quote.to_string())
+    })
+}

@@ -1,0 +1,154 @@
+//! The kinds of value in the config, in each form that people write them.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use serde::Deserialize;
+use toml::Value;
+
+/// Text whose `${VAR}`s are expanded when it is used, so that a command which does not need a secret
+/// runs without it. It has no `Debug`, as it may be the secret itself.
+#[derive(Clone, Default, PartialEq, Deserialize)]
+pub struct Template(pub String);
+
+impl Template {
+    /// `$${` stands for a literal `${`.
+    pub fn expand(&self) -> Result<String, String> {
+        let (mut expanded, mut rest) = (String::new(), self.0.as_str());
+        while let Some((before, after)) = rest.split_once("${") {
+            expanded += before;
+            if before.ends_with('$') {
+                (expanded, rest) = (expanded + "{", after);
+                continue;
+            }
+            let (name, after) =
+                after.split_once('}').ok_or("a `${` is never closed; write `$${` for a literal one")?;
+            expanded +=
+                &std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"))?;
+            rest = after;
+        }
+        Ok(expanded + rest)
+    }
+}
+
+/// Text with its `${VAR}`s and a leading `~` expanded.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Text(pub String);
+
+impl TryFrom<String> for Text {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Template(text).expand().map(|text| Self(expand_home(&text)))
+    }
+}
+
+pub fn expand_home(path: &str) -> String {
+    match (path.strip_prefix('~'), std::env::home_dir()) {
+        (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with('/') => {
+            format!("{}{rest}", home.display())
+        }
+        _ => path.to_owned(),
+    }
+}
+
+/// A command line: a list, or one string that is split as a shell would.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Words(pub Vec<String>);
+
+impl TryFrom<Value> for Words {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let words = match value {
+            Value::String(line) => shlex::split(&line),
+            list => list.try_into::<Vec<String>>().ok(),
+        };
+        let words = words.filter(|words| !words.is_empty());
+        let words = words.ok_or(r#"expected a program and its arguments, such as ["opencode", "acp"]"#)?;
+        words.into_iter().map(|word| Ok(Text::try_from(word)?.0)).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+/// Discord ids: numbers, strings, or strings of several with commas between.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Ids(pub Vec<u64>);
+
+impl TryFrom<Value> for Ids {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        const HOW: &str = "expected Discord ids, which are numbers: turn on Developer Mode, and use Copy ID";
+        let ids = match value {
+            Value::Integer(id) => vec![u64::try_from(id).map_err(|_| HOW)?],
+            Value::String(list) => {
+                let list = Text::try_from(list)?.0;
+                let ids = list.split(|c: char| c == ',' || c.is_whitespace()).filter(|id| !id.is_empty());
+                ids.map(|id| id.parse().map_err(|_| HOW)).collect::<Result<_, _>>()?
+            }
+            Value::Array(items) => {
+                let lists: Vec<_> = items.into_iter().map(Self::try_from).collect::<Result<_, _>>()?;
+                lists.into_iter().flat_map(|list| list.0).collect()
+            }
+            _ => return Err(HOW.into()),
+        };
+        Ok(Self(ids))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Count(NonZeroUsize);
+
+impl Count {
+    pub fn or(count: Option<Self>, default: usize) -> usize {
+        count.map_or(default, |count| count.0.get())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Span(Duration);
+
+impl Span {
+    const LONGEST: Duration = Duration::from_hours(10 * 366 * 24);
+
+    pub fn or(span: Option<Self>, default: Duration) -> Duration {
+        span.map_or(default, |span| span.0)
+    }
+}
+
+impl TryFrom<Value> for Span {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let span = value.as_str().and_then(|text| humantime::parse_duration(text.trim()).ok());
+        let span = span.filter(|span| !span.is_zero() && *span <= Self::LONGEST);
+        span.map(Self)
+            .ok_or_else(|| r#"expected a duration with its unit, such as "90s", "30m" or "1h 30m""#.into())
+    }
+}
+
+/// A duration, or `"never"`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Limit(Option<Duration>);
+
+impl Limit {
+    pub fn or(limit: Option<Self>, default: Option<Duration>) -> Option<Duration> {
+        limit.map_or(default, |limit| limit.0)
+    }
+}
+
+impl TryFrom<Value> for Limit {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        if value.as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case("never")) {
+            return Ok(Self(None));
+        }
+        Span::try_from(value).map(|span| Self(Some(span.0))).map_err(|error| error + r#", or "never""#)
+    }
+}

@@ -1,0 +1,96 @@
+//! `demo`: an ACP agent with no model behind it. It runs the lines of a prompt that start with `!`,
+//! which is enough to watch a turn survive a crash.
+
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+use threadkeeper_actors::platform;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::task::JoinHandle;
+
+pub const SUBCOMMAND: &str = "demo-agent";
+const MAX_OUTPUT: u64 = 8 << 10;
+const INTRODUCTION: &str = "I am the demo agent, not a model, so I cannot answer that. I run lines that start with `!`. \
+    Try `!sleep 20; date`, kill this bridge with `kill -9` while it runs, and start it again.";
+
+pub async fn run() -> anyhow::Result<()> {
+    let mut frames = BufReader::new(tokio::io::stdin()).lines();
+    let mut turn: Option<(Value, JoinHandle<()>)> = None;
+    while let Some(line) = frames.next_line().await? {
+        let Ok(frame) = serde_json::from_str::<Value>(&line) else { continue };
+        let (id, params) = (frame["id"].clone(), frame["params"].clone());
+        match frame["method"].as_str().unwrap_or_default() {
+            "initialize" => {
+                let capabilities = json!({ "sessionCapabilities": { "resume": {} } });
+                reply(&id, json!({ "protocolVersion": 1, "agentCapabilities": capabilities }));
+            }
+            "session/new" | "session/resume" => reply(&id, json!({ "sessionId": "demo" })),
+            "session/prompt" => turn = Some((id.clone(), tokio::spawn(answer(id, params)))),
+            "session/cancel" => {
+                if let Some((id, running)) = turn.take().filter(|(_, running)| !running.is_finished()) {
+                    running.abort();
+                    for command in platform::descendants(rustix::process::getpid()) {
+                        let _ = rustix::process::kill_process(command, rustix::process::Signal::KILL);
+                    }
+                    reply(&id, json!({ "stopReason": "cancelled" }));
+                }
+            }
+            _ if id.is_null() => {}
+            _ => send(
+                json!({ "id": id, "error": { "code": -32601, "message": "the demo agent cannot do that" } }),
+            ),
+        }
+    }
+    Ok(())
+}
+
+async fn answer(id: Value, params: Value) {
+    // The system prompt may come first, in a block of its own.
+    let prompt = params["prompt"]
+        .as_array()
+        .and_then(|blocks| blocks.iter().rev().find_map(|block| block["text"].as_str()));
+    let mut outputs = Vec::new();
+    for (number, command) in
+        prompt.unwrap_or_default().lines().filter_map(|line| line.strip_prefix('!')).enumerate()
+    {
+        let call = format!("{}/{number}", id.as_str().unwrap_or_default());
+        update(
+            json!({ "sessionUpdate": "tool_call", "toolCallId": call, "title": command, "kind": "execute", "status": "in_progress" }),
+        );
+        let (ok, output) = shell(command).await.unwrap_or_else(|error| (false, error.to_string()));
+        update(
+            json!({ "sessionUpdate": "tool_call_update", "toolCallId": call, "status": if ok { "completed" } else { "failed" } }),
+        );
+        outputs.push(crate::markdown::code_block("", format!("$ {command}\n{output}").trim_end()));
+    }
+    let text = if outputs.is_empty() { INTRODUCTION.to_owned() } else { outputs.join("\n") };
+    update(json!({ "sessionUpdate": "agent_message_chunk", "content": { "type": "text", "text": text } }));
+    reply(&id, json!({ "stopReason": "end_turn" }));
+}
+
+async fn shell(command: &str) -> std::io::Result<(bool, String)> {
+    let mut shell = tokio::process::Command::new("sh");
+    let mut child = shell
+        .arg("-c")
+        .arg(format!("exec 2>&1\n{command}"))
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .spawn()?;
+    let (mut stdout, mut output) = (child.stdout.take().expect("stdout is piped"), Vec::new());
+    (&mut stdout).take(MAX_OUTPUT).read_to_end(&mut output).await?;
+    tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await?;
+    Ok((child.wait().await?.success(), String::from_utf8_lossy(&output).into_owned()))
+}
+
+fn update(update: Value) {
+    send(json!({ "method": "session/update", "params": { "sessionId": "demo", "update": update } }));
+}
+
+fn reply(id: &Value, result: Value) {
+    send(json!({ "id": id, "result": result }));
+}
+
+fn send(mut frame: Value) {
+    frame["jsonrpc"] = "2.0".into();
+    println!("{frame}");
+}

@@ -1,0 +1,89 @@
+//! Which channels have messages that we have not seen, and how far each has been read.
+
+use std::collections::{HashMap, HashSet};
+
+use threadkeeper_journal::{MessageId, StreamId};
+use tokio::sync::watch;
+
+use super::Discord;
+
+#[derive(Default)]
+pub struct Backlog(watch::Sender<State>);
+
+#[derive(Default)]
+struct State {
+    /// False from a new gateway session until we know which channels it missed something in.
+    is_known: bool,
+    /// Each with a count that rises whenever it falls behind anew.
+    behind: HashMap<StreamId, u64>,
+    /// Their history is closed to us, so their cursors stay where they are.
+    unreadable: HashSet<StreamId>,
+}
+
+/// Proof that a channel was behind. It is handed back once history has been read.
+pub struct Arrears(u64);
+
+impl Backlog {
+    pub fn forget(&self) {
+        self.0.send_modify(|state| state.is_known = false);
+    }
+
+    pub fn fall_behind(&self, channel: StreamId) {
+        self.0.send_modify(|state| *state.behind.entry(channel).or_default() += 1);
+    }
+
+    /// Ends the uncertainty, and returns every channel that is behind.
+    pub fn establish(&self) -> HashSet<StreamId> {
+        self.0.send_modify(|state| state.is_known = true);
+        self.0.borrow().behind.keys().copied().collect()
+    }
+
+    /// Waits until it is known whether `channel` must read its history before anything else.
+    pub async fn arrears(&self, channel: StreamId) -> Option<Arrears> {
+        self.0
+            .subscribe()
+            .wait_for(|state| state.is_known)
+            .await
+            .ok()?
+            .behind
+            .get(&channel)
+            .copied()
+            .map(Arrears)
+    }
+
+    /// False if the channel has meanwhile fallen behind again.
+    pub fn settle(&self, channel: StreamId, arrears: &Arrears, was_readable: bool) -> bool {
+        self.0.send_if_modified(|state| {
+            if was_readable {
+                state.unreadable.remove(&channel);
+            } else {
+                state.unreadable.insert(channel);
+            }
+            state.behind.get(&channel) == Some(&arrears.0) && state.behind.remove(&channel).is_some()
+        })
+    }
+
+    pub async fn wait_for(&self, channel: StreamId) {
+        let _ = self.0.subscribe().wait_for(|state| !state.behind.contains_key(&channel)).await;
+    }
+
+    pub fn is_readable(&self, channel: StreamId) -> bool {
+        !self.0.borrow().unreadable.contains(&channel)
+    }
+}
+
+/// The note that holds a channel's cursor. It may lag, since the journal knows a handled message
+/// when it sees one again; but it never passes a message that has not been handled.
+pub fn cursor_note(channel: StreamId) -> String {
+    format!("discord:cursor:{channel}")
+}
+
+impl Discord {
+    pub(super) async fn cursor(&self, channel: StreamId) -> MessageId {
+        let saved = self
+            .bridge
+            .patiently(|| self.bridge.journal.read(move |reader| reader.note(&cursor_note(channel))))
+            .await;
+        self.first_start.max(MessageId(saved.ok().flatten().unwrap_or_default()))
+    }
+}

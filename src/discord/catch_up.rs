@@ -1,0 +1,137 @@
+//! Finds the channels in which something was posted while we had no gateway session.
+//!
+//! It goes by Discord's listings and not by our own threads, so its cost does not grow with the
+//! journal: a thread with news is either active, or was archived after that news.
+
+use std::time::Duration;
+
+use reqwest::Method;
+use serde_json::json;
+use threadkeeper_actors::session::Command;
+use threadkeeper_journal::{MessageId, StreamId, Timestamp};
+
+use super::Discord;
+use super::access::project_for;
+use super::rest::Error;
+use super::wire::{self, Channel, Id, Kind, Threads};
+
+/// The note that holds when we last had every channel's history up to date.
+const UP_TO_DATE: &str = "discord:up-to-date";
+/// Allows for the difference between our clock and Discord's.
+const SKEW: Duration = Duration::from_mins(10);
+
+impl Discord {
+    /// The channels of `guilds`, and the direct messages, whose last message lies past their cursor.
+    pub(super) async fn channels_with_news(&self, guilds: &[Id]) -> Vec<StreamId> {
+        let up_to_date =
+            self.bridge.patiently(|| self.bridge.journal.read(|reader| reader.note(UP_TO_DATE))).await;
+        let since = up_to_date.ok().flatten().map_or(wire::time_of(self.first_start), Timestamp);
+        let mut channels = self.direct_channels().await;
+        for guild in guilds {
+            channels.extend(self.guild_channels(*guild, since).await);
+        }
+        self.notice_deletions(&channels).await;
+
+        let mut with_news = Vec::new();
+        for channel in channels.into_iter().filter(|channel| channel.kind() != Kind::Forum) {
+            // A forum post's first message has the post's own id, and need not count as its last.
+            let last = channel.last_message_id.unwrap_or(MessageId(channel.id.0));
+            if last > self.cursor(channel.id).await {
+                with_news.push(channel.id);
+            }
+        }
+        with_news
+    }
+
+    /// Records that nothing from before `started` is unread, which bounds the next search of the archives.
+    pub(super) async fn note_up_to_date(&self, started: Timestamp, channels: &[StreamId]) {
+        for channel in channels {
+            self.backlog.wait_for(*channel).await;
+        }
+        if channels.iter().all(|channel| self.backlog.is_readable(*channel)) {
+            let _ = self.bridge.journal.set_note(UP_TO_DATE.into(), started.0).await;
+        }
+    }
+
+    async fn direct_channels(&self) -> Vec<Channel> {
+        let mut channels = Vec::new();
+        for user in self.named_users(&self.bridge.config()) {
+            let recipient = json!({ "recipient_id": user });
+            channels.extend(
+                self.api.rest.insist(Method::POST, "/users/@me/channels", Some(&recipient)).await.ok(),
+            );
+        }
+        channels
+    }
+
+    async fn guild_channels(&self, guild: Id, since: Timestamp) -> Vec<Channel> {
+        let (rest, config) = (&self.api.rest, self.bridge.config());
+        let parents: Vec<Channel> =
+            wire::each(rest.get(&format!("/guilds/{guild}/channels")).await.unwrap_or_default());
+        // Active threads come first: one that is archived meanwhile is then listed twice, and not never.
+        let active = rest.get::<Threads>(&format!("/guilds/{guild}/threads/active")).await;
+        let mut channels = active.map(|active| active.threads).unwrap_or_default();
+        for parent in parents.into_iter().filter(|parent| project_for(&config, parent.id, None).is_some()) {
+            let archives: &[&str] = match parent.kind() {
+                Kind::Text => &["threads/archived/public", "users/@me/threads/archived/private"],
+                Kind::Forum => &["threads/archived/public"],
+                _ => continue,
+            };
+            for archive in archives {
+                channels.extend(
+                    self.archived(&format!("/channels/{}/{archive}?limit=100", parent.id), since).await,
+                );
+            }
+            channels.push(parent);
+        }
+        channels.retain(|channel| match channel.kind() {
+            Kind::Thread { parent } => project_for(&config, channel.id, Some(parent)).is_some(),
+            _ => true,
+        });
+        channels
+    }
+
+    async fn archived(&self, path: &str, since: Timestamp) -> Vec<Channel> {
+        let (mut found, mut before) = (Vec::new(), String::new());
+        while let Ok(Threads { threads, has_more }) = self.api.rest.get(&format!("{path}{before}")).await {
+            let oldest = threads.last().and_then(|thread| match path.contains("/private") {
+                // The private threads that we have joined are paged by id, and must all be looked at.
+                true => Some(thread.id.to_string()),
+                false => {
+                    let archived = thread.thread_metadata.as_ref()?.archive_timestamp?;
+                    (Timestamp(archived.as_millisecond().cast_unsigned()) + SKEW > since)
+                        .then(|| archived.to_string())
+                }
+            });
+            found.extend(threads);
+            match oldest.map(|oldest| format!("&before={oldest}")).filter(|next| has_more && *next != before)
+            {
+                Some(next) => before = next,
+                None => break,
+            }
+        }
+        found
+    }
+
+    /// A thread with unfinished work that no listing shows may have been deleted while we were away.
+    async fn notice_deletions(&self, listed: &[Channel]) {
+        for stream in self
+            .bridge
+            .hub
+            .awake()
+            .await
+            .into_iter()
+            .filter(|stream| listed.iter().all(|it| it.id != *stream))
+        {
+            // Until its outbox is empty it may be a thread that we have yet to create, and the courier will find out.
+            let was_created =
+                self.bridge.hub.view(stream).await.is_ok_and(|session| session.outbox.undelivered() == 0);
+            if was_created
+                && let Err(Error::Refused { status: 404, .. }) =
+                    self.api.rest.get::<Channel>(&format!("/channels/{stream}")).await
+            {
+                let _ = self.bridge.hub.send(stream, None, Command::ThreadDeleted).await;
+            }
+        }
+    }
+}

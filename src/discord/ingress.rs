@@ -1,0 +1,124 @@
+//! Sorts the gateway's events into lanes. It never waits, so one slow channel holds up no other.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+use threadkeeper_actors::Task;
+use threadkeeper_journal::{MessageId, StreamId, Timestamp};
+use tokio::sync::mpsc::{self, error::TrySendError};
+
+use super::gateway::Dispatch;
+use super::lane::{Job, Lane};
+use super::wire::{self, Id, Reference};
+use super::{Discord, interactions};
+
+/// Events that may wait in one channel. Messages beyond that are read from history instead.
+const LANE_LENGTH: usize = 1024;
+
+pub(super) async fn run(discord: Arc<Discord>, mut dispatches: mpsc::UnboundedReceiver<Dispatch>) {
+    let (found, mut findings) = mpsc::channel(1);
+    let mut ingress = Ingress { discord, lanes: HashMap::new(), search: None, found };
+    loop {
+        tokio::select! {
+            Some((name, data)) = dispatches.recv() => drop(ingress.dispatch(&name, data)),
+            Some((session, channels)) = findings.recv() => ingress.catch_up(session, channels).await,
+        }
+    }
+}
+
+struct Ingress {
+    discord: Arc<Discord>,
+    lanes: HashMap<StreamId, mpsc::Sender<Job>>,
+    /// The search for what the current gateway session missed, and when that session began.
+    search: Option<(Timestamp, Task)>,
+    found: mpsc::Sender<(Timestamp, Vec<StreamId>)>,
+}
+
+#[derive(Deserialize)]
+struct Deletion {
+    id: Option<MessageId>,
+    #[serde(default)]
+    ids: Vec<MessageId>,
+    channel_id: StreamId,
+}
+
+impl Ingress {
+    fn dispatch(&mut self, name: &str, mut data: Value) -> Option<()> {
+        match name {
+            "READY" => {
+                let guilds: Vec<Reference> = wire::read(data["guilds"].take()).unwrap_or_default();
+                self.search(guilds.iter().map(|guild| StreamId(guild.id.0)).collect());
+            }
+            "MESSAGE_CREATE" => {
+                let message: Box<wire::Message> = wire::read(data)?;
+                self.send(message.channel_id, Job::Posted(message));
+            }
+            "MESSAGE_UPDATE" if data["content"].is_string() && data["author"]["bot"] != true => {
+                let message: Box<wire::Message> = serde_json::from_value(data).ok()?;
+                self.send(message.channel_id, Job::Edited(message));
+            }
+            "MESSAGE_DELETE" | "MESSAGE_DELETE_BULK" => {
+                let Deletion { id, ids, channel_id } = wire::read(data)?;
+                id.into_iter().chain(ids).for_each(|id| self.send(channel_id, Job::Deleted(id)));
+            }
+            "THREAD_DELETE" | "CHANNEL_DELETE" => {
+                self.send(StreamId(wire::read::<Reference>(data)?.id.0), Job::Gone)
+            }
+            "INTERACTION_CREATE" => {
+                let interaction: wire::Interaction = wire::read(data)?;
+                let channel = interaction.channel_id;
+                self.send(channel, Job::Interaction(interactions::begin(&self.discord, interaction)));
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// A fresh session replays nothing, so until we know what it missed, nothing is handled and no turn starts.
+    fn search(&mut self, guilds: Vec<Id>) {
+        tracing::info!("connected to Discord");
+        self.discord.bridge.hub.close();
+        self.discord.backlog.forget();
+        let (discord, found, session) = (self.discord.clone(), self.found.clone(), Timestamp::now());
+        let search = async move {
+            let catches_up = discord.bridge.config().discord.catch_up;
+            let channels = if catches_up { discord.channels_with_news(&guilds).await } else { Vec::new() };
+            let _ = found.send((session, channels)).await;
+        };
+        self.search = Some((session, Task::spawn(search)));
+    }
+
+    async fn catch_up(&mut self, session: Timestamp, channels: Vec<StreamId>) {
+        if self.search.as_ref().is_none_or(|(current, _)| *current != session) {
+            return;
+        }
+        for channel in &channels {
+            self.discord.backlog.fall_behind(*channel);
+            self.send(*channel, Job::Nothing);
+        }
+        self.discord.bridge.hub.open_except(self.discord.backlog.establish()).await;
+        let discord = self.discord.clone();
+        self.search =
+            Some((session, Task::spawn(async move { discord.note_up_to_date(session, &channels).await })));
+    }
+
+    fn send(&mut self, channel: StreamId, job: Job) {
+        let sent = match self.lanes.get(&channel) {
+            Some(lane) => lane.try_send(job),
+            None => Err(TrySendError::Closed(job)),
+        };
+        match sent {
+            Ok(()) => {}
+            Err(TrySendError::Full(_)) => self.discord.backlog.fall_behind(channel),
+            Err(TrySendError::Closed(job)) => {
+                let (lane, jobs) = mpsc::channel(LANE_LENGTH);
+                let _ = lane.try_send(job);
+                tokio::spawn(Lane::new(self.discord.clone(), channel).run(jobs));
+                self.lanes.retain(|_, lane| !lane.is_closed());
+                self.lanes.insert(channel, lane);
+            }
+        }
+    }
+}

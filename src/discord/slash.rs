@@ -1,0 +1,49 @@
+//! Registers the command table as slash commands.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::Discord;
+use crate::commands::{Spec, TABLE};
+use crate::markdown::shorten;
+use crate::voice::{Voice, t};
+
+const DESCRIPTION: usize = 100;
+
+/// One bulk write, and only if something changed: Discord allows few of them in a day.
+pub(super) async fn register(Discord { api, bridge, .. }: &Discord) {
+    let config = bridge.config();
+    let commands: Value = TABLE.iter().map(|spec| command(spec, config.voice())).collect();
+    let mut hasher = DefaultHasher::new();
+    commands.to_string().hash(&mut hasher);
+
+    let application = api.identity.application;
+    let note = format!("discord:commands:{application}");
+    let name = note.clone();
+    if bridge.journal.read(move |reader| reader.note(&name)).await == Ok(Some(hasher.finish())) {
+        return;
+    }
+    match api
+        .rest
+        .insist::<Value>(Method::PUT, &format!("/applications/{application}/commands"), Some(&commands))
+        .await
+    {
+        Ok(_) => drop(bridge.journal.set_note(note, hasher.finish()).await),
+        Err(error) => {
+            tracing::warn!(%error, "cannot register the slash commands; their text forms still work")
+        }
+    }
+}
+
+/// Its one option is the rest of the line, so that it is parsed exactly as the text form is.
+fn command(spec: &Spec, voice: &Voice) -> Value {
+    let option = json!({ "type": 3, "name": "args", "description": shorten(spec.usage, DESCRIPTION), "autocomplete": true });
+    json!({
+        "type": 1,
+        "name": spec.name,
+        "description": shorten(&t!(voice, &format!("help-{}", spec.name)), DESCRIPTION),
+        "options": Vec::from_iter((!spec.usage.is_empty()).then_some(option)),
+    })
+}
