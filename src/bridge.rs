@@ -84,11 +84,12 @@ impl Bridge {
         Ok(())
     }
 
-    /// Ends every agent, including any that no thread knows of.
+    /// Ends every agent of this front end's, even one whose thread is in no state to do that.
     pub async fn end_agents(&self) {
         self.hub.end_agents(FAREWELL).await;
-        for home in Home::inhabited(&self.config().data_dir) {
-            home.sweep().await;
+        let data_dir = &self.config().data_dir;
+        for stream in Home::inhabited(data_dir).into_iter().filter(|stream| self.chat.serves(*stream)) {
+            Home::of(data_dir, stream).sweep().await;
         }
     }
 

@@ -107,20 +107,18 @@ pub async fn stop(config: Config) -> anyhow::Result<()> {
         while pid.is_some_and(platform::is_alive) {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
-        println!("Stopped the bridge and its agents.");
-        return Ok(());
     }
-    let homes = Home::inhabited(&config.data_dir);
-    if !homes.is_empty() {
+    let left = Home::inhabited(&config.data_dir);
+    if !left.is_empty() {
         // Holding the journal keeps a new bridge from attaching to a keeper that is being ended.
         let _journal = Journal::open(&config.data_dir).map_err(|error| match error {
             Error::InUse(_) => anyhow!("a bridge is starting, and cannot be reached yet\nhelp: try again in a moment, or send it SIGTERM"),
             error => error.into(),
         })?;
-        for home in &homes {
-            home.sweep().await;
+        for stream in left {
+            Home::of(&config.data_dir, stream).sweep().await;
         }
     }
-    println!("No bridge was running, and no agent is now.");
+    println!("No bridge and no agent is running now.");
     Ok(())
 }

@@ -40,10 +40,11 @@ impl Home {
         Self { dir }
     }
 
-    /// The homes that have a keeper, dead or alive.
-    pub fn inhabited(data_dir: &Path) -> Vec<Self> {
+    /// The threads that have a keeper, dead or alive.
+    pub fn inhabited(data_dir: &Path) -> Vec<StreamId> {
         let dirs = fs::read_dir(data_dir.join("threads")).into_iter().flatten().flatten();
-        dirs.map(|entry| Self::at(entry.path())).filter(|home| home.keepers().exists()).collect()
+        let streams = dirs.filter_map(|dir| dir.file_name().to_str()?.parse().ok());
+        streams.filter(|stream| Self::of(data_dir, *stream).keepers().exists()).collect()
     }
 
     pub fn dir(&self) -> &Path {
@@ -85,6 +86,7 @@ impl Home {
         hidden: &[String],
         detach_grace: Duration,
     ) -> io::Result<()> {
+        private_dir(&self.dir)?;
         private_dir(&self.state_dir())?;
         let lock = self.lock().await?;
         self.clear();

@@ -1,0 +1,1 @@
+//! Real agents against the scripted model. `scripts/test-agents` installs them and runs this.

@@ -1,0 +1,75 @@
+//! `threadkeeper chat`: no token, no config, and with no agent installed, the demo.
+
+use std::io::Write;
+use std::process::{Child, Stdio};
+
+use crate::support::*;
+
+fn newcomer() -> Rig {
+    let mut rig = Rig::new("");
+    rig.write("config.toml", "");
+    rig.env.retain(|(name, _)| name != "DISCORD_TOKEN");
+    for program in ["sh", "sleep"] {
+        std::fs::create_dir_all(rig.path("bin")).unwrap();
+        std::os::unix::fs::symlink(format!("/bin/{program}"), rig.path(&format!("bin/{program}"))).unwrap();
+    }
+    rig.env.push(("PATH".into(), rig.path("bin").into()));
+    rig
+}
+
+fn chat(rig: &Rig, input: &str) -> Child {
+    let mut chat = rig
+        .command(&["chat"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    chat.stdin.as_mut().unwrap().write_all(input.as_bytes()).unwrap();
+    chat
+}
+
+fn transcript(chat: Child) -> String {
+    let output = chat.wait_with_output().unwrap();
+    assert!(output.status.success());
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn the_demo_says_that_it_is_no_model_and_runs_commands() {
+    let rig = newcomer();
+    let said = transcript(chat(&rig, "hello\n!echo $((6 * 7))\n/status\n"));
+    assert!(
+        said.contains("not a model") && said.contains("\n42\n") && said.contains("Agent: demo"),
+        "{said}"
+    );
+    assert!(rig.processes().is_empty());
+}
+
+#[test]
+fn a_command_outlives_a_killed_chat() {
+    let rig = newcomer();
+    let mut first = chat(&rig, "!echo x >> count; until [ -e go ]; do sleep 0.02; done; echo $((6 * 7))\n");
+    rig.wait_file("work/count");
+    first.kill().unwrap();
+    first.wait().unwrap();
+    rig.write("work/go", "");
+
+    let said = transcript(chat(&rig, ""));
+    assert_eq!((said.matches("\n42\n").count(), rig.read("work/count")), (1, "x\n".into()), "{said}");
+}
+
+#[test]
+fn chat_leaves_discords_threads_alone() {
+    let mut rig = Rig::serving("");
+    let thread = rig.discord.mention(CHANNEL, "@wait go\n@say for Discord");
+    rig.wait_events(thread, "ToolStarted", 1);
+    rig.end(Signal::TERM);
+
+    let said = transcript(chat(&rig, "for the terminal\n"));
+    assert!(said.contains("echo: for the terminal"), "{said}");
+    rig.write("work/go", "");
+    rig.start();
+    rig.reply(thread, "for Discord");
+    assert_eq!(rig.headlines(thread), ["for Discord"]);
+}
