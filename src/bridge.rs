@@ -37,6 +37,7 @@ pub struct Incoming {
     /// Set if the thread has yet to be opened.
     pub opening: Option<Opening>,
     pub message: Message,
+    pub reply_to: Option<MessageId>,
     pub is_admin: bool,
 }
 
@@ -192,7 +193,7 @@ impl Bridge {
     }
 
     async fn try_handle(&self, incoming: Incoming, config: &Config) -> Result<Vec<Body>, SendError> {
-        let Incoming { stream, opening, message, is_admin } = incoming;
+        let Incoming { stream, opening, message, reply_to, is_admin } = incoming;
         let cause = Some(Cause::message(message.id));
         let voice = config.voice();
         let command = match commands::parse(&message.input.text) {
@@ -226,6 +227,7 @@ impl Bridge {
                     stream,
                     session: &session,
                     message: &message,
+                    reply_to,
                     is_admin,
                     spec,
                     args,

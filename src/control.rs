@@ -13,6 +13,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{Semaphore, mpsc};
 
 use crate::bridge::Bridge;
+use crate::tools;
 
 const MAX_LINE: u64 = 1 << 20;
 const MAX_CLIENTS: usize = 256;
@@ -23,6 +24,8 @@ const MAX_CLIENTS: usize = 256;
 pub enum Request {
     /// Ends the agents and the bridge. Answered with the bridge's process id.
     Stop {},
+    /// From an agent's tool, or from a script.
+    Thread(tools::Request),
 }
 
 /// The error is for a person to read.
@@ -68,8 +71,9 @@ pub async fn serve(listener: UnixListener, bridge: Arc<Bridge>, end: mpsc::Sende
     }
 }
 
-async fn obey(request: Request, _bridge: &Bridge, end: &mpsc::Sender<Ending>) -> Reply {
+async fn obey(request: Request, bridge: &Bridge, end: &mpsc::Sender<Ending>) -> Reply {
     match request {
+        Request::Thread(request) => tools::obey(request, bridge).await,
         Request::Stop {} => {
             let _ = end.try_send(Ending::Stop);
             Ok(std::process::id().into())

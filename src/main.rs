@@ -6,6 +6,7 @@ mod cli;
 mod commands;
 mod config;
 mod control;
+mod crash_test;
 mod demo;
 mod discord;
 mod git;
@@ -13,6 +14,8 @@ mod markdown;
 mod speech;
 mod terminal;
 mod text;
+mod tools;
+mod upkeep;
 mod views;
 mod voice;
 

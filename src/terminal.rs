@@ -82,7 +82,9 @@ impl Terminal {
             };
             let message =
                 Message { id: self.next_id(), posted: Timestamp::now(), input, plain: true, remarks };
-            bridge.receive(Incoming { stream: self.stream, opening, message, is_admin: true }).await;
+            bridge
+                .receive(Incoming { stream: self.stream, opening, message, reply_to: None, is_admin: true })
+                .await;
         }
         let _ = bridge.hub.view_when(self.stream, Duration::from_hours(24), needs_a_person).await;
     }

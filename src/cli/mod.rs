@@ -10,7 +10,7 @@ use threadkeeper_actors::keeper;
 use tracing_subscriber::EnvFilter;
 
 use crate::config::Source;
-use crate::{demo, views};
+use crate::{crash_test, demo, tools, upkeep, views};
 
 /// Run coding agents from Discord threads, with nothing lost or repeated across crashes.
 #[derive(Parser)]
@@ -35,12 +35,15 @@ enum Command {
     },
     /// End the running bridge and all its agents
     Stop,
-    /// List the threads
-    Sessions(views::Sessions),
-    /// Show a thread's events
-    Inspect(views::Inspect),
-    /// Show a thread's conversation as it happened
-    Replay(views::Replay),
+    #[command(flatten)]
+    Tools(tools::Command),
+    #[command(flatten)]
+    Views(views::Command),
+    /// Verify, back up, restore, move or shrink the journal
+    #[command(subcommand)]
+    Journal(upkeep::Command),
+    /// Kill real bridges, keepers and agents at random under traffic, and count what went wrong
+    CrashTest(crash_test::CrashTest),
 
     #[command(name = keeper::SUBCOMMAND, hide = true)]
     Keeper { orders: String },
@@ -61,9 +64,10 @@ impl Cli {
                 block_on(run::chat(config()?, project))
             }
             Command::Stop => block_on(run::stop(config()?)),
-            Command::Sessions(view) => view.show(&config()?),
-            Command::Inspect(view) => view.show(&config()?),
-            Command::Replay(view) => view.show(&config()?),
+            Command::Tools(command) => block_on(command.run(config)),
+            Command::Views(view) => view.show(&config()?),
+            Command::Journal(command) => block_on(command.run(config()?)),
+            Command::CrashTest(test) => test.run(),
             Command::Keeper { orders } => Ok(keeper::run(&orders)?),
             Command::DemoAgent => block_on(demo::run()),
         }

@@ -72,6 +72,7 @@ async fn run(
     let listener =
         control::listen(&bridge.config().data_dir).context("cannot open the control socket in `data_dir`")?;
     let _control = Task::spawn(control::serve(listener, bridge.clone(), end));
+    let _retention = Task::spawn(crate::upkeep::enforce_retention(bridge.clone()));
     let [mut terminate, mut interrupt, mut hangup] =
         [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?];
 

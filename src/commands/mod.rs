@@ -8,13 +8,15 @@ mod conversations;
 mod model;
 mod modes;
 mod parse;
+mod reminders;
 mod repository;
 mod status;
 mod table;
 mod turn;
+mod why;
 
 use threadkeeper_actors::session::{Change, Message, Request, Session};
-use threadkeeper_journal::{Body, Settings, StreamId};
+use threadkeeper_journal::{Body, MessageId, Settings, StreamId};
 
 pub use self::catalog::Catalog;
 pub use self::complete::complete;
@@ -35,6 +37,7 @@ pub struct Call<'a> {
     pub stream: StreamId,
     pub session: &'a Session,
     pub message: &'a Message,
+    pub reply_to: Option<MessageId>,
     pub is_admin: bool,
     pub spec: &'static Spec,
     pub args: &'a str,

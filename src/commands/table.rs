@@ -2,7 +2,7 @@
 
 use std::pin::Pin;
 
-use super::{Call, Planned, agent, conversations, model, modes, repository, status, turn};
+use super::{Call, Planned, agent, conversations, model, modes, reminders, repository, status, turn, why};
 
 pub struct Spec {
     pub name: &'static str,
@@ -50,6 +50,11 @@ table! {
     "diff", "" => repository::diff;
     "handoff", "" => repository::handoff;
 
+    "remind" | "timer" | "at", "in 20m|at 17:30|every 1h|cron \"0 9 * * 1-5\" TEXT" => reminders::remind;
+    "monitor", "every 10m TEXT" => reminders::monitor;
+    "reminders" | "cron", "[pause|resume|remove N]" => reminders::reminders;
+
+    "why", "[MESSAGE]" => why::why;
     "quiet", "[full|compact|quiet]" => status::quiet;
     "config", "reload" => status::config;
     "help", "" => status::help;

@@ -22,6 +22,7 @@ tables! {
         pub language: Language,
         pub time_zone: Option<Text>,
         pub discord: Discord,
+        pub journal: Journal,
         pub queue: Queue,
         pub limits: Limits,
         pub recovery: Recovery,
@@ -44,6 +45,10 @@ tables! {
         pub api_url: Option<Text>,
         pub request_timeout: Option<Span>,
         pub requests_per_second: Option<Count>,
+    }
+
+    pub struct Journal {
+        pub retention: Option<Limit>,
     }
 
     pub struct Queue {

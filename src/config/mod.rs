@@ -24,7 +24,7 @@ pub use self::file::Speech;
 use self::project::Places;
 pub use self::project::{Project, agent_name};
 pub use self::values::expand_home;
-use self::values::{Count, Span, Template};
+use self::values::{Count, Limit, Span, Template};
 use crate::voice::Voice;
 
 pub struct Config {
@@ -33,6 +33,8 @@ pub struct Config {
     pub time_zone: TimeZone,
     pub discord: Discord,
     pub speech: Option<Speech>,
+    /// How long a thread with nothing to do is kept after its last event.
+    pub retention: Option<Duration>,
     pub live_agents: usize,
     pub attachment_bytes: u64,
     pub messages_per_minute: usize,
@@ -135,6 +137,7 @@ impl Config {
                 catch_up: file.recovery.catch_up.unwrap_or(true),
             },
             speech: file.speech,
+            retention: Limit::or(file.journal.retention, None),
             live_agents: Count::or(limits.live_agents, 16),
             attachment_bytes: (Count::or(limits.attachment_mib, 25) as u64).saturating_mul(1 << 20),
             messages_per_minute: Count::or(limits.messages_per_minute, 600),
@@ -239,8 +242,14 @@ impl Setup for Config {
                 "{variable} would hand it the bot token; take that out of agents.{name}.env"
             ));
         }
-        let _ = stream;
-        Ok(Launch { dialect: agent.dialect, command: agent.command.clone(), env, ..Launch::default() })
+        let tool_server = crate::tools::server_command(self, stream);
+        Ok(Launch {
+            dialect: agent.dialect,
+            command: agent.command.clone(),
+            env,
+            tool_server,
+            ..Launch::default()
+        })
     }
 
     fn secret_variables(&self) -> Vec<String> {

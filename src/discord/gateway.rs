@@ -150,6 +150,13 @@ impl RawEventHandler for Relay {
         let dispatch = match event {
             Event::Unknown(unknown) => Some((unknown.kind, unknown.value)),
             Event::GuildCreate(_) => None,
+            // serenity leaves an interaction's type out when it writes one.
+            Event::InteractionCreate(event) => {
+                serde_json::to_value(&event.interaction).ok().map(|mut data| {
+                    data["type"] = u8::from(event.interaction.kind()).into();
+                    ("INTERACTION_CREATE".to_owned(), data)
+                })
+            }
             typed => serde_json::to_value(typed)
                 .ok()
                 .and_then(|mut frame| Some((frame["t"].as_str()?.to_owned(), frame["d"].take()))),

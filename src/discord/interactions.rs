@@ -65,6 +65,7 @@ impl Discord {
                 .await;
                 return None;
             }
+            (COMMAND, _) if let Some(message) = data["target_id"].as_str() => format!("/why {message}"),
             (COMMAND, _) => typed(),
             (CLICK, Some(Control::Pick(command))) => format!("/{command} \"{}\"", string(&data["values"][0])),
             (CLICK | MODAL_SUBMIT, _) => {

@@ -15,7 +15,9 @@ const DESCRIPTION: usize = 100;
 /// One bulk write, and only if something changed: Discord allows few of them in a day.
 pub(super) async fn register(Discord { api, bridge, .. }: &Discord) {
     let config = bridge.config();
-    let commands: Value = TABLE.iter().map(|spec| command(spec, config.voice())).collect();
+    let context_menu = json!({ "type": 3, "name": t!(config.voice(), "why-menu") });
+    let commands: Value =
+        TABLE.iter().map(|spec| command(spec, config.voice())).chain([context_menu]).collect();
     let mut hasher = DefaultHasher::new();
     commands.to_string().hash(&mut hasher);
 

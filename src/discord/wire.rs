@@ -57,6 +57,7 @@ pub struct Message {
     pub flags: Option<u64>,
     #[serde(flatten)]
     pub content: Content,
+    pub message_reference: Option<MessageReference>,
     pub referenced_message: Option<Content>,
     pub message_snapshots: Option<Vec<Snapshot>>,
 }
@@ -68,6 +69,11 @@ pub struct Content {
     pub text: String,
     pub attachments: Vec<Attachment>,
     pub sticker_items: Option<Vec<Sticker>>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct MessageReference {
+    pub message_id: Option<MessageId>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

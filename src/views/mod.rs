@@ -10,6 +10,26 @@ use threadkeeper_journal::{Event, Outgoing, Reader, Record, Seq, StreamId};
 use crate::config::Config;
 use crate::text::printable;
 
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the threads
+    Sessions(Sessions),
+    /// Show a thread's events
+    Inspect(Inspect),
+    /// Show a thread's conversation as it happened
+    Replay(Replay),
+}
+
+impl Command {
+    pub fn show(self, config: &Config) -> anyhow::Result<()> {
+        match self {
+            Self::Sessions(view) => view.show(config),
+            Self::Inspect(view) => view.show(config),
+            Self::Replay(view) => view.show(config),
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct Sessions {
     /// Print JSON Lines

@@ -6,8 +6,18 @@ use fluent_bundle::concurrent::FluentBundle;
 use fluent_bundle::{FluentArgs, FluentResource};
 use serde::Deserialize;
 
-const ENGLISH: &str = include_str!("../../locales/en.ftl");
-const CHINESE: &str = include_str!("../../locales/zh-CN.ftl");
+macro_rules! catalogue {
+    ($locale:literal) => {
+        concat!(
+            include_str!(concat!("../../locales/", $locale, "/thread.ftl")),
+            include_str!(concat!("../../locales/", $locale, "/reminders.ftl")),
+            include_str!(concat!("../../locales/", $locale, "/why.ftl")),
+        )
+    };
+}
+
+const ENGLISH: &str = catalogue!("en");
+const CHINESE: &str = catalogue!("zh-CN");
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 pub enum Language {

@@ -62,7 +62,10 @@ impl Lane {
             let reply = if accepted.remarks.is_empty() { greeting } else { accepted.remarks };
             return bridge.reply(stream, message.id, opening, reply).await;
         }
-        bridge.receive(Incoming { stream, opening, message: accepted, is_admin: rank == Rank::Admin }).await;
+        let reply_to = message.message_reference.and_then(|reference| reference.message_id);
+        bridge
+            .receive(Incoming { stream, opening, message: accepted, reply_to, is_admin: rank == Rank::Admin })
+            .await;
     }
 
     async fn refuse(&mut self, id: MessageId, route: &Route<'_>, warning: Vec<Body>) {
@@ -99,7 +102,13 @@ impl Lane {
                 let message = Message { id, posted: wire::time_of(id), input, plain: true, remarks };
                 discord
                     .bridge
-                    .handle(Incoming { stream, opening, message, is_admin: invocation.rank == Rank::Admin })
+                    .handle(Incoming {
+                        stream,
+                        opening,
+                        message,
+                        reply_to: None,
+                        is_admin: invocation.rank == Rank::Admin,
+                    })
                     .await
             }
         };
