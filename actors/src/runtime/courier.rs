@@ -72,13 +72,18 @@ impl Courier {
                 // Doubt lasts until something is missing: after a restore, many posts may be there.
                 if self.in_doubt {
                     match chat.find(stream, delivery.after, body).await {
-                        Ok(None) | Err(Failure::Refused(_)) => self.in_doubt = false,
+                        Ok(None) | Err(Failure::Refused(_)) => {}
                         settled => return settled,
                     }
                 }
                 let nonce = format!("{:016x}{:x}", stream.0, delivery.post.0);
                 let sent = chat.call(stream, Call::Send { nonce: &nonce, body }).await;
-                self.in_doubt = matches!(sent, Err(Failure::Doubtful(_)));
+                self.in_doubt = match sent {
+                    Err(Failure::Doubtful(_)) => true,
+                    // An earlier send can still land, and the wait can outlast its nonce.
+                    Err(Failure::RateLimited(_)) => self.in_doubt,
+                    _ => false,
+                };
                 sent
             }
             (Outgoing::CreateThread { parent, title }, _) => {

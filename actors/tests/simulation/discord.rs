@@ -68,8 +68,7 @@ impl Discord {
     }
 
     fn reach(&self, env: &mut Env) -> Result<(), Failure> {
-        // A rate limit ends the courier's doubt, so it is safe only with no send still under way.
-        if self.late.is_empty() && env.strikes(self.trouble, "fault: rate limited") {
+        if env.strikes(self.trouble, "fault: rate limited") {
             Err(Failure::RateLimited(Duration::from_secs(1)))
         } else if env.strikes(self.trouble, "fault: request lost") {
             Err(Failure::Doubtful("bad gateway".into()))
