@@ -1,242 +1,230 @@
-# Everything that Threadkeeper says in a thread. The text is Discord's Markdown.
+# Simplified Chinese, model-written. The text is Discord's Markdown.
 
 ## Turns
 
-working = Working…
-working-since = started { $time }
-working-tools = { $count ->
-    [one] 1 tool done
-   *[other] { $count } tools done
-}
-no-answer = Done. The agent gave no answer.
-compacted = The conversation was compacted.
-cannot-compact = This agent cannot compact a conversation. `/new` starts a fresh one.
-turn-failed = ❌ { $agent } reported an error:
+working = 处理中…
+working-since = 开始于{ $time }
+working-tools = 已完成 { $count } 次工具调用
+no-answer = 已完成。智能体没有给出回答。
+compacted = 对话已压缩。
+cannot-compact = 此智能体无法压缩对话。可用 `/new` 开始新对话。
+turn-failed = ❌ { $agent } 报告了错误：
     { $error }
-turn-login = ❌ { $agent } is not logged in. Log in on the machine that runs the bridge, then send your message again.
+turn-login = ❌ { $agent } 尚未登录。请在运行桥接服务的机器上登录，然后重新发送消息。
     { $error }
-turn-incomplete = ⚠️ The agent stopped early: { $reason }
-stopped = ⏹️ Stopped. The conversation is kept.
-stopped-before-start = ⏹️ Stopped before the agent began. The conversation is kept.
-stopped-time-limit = ⏹️ Stopped: the turn ran past its time limit (`limits.max_turn_time`). The conversation is kept.
-stopped-silence = ⏹️ Stopped: the agent was silent for too long (`limits.silence_timeout`). The conversation is kept.
-at-capacity = ⏳ The model is at capacity. I will keep retrying, up to 30 seconds apart, until it takes the turn. `/stop` gives up.
-context-percent = context { $percent }% used
-context-tokens = context { $tokens } tokens
-late = late
-whole-attached = This is long, so the whole of it is attached.
-files-refused = ⚠️ Could not upload { $names }: { $error }
-greeting = Send a message to start, or `/help` for the commands.
+turn-incomplete = ⚠️ 智能体提前结束了：{ $reason }
+stopped = ⏹️ 已停止。对话已保留。
+stopped-before-start = ⏹️ 已在智能体开始之前停止。对话已保留。
+stopped-time-limit = ⏹️ 已停止：本轮超过了时限（`limits.max_turn_time`）。对话已保留。
+stopped-silence = ⏹️ 已停止：智能体长时间没有输出（`limits.silence_timeout`）。对话已保留。
+at-capacity = ⏳ 模型当前满载。我会持续重试，间隔最长 30 秒，直到它接下这一轮。可用 `/stop` 放弃。
+context-percent = 上下文已用 { $percent }%
+context-tokens = 上下文 { $tokens } 个 token
+late = 延迟执行
+whole-attached = 内容较长，全文见附件。
+files-refused = ⚠️ 无法上传 { $names }：{ $error }
+greeting = 发送消息即可开始，或用 `/help` 查看命令。
 
 ## The queue
 
-queued = Queued, with { $ahead } ahead of it.
-queued-behind-pause = Queued. It waits until the paused turn is decided: `/continue`, `/retry` or `/skip`.
-steered = Passed to the running turn.
-steer-returned = The turn did not take this in, so it is queued: { $text }
-withdrawn = { $count ->
-    [one] Took 1 message out of the queue.
-   *[other] Took { $count } messages out of the queue.
-}
-held = ⏸️ { $count ->
-    [one] This message will not run unless you say so:
-   *[other] These { $count } messages will not run unless you say so:
-}
-held-more = …and { $count } more, which `/queue` lists.
-held-choices = -# Or type `/continue` to run, `/skip` to drop.
-standing-steering = passed to the running turn
-standing-old = posted a long time ago
-standing-stopped = posted before the stop
-standing-unknown-steer = the agent may already have seen it
-standing-agent-failed = the agent could not start
-standing-restored = it may have run since the backup was taken
-queue-empty = The queue is empty.
-queue-hint = -# `/queue drop N` takes one out, and `/queue clear` all.
+queued = 已排队，前面还有 { $ahead } 条。
+queued-behind-pause = 已排队。需要先处理暂停的那一轮：`/continue`、`/retry` 或 `/skip`。
+steered = 已传给正在进行的这一轮。
+steer-returned = 这一轮没有接收此消息，已改为排队：{ $text }
+withdrawn = 已从队列中移除 { $count } 条消息。
+held = ⏸️ 以下 { $count } 条消息需要你确认后才会执行：
+held-more = …另有 { $count } 条，可用 `/queue` 查看。
+held-choices = -# 也可以输入 `/continue` 执行，或 `/skip` 丢弃。
+standing-steering = 已传给正在进行的这一轮
+standing-old = 发送于很久以前
+standing-stopped = 发送于停止之前
+standing-unknown-steer = 智能体可能已经看到
+standing-agent-failed = 智能体未能启动
+standing-restored = 备份之后可能已经执行过
+queue-empty = 队列为空。
+queue-hint = -# `/queue drop N` 移除一条，`/queue clear` 全部移除。
 
 ## Recovery
 
-interrupted = ⏸️ **Paused.** This turn was interrupted, and nothing has been run again.
+interrupted = ⏸️ **已暂停。** 这一轮被中断了，没有重新执行任何内容。
     > { $text }
     { $cause }
-interrupted-finished = Finished ({ $count }):
-interrupted-unknown = Started, outcome unknown:
-interrupted-no-tools = No tool is known to have started.
-interrupted-choices = -# `/continue` has the agent pick up, `/retry` sends the prompt again, `/skip` drops it. A new message takes its place.
-auto-continued = ▶️ The turn was interrupted. { $cause } Continuing it without asking ({ $count } of { $limit }).
-resolved-continue = ▶️ Continued.
-resolved-retry = 🔁 Run again.
-resolved-skip = ⏭️ Skipped.
-resolved-replace = ⏭️ A new message took its place.
-outdated = -# No longer current.
-waiting-for-slot = Waiting for a free agent: all `limits.live_agents` are busy in other threads.
-start-failed = ❌ { $agent } could not start. { $cause }
-stderr = The end of its stderr:
+interrupted-finished = 已完成（{ $count }）：
+interrupted-unknown = 已开始，结果未知：
+interrupted-no-tools = 据已知情况，没有工具开始运行。
+interrupted-choices = -# `/continue` 让智能体接着做，`/retry` 重新发送提示，`/skip` 放弃。发送新消息则会取代这一轮。
+auto-continued = ▶️ 这一轮被中断了。{ $cause }正在自动继续（第 { $count } 次，最多 { $limit } 次）。
+resolved-continue = ▶️ 已继续。
+resolved-retry = 🔁 已重新执行。
+resolved-skip = ⏭️ 已跳过。
+resolved-replace = ⏭️ 已被新消息取代。
+outdated = -# 已失效。
+waiting-for-slot = 正在等待空闲的智能体：`limits.live_agents` 个名额都被其他子区占用。
+start-failed = ❌ { $agent } 无法启动。{ $cause }
+stderr = 其 stderr 的末尾：
     { $output }
-fresh-session = ⚠️ The agent no longer has this conversation, so it starts fresh, without the earlier context.
-quarantined = 🛑 This thread is quarantined, and takes no messages: { $error }. Other threads are not affected. Upgrade Threadkeeper or restore a backup to bring it back, or mention me in a channel for a new one.
-history-withheld = ⚠️ I cannot read this thread's history, so what was posted while I was away has not run. Give the bot the Read Message History permission.
-thread-refused = ❌ I could not open a thread for that, so nothing was run: { $error }. The bot needs the Create Public Threads permission here.
-internal-error = ❌ That failed inside Threadkeeper, and was not accepted. The bridge's log has the details.
-cause-exited = The agent exited with code { $code }.
-cause-killed = The agent was killed by signal { $signal }.
-cause-ended = The bridge was stopped, and ended the agent.
-cause-abandoned = The bridge was away for longer than `recovery.detach_grace`, so the agent was ended.
-cause-keeper-lost = The agent's processes were lost, as in a reboot or a kill.
-cause-log-failed = The agent was ended because its output could not be kept: { $error }
-cause-program-missing = The program { $program } was not found. Install it, or set its `command` in the config.
-cause-dir-missing = The directory { $dir } does not exist. Restore it, or choose another with `/path`.
-cause-login = It is not logged in: { $error } Log in on the machine that runs the bridge.
-cause-garbage = It printed something that is not its protocol: { $line } Check its `command` and `protocol` in the config.
-cause-timeout = It did not finish starting within `limits.start_timeout`.
-button-continue = Continue
-button-retry = Run again
-button-skip = Skip
-button-run = Run
+fresh-session = ⚠️ 智能体已找不到这段对话，将重新开始，不含之前的上下文。
+quarantined = 🛑 此子区已被隔离，不再接收消息：{ $error }。其他子区不受影响。升级 Threadkeeper 或从备份恢复可以找回它，也可以在频道中提及我来新开一个。
+history-withheld = ⚠️ 我无法读取此子区的历史消息，所以我离线期间的消息没有执行。请授予机器人“阅读消息历史记录”权限。
+thread-refused = ❌ 我无法为此创建子区，所以没有执行任何内容：{ $error }。机器人在这里需要“创建公共子区”权限。
+internal-error = ❌ Threadkeeper 内部出错，此消息未被接收。详情见桥接服务的日志。
+cause-exited = 智能体已退出，退出码为 { $code }。
+cause-killed = 智能体被信号 { $signal } 终止。
+cause-ended = 桥接服务被停止，并结束了智能体。
+cause-abandoned = 桥接服务离线的时间超过了 `recovery.detach_grace`，智能体已被结束。
+cause-keeper-lost = 智能体的进程已丢失，可能是机器重启或进程被终止。
+cause-log-failed = 智能体的输出无法保存，因此已被结束：{ $error }
+cause-program-missing = 找不到程序 { $program }。请安装它，或在配置中设置其 `command`。
+cause-dir-missing = 目录 { $dir } 不存在。请恢复它，或用 `/path` 另选一个。
+cause-login = 它尚未登录：{ $error } 请在运行桥接服务的机器上登录。
+cause-garbage = 它输出了不符合协议的内容：{ $line } 请检查配置中的 `command` 和 `protocol`。
+cause-timeout = 它未能在 `limits.start_timeout` 内完成启动。
+button-continue = 继续
+button-retry = 重新执行
+button-skip = 跳过
+button-run = 执行
 
 ## Questions and approvals
 
-approval = 🔐 Allow { $tool }?
-approval-hint = Or type yes or no.
-plan = 📋 Go ahead with this plan?
-question-hint = Or type a number, a label or your own answer.
-question-expires = Expires { $time }.
-question-more-options = …and { $count } more, which can be typed.
-forbidden = 🚫 Denied by the mode { $mode }: { $action }
-button-allow = Allow once
-button-always = Always allow
-button-deny = Deny
-button-approve = Approve
-button-reject = Keep planning
-button-secret = Answer privately
-modal-secret = Private answer
-settled-allowed = ✅ Allowed.
-settled-always = ✅ Always allowed.
-settled-denied = 🚫 Denied.
-settled-expired = ⌛ Expired. The agent was told that nobody answered.
-settled-replaced = ↩️ Replaced by a newer question.
-settled-cancelled = ⏹️ No longer open.
-settled-secret = answered privately
+approval = 🔐 允许 { $tool } 吗？
+approval-hint = 也可以输入“是”或“否”。
+plan = 📋 按此计划执行吗？
+question-hint = 也可以输入序号、选项名称或你自己的回答。
+question-expires = { $time }过期。
+question-more-options = …另有 { $count } 项，可直接输入。
+forbidden = 🚫 已被 { $mode } 模式拒绝：{ $action }
+button-allow = 允许一次
+button-always = 始终允许
+button-deny = 拒绝
+button-approve = 批准
+button-reject = 继续规划
+button-secret = 私密回答
+modal-secret = 私密回答
+settled-allowed = ✅ 已允许。
+settled-always = ✅ 已始终允许。
+settled-denied = 🚫 已拒绝。
+settled-expired = ⌛ 已过期。已告知智能体无人回答。
+settled-replaced = ↩️ 已被新的问题取代。
+settled-cancelled = ⏹️ 已关闭。
+settled-secret = 已私密回答
 # What may be typed in answer to an approval, in lower case, with a comma and a space between.
-words-allow = yes, y, allow, allow once, approve, 1
-words-always = always, always allow
-words-deny = no, n, deny, reject, keep planning
+words-allow = 是, 是的, 好, 好的, 可以, 同意, 允许, 允许一次, 批准, yes, y, allow, allow once, approve, 1
+words-always = 始终, 始终允许, 总是允许, always, always allow
+words-deny = 否, 不, 不行, 不要, 拒绝, 继续规划, no, n, deny, reject, keep planning
 
 ## Files and voice notes
 
-download-failed = ⚠️ Could not take { $name }: { $error }
-speech-off = I cannot listen to voice notes: the config names no `[speech]` endpoint. Please type it.
+download-failed = ⚠️ 无法获取 { $name }：{ $error }
+speech-off = 我无法听取语音消息：配置中没有 `[speech]` 端点。请改用文字。
 speech-heard = 🎙️ { $text }
 
 ## Settings
 
-settings = { $agent } in { $dir }, model { $model }, mode { $mode }
-agents-default = the agent's default
-changed-new = Conversation { $number } is new: { $settings }. `/switch { $previous }` goes back.
-changed-switched = Back in conversation { $number }: { $settings }.
-changed-name = This conversation is now named { $name }.
-changed-model = The model is now { $model }. The conversation is kept.
-changed-default-model = This thread's new conversations on { $agent } will start with { $model }.
-changed-provider = The provider is now { $provider }, with the model { $model }.
-changed-approvals = Approvals are now `{ $approvals }`.
-changed-mode = The mode is now { $mode }
-changed-unlocked = Unlocked: any mode can be chosen before the next message.
-changed-verbosity = The display is now `{ $mode }`.
-changed-after-turn = The running turn finishes as it began. This applies from the next one.
-mode-read-only = read-only
-mode-gap-read-only = ⚠️ On { $agent } this mode is not read-only: writes are refused only when the agent asks first.
-mode-gap-tools = ⚠️ On { $agent } its tool rules hold only when the agent asks first.
-mode-gap-skills = ⚠️ On { $agent } its skill rules are not guaranteed.
-turn-count = { $count ->
-    [one] 1 turn
-   *[other] { $count } turns
-}
-history-empty = This conversation has no finished turn yet.
-status-conversation = **Conversation { $number }**{ $name }: { $state }
-status-agent = Agent: { $agent }
-status-path = Path: { $path }
-status-provider = Provider: { $provider }
-status-model = Model: { $model }
-status-mode = Mode: { $mode }
-status-approvals = Approvals: `{ $approvals }`
-status-backlog = Queued: { $queued } · Undelivered replies: { $undelivered }
-state-idle = idle
-state-starting = starting
-state-running = running
-state-asking = waiting for an answer
-state-paused = paused
-worktree-failed = ❌ Could not make a git worktree. `/path` chooses another directory.
+settings = { $agent }，目录 { $dir }，模型 { $model }，模式 { $mode }
+agents-default = 智能体的默认值
+changed-new = 已新建对话 { $number }：{ $settings }。用 `/switch { $previous }` 可以返回。
+changed-switched = 已回到对话 { $number }：{ $settings }。
+changed-name = 此对话已命名为 { $name }。
+changed-model = 模型已改为 { $model }。对话已保留。
+changed-default-model = 此子区中使用 { $agent } 的新对话将默认使用 { $model }。
+changed-provider = 提供方已改为 { $provider }，模型为 { $model }。
+changed-approvals = 审批方式已改为 `{ $approvals }`。
+changed-mode = 模式已改为 { $mode }
+changed-unlocked = 已解锁：在下一条消息之前可以选择任意模式。
+changed-verbosity = 显示方式已改为 `{ $mode }`。
+changed-after-turn = 正在进行的这一轮仍按原设置完成，此更改从下一轮起生效。
+mode-read-only = 只读
+mode-gap-read-only = ⚠️ 在 { $agent } 上此模式并非只读：只有智能体先询问时，写入才会被拒绝。
+mode-gap-tools = ⚠️ 在 { $agent } 上，只有智能体先询问时，工具规则才生效。
+mode-gap-skills = ⚠️ 在 { $agent } 上无法保证技能规则生效。
+turn-count = { $count } 轮
+history-empty = 此对话还没有已完成的轮次。
+status-conversation = **对话 { $number }**{ $name }：{ $state }
+status-agent = 智能体：{ $agent }
+status-path = 路径：{ $path }
+status-provider = 提供方：{ $provider }
+status-model = 模型：{ $model }
+status-mode = 模式：{ $mode }
+status-approvals = 审批：`{ $approvals }`
+status-backlog = 排队中：{ $queued } · 未送达的回复：{ $undelivered }
+state-idle = 空闲
+state-starting = 启动中
+state-running = 运行中
+state-asking = 等待回答
+state-paused = 已暂停
+worktree-failed = ❌ 无法创建 git 工作树。可用 `/path` 另选目录。
     { $error }
-diff-failed = ❌ Could not get the diff.
+diff-failed = ❌ 无法获取差异。
     { $error }
-diff-empty = There are no uncommitted changes.
-handoff = This continues the conversation in a terminal on the bridge's machine. Use one place at a time; `/cancel` lets go of it here.
+diff-empty = 没有未提交的更改。
+handoff = 在桥接服务所在机器的终端中运行此命令，即可继续这段对话。同一时间请只在一处使用；`/cancel` 可在这里放开它。
     { $command }
-handoff-unused = This conversation has not reached the agent yet, so there is nothing to continue.
-handoff-unknown = I do not know how to continue this agent's conversations in a terminal.
-reloaded = The config was reloaded.
-reload-failed = ❌ The old config stays in force.
+handoff-unused = 此对话还没有发给智能体，没有可继续的内容。
+handoff-unknown = 我不知道如何在终端中继续此智能体的对话。
+reloaded = 配置已重新加载。
+reload-failed = ❌ 仍沿用旧配置。
     { $error }
 
 ## Refusals
 
-usage = Usage: { $synopsis }
-typo = There is no command { $word }. Did you mean `/{ $nearest }`?
-choices = Choices: { $choices }
-no-choices = There is nothing to choose from.
-admins-only = Only an admin may do that (`discord.admins`).
-not-allowed = You may not use this bot here.
-too-fast = That is over { $limit } messages a minute. Messages are refused until you slow down, so send them again then.
-unknown-agent = There is no agent { $name }. { $choices }
-unknown-model = The agent offers no model { $name }. { $choices }
-unknown-level = The model has no reasoning level { $name }. { $choices }
-unknown-provider = The agent has no provider { $name }. { $choices }
-unknown-conversation = There is no conversation { $name }. { $choices }
-path-relative = { $path } is not absolute. Start it with `/` or `~`.
-path-missing = { $path } is not a directory. It must be in or below one of these. { $choices }
-path-outside = { $path } is outside this project. It must be in or below one of these. { $choices }
-refused-stale = That is no longer open: it was answered, replaced or has expired. Nothing was changed.
-refused-no-thread = That works in a thread of mine. Mention me in a channel to open one.
-refused-queue-full = The queue is full ({ $limit }), so that was not accepted. Send it again once there is room, or use `/queue clear`.
-refused-outbox-full = Too many replies are waiting to be posted. Try again once they are.
-refused-not-queued = No such entry can be dropped. The queue holds { $count }; `/queue` lists them.
-refused-nothing-to-stop = Nothing is running.
-refused-nothing-paused = Nothing is paused or held.
-refused-nothing-to-steer = No turn is running that could take it, so it was not sent. Send it as an ordinary message.
-refused-cannot-steer = This agent cannot be steered in this turn, so it was not sent. An ordinary message will queue.
-refused-cannot-steer-files = A steer cannot carry files, so it was not sent. An ordinary message will queue.
-refused-no-such-option = That is not one of the options.
-refused-no-such-conversation = There is no such conversation. `/list` shows them.
-refused-no-such-mode = There is no such mode. { $choices }
-refused-mode-locked = This conversation is locked to the { $group } modes, which keeps its system prompt stable, so it cannot switch to { $mode }. `/new` starts one that can. { $choices }
-refused-no-other-mode = This conversation's group has no other mode. `/new` frees the choice.
+usage = 用法：{ $synopsis }
+typo = 没有 { $word } 这个命令。你是想用 `/{ $nearest }` 吗？
+choices = 可选：{ $choices }
+no-choices = 没有可选项。
+admins-only = 只有管理员可以这样做（`discord.admins`）。
+not-allowed = 你无权在这里使用此机器人。
+too-fast = 已超过每分钟 { $limit } 条消息。在你放慢之前消息都会被拒绝，请稍后重新发送。
+unknown-agent = 没有智能体 { $name }。{ $choices }
+unknown-model = 此智能体不提供模型 { $name }。{ $choices }
+unknown-level = 此模型没有推理级别 { $name }。{ $choices }
+unknown-provider = 此智能体没有提供方 { $name }。{ $choices }
+unknown-conversation = 没有对话 { $name }。{ $choices }
+path-relative = { $path } 不是绝对路径。请以 `/` 或 `~` 开头。
+path-missing = { $path } 不是目录。它必须是以下目录之一或位于其中。{ $choices }
+path-outside = { $path } 在此项目之外。它必须是以下目录之一或位于其中。{ $choices }
+refused-stale = 该项已关闭：它已被回答、被取代或已过期。没有做任何更改。
+refused-no-thread = 此命令只能在我的子区中使用。在频道中提及我即可新开一个。
+refused-queue-full = 队列已满（{ $limit }），此消息未被接收。请等有空位后重新发送，或使用 `/queue clear`。
+refused-outbox-full = 等待发出的回复太多了。请等它们发出后再试。
+refused-not-queued = 没有这样一条可移除的消息。队列中有 { $count } 条，可用 `/queue` 查看。
+refused-nothing-to-stop = 当前没有正在运行的内容。
+refused-nothing-paused = 当前没有暂停或待确认的内容。
+refused-nothing-to-steer = 当前没有能接收它的轮次，所以没有发送。请作为普通消息发送。
+refused-cannot-steer = 此智能体在这一轮中无法接收补充，所以没有发送。普通消息会进入队列。
+refused-cannot-steer-files = 补充消息不能带文件，所以没有发送。普通消息会进入队列。
+refused-no-such-option = 这不是可选项之一。
+refused-no-such-conversation = 没有这个对话。可用 `/list` 查看。
+refused-no-such-mode = 没有这个模式。{ $choices }
+refused-mode-locked = 为保持系统提示稳定，此对话已锁定在 { $group } 模式组，无法切换到 { $mode }。用 `/new` 新建对话后即可切换。{ $choices }
+refused-no-other-mode = 此对话所在的模式组没有其他模式。用 `/new` 可以重新选择。
 
 ## Commands, in at most 100 characters each
 
-help-stop = Stop the running turn, and keep the conversation
-help-steer = Add something to the running turn
-help-continue = Have the agent pick up a paused turn, or run held messages
-help-retry = Send a paused turn's prompt again
-help-skip = Drop a paused turn, or held messages
-help-queue = List or drop queued messages
-help-new = Start a new conversation
-help-cancel = Stop, and start a new conversation
-help-list = List this thread's conversations
-help-switch = Go back to an earlier conversation
-help-name = Name this conversation
-help-compact = Have the agent shorten its context
-help-history = Show the latest turns
-help-status = Show the agent, its settings and the queue
-help-agent = Start a conversation on another agent
-help-path = Start a conversation in another directory
-help-model = Change the model, and keep the conversation
-help-reasoning = Change the reasoning level
-help-provider = Change the provider
-help-mode = Change what the agent may do
-help-approvals = Choose how much is asked
-help-unlock = Free this conversation's choice of mode (admins)
-help-worktree = Start a conversation in a git worktree of this thread's own
-help-diff = Show the uncommitted changes
-help-handoff = Show how to continue this conversation in a terminal
-help-quiet = Choose how much progress is shown
-help-config = Reload the config file (admins)
-help-help = List the commands
+help-stop = 停止正在进行的这一轮，保留对话
+help-steer = 给正在进行的这一轮补充内容
+help-continue = 让智能体接着做暂停的那一轮，或执行待确认的消息
+help-retry = 重新发送暂停的那一轮的提示
+help-skip = 放弃暂停的那一轮，或待确认的消息
+help-queue = 查看或移除排队中的消息
+help-new = 开始新对话
+help-cancel = 停止，并开始新对话
+help-list = 列出此子区的对话
+help-switch = 回到之前的对话
+help-name = 为此对话命名
+help-compact = 让智能体压缩上下文
+help-history = 显示最近几轮
+help-status = 显示智能体、其设置和队列
+help-agent = 用另一个智能体开始对话
+help-path = 在另一个目录中开始对话
+help-model = 更换模型，保留对话
+help-reasoning = 更改推理级别
+help-provider = 更换提供方
+help-mode = 更改智能体可以做的事
+help-approvals = 选择哪些操作需要询问
+help-unlock = 解除此对话的模式锁定（管理员）
+help-worktree = 在此子区专属的 git 工作树中开始对话
+help-diff = 显示未提交的更改
+help-handoff = 显示如何在终端中继续此对话
+help-quiet = 选择显示多少进度
+help-config = 重新加载配置文件（管理员）
+help-help = 列出命令
