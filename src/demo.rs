@@ -1,8 +1,11 @@
 //! `demo`: an ACP agent with no model behind it. It runs the lines of a prompt that start with `!`,
 //! which is enough to watch a turn survive a crash.
 
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use threadkeeper_actors::platform;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
@@ -13,7 +16,24 @@ const MAX_OUTPUT: u64 = 8 << 10;
 const INTRODUCTION: &str = "I am the demo agent, not a model, so I cannot answer that. I run lines that start with `!`. \
     Try `!sleep 20; date`, kill this bridge with `kill -9` while it runs, and start it again.";
 
-pub async fn run() -> anyhow::Result<()> {
+/// A line of the record by which the crash test knows what really reached an agent.
+#[derive(Serialize, Deserialize)]
+pub enum Note {
+    Started { pid: i32, parent: i32 },
+    Prompted { text: String },
+}
+
+impl Note {
+    fn add_to(&self, record: Option<&Path>) -> std::io::Result<()> {
+        let Some(record) = record else { return Ok(()) };
+        let line = serde_json::to_string(self)? + "\n";
+        std::fs::File::options().create(true).append(true).open(record)?.write_all(line.as_bytes())
+    }
+}
+
+pub async fn run(record: Option<PathBuf>) -> anyhow::Result<()> {
+    let (pid, parent) = (std::process::id().cast_signed(), std::os::unix::process::parent_id().cast_signed());
+    Note::Started { pid, parent }.add_to(record.as_deref())?;
     let mut frames = BufReader::new(tokio::io::stdin()).lines();
     let mut turn: Option<(Value, JoinHandle<()>)> = None;
     while let Some(line) = frames.next_line().await? {
@@ -25,7 +45,13 @@ pub async fn run() -> anyhow::Result<()> {
                 reply(&id, json!({ "protocolVersion": 1, "agentCapabilities": capabilities }));
             }
             "session/new" | "session/resume" => reply(&id, json!({ "sessionId": "demo" })),
-            "session/prompt" => turn = Some((id.clone(), tokio::spawn(answer(id, params)))),
+            "session/prompt" => {
+                // The system prompt may come first, in a block of its own.
+                let blocks = params["prompt"].as_array().into_iter().flatten();
+                let text = blocks.filter_map(|block| block["text"].as_str()).next_back().unwrap_or_default();
+                Note::Prompted { text: text.to_owned() }.add_to(record.as_deref())?;
+                turn = Some((id.clone(), tokio::spawn(answer(id, text.to_owned()))));
+            }
             "session/cancel" => {
                 if let Some((id, running)) = turn.take().filter(|(_, running)| !running.is_finished()) {
                     running.abort();
@@ -44,15 +70,9 @@ pub async fn run() -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn answer(id: Value, params: Value) {
-    // The system prompt may come first, in a block of its own.
-    let prompt = params["prompt"]
-        .as_array()
-        .and_then(|blocks| blocks.iter().rev().find_map(|block| block["text"].as_str()));
+async fn answer(id: Value, prompt: String) {
     let mut outputs = Vec::new();
-    for (number, command) in
-        prompt.unwrap_or_default().lines().filter_map(|line| line.strip_prefix('!')).enumerate()
-    {
+    for (number, command) in prompt.lines().filter_map(|line| line.strip_prefix('!')).enumerate() {
         let call = format!("{}/{number}", id.as_str().unwrap_or_default());
         update(
             json!({ "sessionUpdate": "tool_call", "toolCallId": call, "title": command, "kind": "execute", "status": "in_progress" }),

@@ -48,7 +48,7 @@ enum Command {
     #[command(name = keeper::SUBCOMMAND, hide = true)]
     Keeper { orders: String },
     #[command(name = demo::SUBCOMMAND, hide = true)]
-    DemoAgent,
+    DemoAgent { record: Option<PathBuf> },
 }
 
 impl Cli {
@@ -67,9 +67,9 @@ impl Cli {
             Command::Tools(command) => block_on(command.run(config)),
             Command::Views(view) => view.show(&config()?),
             Command::Journal(command) => block_on(command.run(config()?)),
-            Command::CrashTest(test) => test.run(),
+            Command::CrashTest(test) => block_on(test.run()),
             Command::Keeper { orders } => Ok(keeper::run(&orders)?),
-            Command::DemoAgent => block_on(demo::run()),
+            Command::DemoAgent { record } => block_on(demo::run(record)),
         }
     }
 }

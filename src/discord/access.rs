@@ -31,7 +31,12 @@ impl Access {
         let posted = wire::time_of(message);
         let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         let times = recent.entry(user).or_default();
-        times.retain(|time| posted.since(*time).max(time.since(posted)) < RATE_WINDOW);
+        let is_near = |time: &Timestamp| posted.since(*time).max(time.since(posted)) < RATE_WINDOW;
+        while times.pop_front_if(|time| !is_near(time)).is_some() {}
+        // Histories are read one after another, so the times need not be in order.
+        if times.len() >= limit {
+            times.retain(is_near);
+        }
         let has_room = times.len() < limit;
         times.extend(has_room.then_some(posted));
         has_room

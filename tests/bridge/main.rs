@@ -10,6 +10,7 @@ mod crashes;
 mod delivery;
 mod gateway;
 mod import;
+mod limits;
 mod operations;
 mod pauses;
 mod phone;

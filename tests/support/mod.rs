@@ -325,12 +325,17 @@ pub fn is_progress(message: &Message) -> bool {
 
 /// Looks again and again, for what gives no signal of its own.
 #[track_caller]
-pub fn wait_until<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+pub fn wait_until<T>(what: &str, check: impl FnMut() -> Option<T>) -> T {
+    wait_within(Duration::from_secs(90), what, check)
+}
+
+#[track_caller]
+pub fn wait_within<T>(patience: Duration, what: &str, mut check: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
         match check() {
             Some(found) => return found,
-            None if started.elapsed() > Duration::from_secs(90) => panic!("gave up waiting for {what}"),
+            None if started.elapsed() > patience => panic!("gave up waiting for {what}"),
             None => std::thread::sleep(Duration::from_millis(20) + started.elapsed() / 20),
         }
     }

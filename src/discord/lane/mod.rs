@@ -123,6 +123,8 @@ impl Lane {
             if discord.backlog.settle(self.id, &arrears, was_readable) {
                 discord.bridge.hub.caught_up(self.id);
             }
+            // A bridge in a crash loop is never quiet for long, and would read the same history each time.
+            self.save_cursor().await;
         }
     }
 

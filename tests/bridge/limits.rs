@@ -1,0 +1,174 @@
+//! Hostile agents and floods, with every process under a cap on its memory.
+//!
+//! The slow ones, and the one that mounts a file system, run with `scripts/test-limits`.
+
+use std::process::Command;
+use std::time::Duration;
+
+use rustix::process::{Pid, Resource, Rlimit, prlimit};
+
+use crate::support::*;
+
+const MEMORY: u64 = 400 << 20;
+/// Appended to a shell command of the scripted agent's, this makes its output the agent's own.
+const AS_THE_AGENT: &str = "> /proc/$PPID/fd/1";
+
+/// Keepers and agents inherit the cap, and an allocation beyond it aborts.
+fn capped(config: &str) -> Rig {
+    let rig = Rig::serving(config);
+    let cap = Rlimit { current: Some(MEMORY), maximum: Some(MEMORY) };
+    prlimit(Pid::from_raw(rig.pid().cast_signed()), Resource::Data, cap).unwrap();
+    rig
+}
+
+/// A script that has the agent print `update` for as long as `flooder`, a shell command, lets it.
+fn flood(rig: &Rig, flooder: &str, update: &str) -> String {
+    let session = &rig.agent_calls("session/prompt")[0]["sessionId"];
+    let frame =
+        format!(r#"{{"method":"session/update","params":{{"sessionId":{session},"update":{update}}}}}"#);
+    rig.write("work/frame", frame);
+    format!("@sh {flooder} {AS_THE_AGENT}\n@say survived")
+}
+
+#[test]
+fn an_agent_that_prints_a_gigabyte_on_one_line_is_ended() {
+    let rig = capped("");
+    let thread = rig.thread("hello");
+    let pause = rig.ask(thread, &format!("@sh head -c 1000000000 /dev/zero {AS_THE_AGENT}"), "Paused");
+    assert!(pause.content.contains("a line is longer than 32 MiB"), "{}", pause.content);
+    rig.ask(thread, "@recall", "recalled: hello");
+}
+
+#[test]
+fn a_line_that_would_swell_in_memory_is_skipped() {
+    let rig = capped("");
+    let thread = rig.thread("hello");
+    // Within the bound on a line, but sixteen million values.
+    rig.write("work/frame", format!("{{\"a\":[{}0]}}\n", "0,".repeat(16_000_000)));
+    rig.ask(thread, &format!("@sh cat frame {AS_THE_AGENT}\n@say survived"), "survived");
+}
+
+#[test]
+fn deep_nesting_and_invalid_utf8_are_skipped() {
+    let rig = capped("");
+    let thread = rig.thread("hello");
+    let lines = [
+        b"[".repeat(1 << 20),
+        b"{\"a\":".repeat(1 << 18),
+        b"{\"method\":\"\xff\xfe\"}".into(),
+        b"\xc3\0".into(),
+        vec![],
+    ];
+    rig.write("work/frames", lines.join(&b'\n'));
+    rig.ask(thread, &format!("@sh cat frames {AS_THE_AGENT}\n@say survived"), "survived");
+    assert_eq!(rig.agent_calls("started").len(), 1);
+}
+
+#[test]
+fn an_agent_that_never_reads_its_input_can_be_stopped() {
+    let rig = capped("limits.stop_grace = '1s'");
+    let thread = rig.thread("hello");
+    signal(rig.agent_calls("started")[0]["pid"].as_u64().unwrap().try_into().unwrap(), Signal::STOP);
+    // Ten times what a pipe holds.
+    let paste = |draft, name| Draft::attach(draft, name, Some("text/plain"), "x".repeat(64_000));
+    ["a.txt"; 10].into_iter().fold(rig.discord.draft(thread, "read these"), paste).send();
+    rig.wait_events(thread, "TurnStarted", 2);
+    rig.thread("another thread is served meanwhile");
+    rig.ask(thread, "/stop", "Stopped");
+    rig.ask(thread, "@recall", "recalled: hello");
+}
+
+#[test]
+#[ignore = "takes a minute; scripts/test-limits runs it"]
+fn a_minute_of_flood_holds_up_no_other_thread() {
+    let rig = capped("");
+    let [noisy, quiet] = ["noisy", "quiet"].map(|text| rig.thread(text));
+    let chunk = r#"{"sessionUpdate":"agent_thought_chunk","content":{"type":"text","text":"and so on"}}"#;
+    // About 4 MB a second, which stays within what one turn may print.
+    let flooder = r#"timeout 60 sh -c 'while :; do yes "$(cat frame)" | head -n 3000; sleep 0.1; done'"#;
+    let asked = rig.discord.say(noisy, &flood(&rig, flooder, chunk));
+    rig.wait_events(noisy, "ToolStarted", 1);
+    rig.ask(quiet, "still there?", "echo: still there?");
+    assert_eq!(rig.headlines(noisy), ["echo: noisy"]);
+
+    let is_over = |reply: &Message| reply.id > asked && reply.content.contains("survived");
+    wait_within(Duration::from_mins(5), "the flood to end", || rig.replies(noisy).into_iter().find(is_over));
+}
+
+#[test]
+#[ignore = "takes a minute; scripts/test-limits runs it"]
+fn a_turn_that_prints_without_end_is_ended() {
+    let rig = capped("");
+    let thread = rig.thread("hello");
+    rig.write("work/frame", "x".repeat(60_000));
+    rig.discord.say(thread, &format!("@sh yes \"$(cat frame)\" {AS_THE_AGENT}"));
+    let is_told = |reply: &Message| reply.content.contains("over 512 MiB in one turn");
+    wait_within(Duration::from_mins(5), "the pause", || rig.replies(thread).into_iter().find(is_told));
+    rig.ask(thread, "@recall", "recalled: hello");
+}
+
+#[test]
+#[ignore = "takes a minute; scripts/test-limits runs it"]
+fn ten_thousand_messages_are_each_accepted_or_refused_and_none_accepted_is_lost() {
+    let rig = capped("discord.requests_per_second = 1000");
+    let thread = rig.discord.mention(CHANNEL, "@wait go\n@say released");
+    rig.wait_events(thread, "ToolStarted", 1);
+    for number in 0..10_000 {
+        rig.discord.say(thread, &format!("m{number}"));
+    }
+    // The flood is its author's alone, so another person's command shows when all of it has been handled.
+    rig.configure(&format!("discord = {{ requests_per_second = 1000, allow_users = [{OWNER}, 7] }}"));
+    signal(rig.pid(), Signal::HUP);
+    wait_until("the reload", || rig.read("bridge.log").contains("reloaded").then_some(()));
+    rig.discord.acting_as(7).say(thread, "/status");
+    let is_status = |reply: &Message| reply.content.contains("Queued: 100");
+    wait_within(Duration::from_mins(10), "the status", || rig.replies(thread).into_iter().find(is_status));
+    rig.reply(thread, "The queue is full");
+    rig.reply(thread, "messages a minute");
+
+    rig.write("work/go", "");
+    rig.reply(thread, "echo: m99");
+    rig.wait_state(thread, "idle");
+    assert_eq!(rig.prompts()[1..], (0..100).map(|number| format!("m{number}")).collect::<Vec<_>>());
+}
+
+#[test]
+#[ignore = "mounts a file system with unshare; scripts/test-limits runs it"]
+fn a_full_disk_acknowledges_nothing_and_loses_nothing() {
+    let mut rig = Rig::new("");
+    std::fs::create_dir(rig.path("data")).unwrap();
+    let mut serve = Command::new("unshare");
+    let script = "mount -t tmpfs -o size=32m,mode=700 none data && exec \"$0\" serve --config config.toml";
+    serve.args(["--map-root-user", "--mount", "sh", "-c", script, BINARY]);
+    serve.current_dir(rig.path("")).env_clear().envs(rig.env.iter().cloned());
+    rig.spawn(serve);
+    rig.discord.wait_connected();
+    let thread = rig.thread("hello");
+
+    let filler = format!("/proc/{}/root{}", rig.pid(), rig.path("data/filler").display());
+    let full = std::fs::write(&filler, vec![1; 32 << 20]).unwrap_err();
+    assert_eq!(full.kind(), std::io::ErrorKind::StorageFull);
+    // The journal and the log may have room left in pages that they own, so this takes a few.
+    let texts: Vec<_> = (0..40).map(|number| format!("m{number} {}", "x".repeat(1500))).collect();
+    texts.iter().for_each(|text| _ = rig.discord.say(thread, text));
+    wait_until("a commit to fail", || rig.read("bridge.log").contains("No space left").then_some(()));
+    assert!(rig.prompts().len() < texts.len());
+
+    std::fs::remove_file(filler).unwrap();
+    // An agent whose log could not be written was ended, and its turn is paused.
+    rig.discord.wait_for("the last answer", |_| {
+        let replies = rig.replies(thread);
+        let waiting = replies.iter().flat_map(|card| [(card, "Run"), (card, "Run again")]);
+        for (card, label) in waiting.filter(|(card, label)| card.button(label).is_some_and(|it| !it.disabled))
+        {
+            rig.click(card, label).wait_ack();
+        }
+        replies.into_iter().find(|reply| reply.content.starts_with("echo: m39 "))
+    });
+    let answers: Vec<_> = rig
+        .headlines(thread)
+        .iter()
+        .filter_map(|line| Some(line.strip_prefix("echo: ")?.to_owned()))
+        .collect();
+    assert_eq!(answers[1..], texts);
+}
