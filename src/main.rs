@@ -37,7 +37,7 @@ fn main() -> ExitCode {
         }
         Err(error) => {
             eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            views::exit_code(&error)
         }
     }
 }

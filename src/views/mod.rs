@@ -1,12 +1,16 @@
 //! Reading a journal from the command line.
 
+mod exit;
+mod names;
+
 use std::io::Write;
 
-use anyhow::Context;
 use clap::Args;
 use serde_json::{Value, json};
-use threadkeeper_journal::{Event, Outgoing, Reader, Record, Seq, StreamId};
+use threadkeeper_journal::{Event, Outgoing, Reader, Record, Seq};
 
+pub use self::exit::{NotFound, exit_code};
+pub use self::names::find_thread;
 use crate::config::Config;
 use crate::text::printable;
 
@@ -39,7 +43,7 @@ pub struct Sessions {
 
 #[derive(Args)]
 pub struct Inspect {
-    thread: StreamId,
+    thread: String,
     /// Print JSON Lines
     #[arg(long)]
     json: bool,
@@ -47,7 +51,7 @@ pub struct Inspect {
 
 #[derive(Args)]
 pub struct Replay {
-    thread: StreamId,
+    thread: String,
     /// Print JSON Lines
     #[arg(long)]
     json: bool,
@@ -55,7 +59,7 @@ pub struct Replay {
 
 impl Sessions {
     pub fn show(self, config: &Config) -> anyhow::Result<()> {
-        for (thread, head) in Reader::open(&config.data_dir)?.heads()? {
+        for (thread, head) in open(config)?.heads()? {
             let it = head.summary;
             let object = json!({ "thread": thread, "title": it.title, "state": it.state, "agent": it.agent, "queued": it.queued, "undelivered": it.undelivered });
             print(self.json, &object, &format!("{thread} {:?} {} {}", it.state, it.agent, it.title))?;
@@ -66,7 +70,7 @@ impl Sessions {
 
 impl Inspect {
     pub fn show(self, config: &Config) -> anyhow::Result<()> {
-        for record in records(config, self.thread)? {
+        for record in records(config, &self.thread)? {
             let Record { seq, generation, at, event, .. } = record?;
             let mut object = json!({ "seq": seq, "generation": generation, "at": jiff::Timestamp::from_millisecond(at.0.cast_signed())? });
             json!(event)
@@ -82,7 +86,7 @@ impl Inspect {
 
 impl Replay {
     pub fn show(self, config: &Config) -> anyhow::Result<()> {
-        for record in records(config, self.thread)? {
+        for record in records(config, &self.thread)? {
             let (role, text) = match record?.event {
                 Event::MessageAdmitted { entry } => ("person", entry.input.text),
                 Event::ToolStarted { title, .. } => ("tool", title),
@@ -97,13 +101,15 @@ impl Replay {
 
 fn records(
     config: &Config,
-    thread: StreamId,
-) -> anyhow::Result<impl Iterator<Item = Result<Record, threadkeeper_journal::Error>>> {
-    let reader = Reader::open(&config.data_dir)?;
-    reader
-        .head(thread)?
-        .with_context(|| format!("there is no thread {thread}\nhelp: `threadkeeper sessions` lists them"))?;
-    Ok(reader.records(thread, Seq(0)))
+    thread: &str,
+) -> anyhow::Result<impl Iterator<Item = Result<Record, threadkeeper_journal::Error>> + use<>> {
+    let reader = open(config)?;
+    Ok(reader.records(find_thread(&reader, thread)?, Seq(0)))
+}
+
+/// The journal, for reading only, whether its bridge is running, stopped or was just killed.
+pub fn open(config: &Config) -> Result<Reader, threadkeeper_journal::Error> {
+    Reader::open(&config.data_dir)
 }
 
 fn print(as_json: bool, object: &Value, line: &str) -> std::io::Result<()> {
