@@ -20,16 +20,32 @@ pub enum Error {
     Duplicate,
     #[error("record {seq} of thread {stream} {damage}")]
     Unreadable { stream: StreamId, seq: Seq, damage: Damage },
+    #[error("the journal is not empty, so nothing was changed")]
+    NotEmpty,
+    #[error("two rows have the same key, so nothing was changed")]
+    RepeatedRow,
     /// Nothing was acknowledged, but a failed commit may be on disk all the same: reload to find out.
-    #[error("the journal's storage failed: {0}\nhelp: check the free space and permissions of `data_dir`")]
+    #[error("the journal's storage failed: {0}")]
     Storage(String),
+}
+
+/// Takes a caller's own error through `work`, which knows only ours, by standing one in for it.
+pub(crate) fn carrying<T, E: From<Error>>(
+    work: impl FnOnce(&mut dyn FnMut(E) -> Error) -> Result<T, Error>,
+) -> Result<T, E> {
+    let mut carried = None;
+    let result = work(&mut |error| {
+        carried = Some(error);
+        Error::Fenced
+    });
+    result.map_err(|error| carried.unwrap_or_else(|| error.into()))
 }
 
 macro_rules! storage_errors {
     ($($source:ty),+) => {$(
         impl From<$source> for Error {
             fn from(error: $source) -> Self {
-                Self::Storage(error.to_string())
+                Self::Storage(format!("{error}\nhelp: check the free space and permissions of `data_dir`"))
             }
         }
     )+};
@@ -38,6 +54,7 @@ macro_rules! storage_errors {
 storage_errors!(
     std::io::Error,
     redb::CommitError,
+    redb::CompactionError,
     redb::DatabaseError,
     redb::StorageError,
     redb::TableError,

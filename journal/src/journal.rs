@@ -5,11 +5,10 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use redb::Database;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::store::{self, Change};
-use crate::{Append, Cause, Error, Head, Reader, StreamId, private_dir};
+use crate::store::{Change, Store, embedded};
+use crate::{Append, Cause, Error, Head, Reader, Seq, StreamId, private_dir};
 
 /// The most changes in one commit, and the most that wait for the next. Further callers wait.
 const GROUP: usize = 1024;
@@ -25,20 +24,21 @@ pub struct Journal {
 type Request = (Change, oneshot::Sender<Result<Head, Error>>);
 
 impl Journal {
-    /// Opens or creates the journal in `data_dir`, as its only writer.
+    /// Opens or creates the journal file in `data_dir`, as its only writer.
     pub fn open(data_dir: &Path) -> Result<Self, Error> {
-        private_dir(data_dir)?;
         let lock = lock(data_dir)?;
         let data_dir = data_dir.to_owned();
         Self::start(move || {
             // Unlike redb's own lock, ours is held while the database is being reopened.
             let _held = &lock;
-            store::open(&data_dir)
+            Ok(Arc::new(embedded::open(&data_dir)?))
         })
     }
 
-    fn start(open: impl Fn() -> Result<Database, Error> + Send + Sync + 'static) -> Result<Self, Error> {
-        let storage = Arc::new(Storage { db: RwLock::new(Some(Arc::new(open()?))), open: Box::new(open) });
+    pub(crate) fn start(
+        open: impl Fn() -> Result<Arc<dyn Store>, Error> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        let storage = Arc::new(Storage { db: RwLock::new(Some(open()?)), open: Box::new(open) });
         let (requests, inbox) = mpsc::channel(GROUP);
         let writer = Arc::clone(&storage);
         std::thread::Builder::new().name("journal".into()).spawn(move || writer.commit_groups(inbox))?;
@@ -64,6 +64,12 @@ impl Journal {
         self.change(Change::Note(name, value)).await.map(drop)
     }
 
+    /// Removes the stream's events, and shuts out whoever holds it. Its receipts stay, so that none of
+    /// its messages runs again. With `last`, it is refused if the stream has moved on from there.
+    pub async fn forget(&self, stream: StreamId, last: Option<Seq>) -> Result<(), Error> {
+        self.change(Change::Forget(stream, last)).await.map(drop)
+    }
+
     /// Runs `read` off the async runtime. It must not keep the reader.
     pub async fn read<T: Send + 'static>(
         &self,
@@ -82,8 +88,10 @@ impl Journal {
     }
 }
 
-fn lock(data_dir: &Path) -> Result<File, Error> {
-    let file = store::private_file(&data_dir.join("bridge.lock"))?;
+/// Held by the one process that may write on behalf of `data_dir`.
+pub(crate) fn lock(data_dir: &Path) -> Result<File, Error> {
+    private_dir(data_dir)?;
+    let file = embedded::private_file(&data_dir.join("bridge.lock"))?;
     let started = Instant::now();
     loop {
         match file.try_lock() {
@@ -99,8 +107,8 @@ fn lock(data_dir: &Path) -> Result<File, Error> {
 
 struct Storage {
     /// One I/O error poisons a redb handle for good, so it is dropped and the next use reopens it.
-    db: RwLock<Option<Arc<Database>>>,
-    open: Box<dyn Fn() -> Result<Database, Error> + Send + Sync>,
+    db: RwLock<Option<Arc<dyn Store>>>,
+    open: Box<dyn Fn() -> Result<Arc<dyn Store>, Error> + Send + Sync>,
 }
 
 impl Storage {
@@ -108,7 +116,7 @@ impl Storage {
         let mut group = Vec::new();
         while inbox.blocking_recv_many(&mut group, GROUP) > 0 {
             let (changes, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
-            let results = self.with(|db| store::commit(db, changes)).unwrap_or_else(|failure| {
+            let results = self.with(|db| db.commit(changes)).unwrap_or_else(|failure| {
                 tracing::error!(%failure, "a commit failed, and nothing in it was acknowledged");
                 vec![Err(failure); replies.len()]
             });
@@ -119,14 +127,14 @@ impl Storage {
         }
     }
 
-    fn with<T>(&self, work: impl FnOnce(&Arc<Database>) -> Result<T, Error>) -> Result<T, Error> {
+    fn with<T>(&self, work: impl FnOnce(&Arc<dyn Store>) -> Result<T, Error>) -> Result<T, Error> {
         let result = loop {
             if let Some(db) = &*self.db.read().unwrap_or_else(PoisonError::into_inner) {
                 break work(db);
             }
             let mut db = self.db.write().unwrap_or_else(PoisonError::into_inner);
             if db.is_none() {
-                *db = Some(Arc::new((self.open)()?));
+                *db = Some((self.open)()?);
             }
         };
         if let Err(Error::Storage(_)) = result {

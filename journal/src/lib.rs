@@ -11,6 +11,8 @@ mod files;
 mod head;
 mod ids;
 mod journal;
+mod location;
+mod reader;
 mod record;
 mod store;
 
@@ -20,5 +22,7 @@ pub use files::{Files, private_dir};
 pub use head::{Append, Head, State, Summary};
 pub use ids::*;
 pub use journal::Journal;
+pub use location::{Existing, Location};
+pub use reader::Reader;
 pub use record::{Cause, Damage, Record};
-pub use store::Reader;
+pub use store::Stored;

@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow};
 use rustix::process::Pid;
 use threadkeeper_actors::keeper::Home;
 use threadkeeper_actors::{Task, platform};
-use threadkeeper_journal::{Error, Journal};
+use threadkeeper_journal::Error;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
@@ -21,7 +21,7 @@ use crate::terminal::Terminal;
 pub async fn serve(config: Config) -> anyhow::Result<()> {
     let token = config.discord.token()?;
     config.require_agents()?;
-    let journal = Journal::open(&config.data_dir)?;
+    let journal = config.journal()?.open()?;
     let api = discord::log_in(&config, &token).await?;
     println!("To add the bot to a server, open {}", api.identity.invite_link());
     for project in &config.projects {
@@ -46,7 +46,7 @@ pub async fn chat(config: Config, project: Option<String>) -> anyhow::Result<()>
             .find(|project| config.source.current_dir.starts_with(&project.work_dir))
             .unwrap_or(&config.projects[0]),
     };
-    let journal = Journal::open(&config.data_dir)?;
+    let journal = config.journal()?.open()?;
     let terminal = Terminal::open(&journal, &config, project).await?;
     let (thread, dir, agent) =
         (terminal.stream(), project.work_dir.display(), project.agent.as_deref().unwrap_or(DEMO));
@@ -112,7 +112,7 @@ pub async fn stop(config: Config) -> anyhow::Result<()> {
     let left = Home::inhabited(&config.data_dir);
     if !left.is_empty() {
         // Holding the journal keeps a new bridge from attaching to a keeper that is being ended.
-        let _journal = Journal::open(&config.data_dir).map_err(|error| match error {
+        let _journal = config.journal()?.open().map_err(|error| match error {
             Error::InUse(_) => anyhow!("a bridge is starting, and cannot be reached yet\nhelp: try again in a moment, or send it SIGTERM"),
             error => error.into(),
         })?;

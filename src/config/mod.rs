@@ -17,7 +17,7 @@ use secrecy::{ExposeSecret, SecretString};
 use threadkeeper_actors::Setup;
 use threadkeeper_actors::agent::Launch;
 use threadkeeper_actors::session::{self, Policy};
-use threadkeeper_journal::{Settings, StreamId};
+use threadkeeper_journal::{Location, Settings, StreamId};
 
 pub use self::agents::{Agent, DEMO};
 pub use self::file::Speech;
@@ -143,6 +143,11 @@ impl Config {
             messages_per_minute: Count::or(limits.messages_per_minute, 600),
             projects,
         })
+    }
+
+    /// The journal that every command must use.
+    pub fn journal(&self) -> anyhow::Result<Location> {
+        Ok(Location::embedded(&self.data_dir))
     }
 
     /// A thread outlives the removal of its project from the config, and then follows the first one.

@@ -25,13 +25,17 @@ struct Platter {
 impl Disk {
     fn formatted() -> Self {
         let disk = Self::default();
-        store::commit(&store::builder().create_with_backend(disk.clone()).unwrap(), Vec::new()).unwrap();
+        disk.store().unwrap().commit(Vec::new()).unwrap();
         disk
+    }
+
+    fn store(&self) -> Result<Arc<dyn Store>, Error> {
+        Ok(Arc::new(embedded::Embedded(embedded::builder().create_with_backend(self.clone())?)))
     }
 
     fn journal(&self) -> Journal {
         let disk = self.clone();
-        Journal::start(move || Ok(store::builder().create_with_backend(disk.clone())?)).unwrap()
+        Journal::start(move || disk.store()).unwrap()
     }
 
     fn fail_after(&self, calls: Option<u32>) {

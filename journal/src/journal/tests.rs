@@ -84,7 +84,58 @@ async fn another_reader_sees_a_live_journal_across_pages() {
 fn a_second_writer_is_refused_and_the_files_are_private() {
     let (dir, _journal) = open();
     assert_eq!(Journal::open(dir.path()).err(), Some(Error::InUse(dir.path().to_owned())));
-    for path in [dir.path().to_owned(), store::path(dir.path())] {
+    for path in [dir.path().to_owned(), embedded::path(dir.path())] {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
+}
+
+async fn fill(journal: &Journal) -> Head {
+    let head = journal.claim(STREAM).await.unwrap();
+    let summary = Summary { wake: Some(Timestamp(5)), ..Summary::default() };
+    let cause = Some(Cause::message(MessageId(1)));
+    journal.set_note("cursor".into(), u64::MAX).await.unwrap();
+    journal.append(Append { cause, summary, ..say(&head, "secret") }).await.unwrap()
+}
+
+fn rows(reader: &Reader) -> Result<Vec<crate::Stored>, Error> {
+    let mut rows = Vec::new();
+    reader.dump(|row| {
+        rows.push(row);
+        Ok::<_, Error>(())
+    })?;
+    Ok(rows)
+}
+
+#[tokio::test]
+async fn forgetting_keeps_the_receipts_and_shuts_out_the_holder() {
+    let (_dir, journal) = open();
+    let head = fill(&journal).await;
+    assert_eq!(journal.forget(STREAM, Some(Seq(9))).await, Err(Error::Fenced));
+    journal.forget(STREAM, Some(head.last)).await.unwrap();
+
+    assert_eq!(journal.append(say(&head, "late")).await, Err(Error::Fenced));
+    assert_eq!(journal.turn_away(Cause::message(MessageId(1))).await, Err(Error::Duplicate));
+    assert_eq!(journal.read(|reader| reader.wakes(Timestamp(9))).await, Ok((vec![], None)));
+    assert_eq!(journal.read(Reader::heads).await, Ok(vec![]));
+}
+
+#[tokio::test]
+async fn a_dump_loads_whole_or_not_at_all() {
+    use crate::{Existing, Location};
+    let (live, journal) = open();
+    fill(&journal).await;
+    assert_eq!(Location::embedded(live.path()).check(), Ok(vec![]));
+    let dumped = journal.read(rows).await.unwrap();
+    let (dir, all) = (tempfile::tempdir().unwrap(), || dumped.iter().cloned().map(Ok::<_, Error>));
+    let copy = Location::embedded(dir.path());
+
+    copy.load(Existing::Refuse, all()).unwrap();
+    assert_eq!(copy.load(Existing::Refuse, all()), Err(Error::NotEmpty));
+    assert_eq!(
+        copy.load(Existing::Replace, all().take(1).chain([Err(Error::Duplicate)])),
+        Err(Error::Duplicate)
+    );
+    copy.compact().unwrap();
+    assert_eq!(rows(&copy.reader().unwrap()), Ok(dumped));
+    assert_eq!(copy.check(), Ok(vec![]));
 }

@@ -1,75 +1,82 @@
-//! The journal's tables in redb. Keys and values are only integers and bytes, whose encoding does
-//! not change between redb's versions.
+//! What the journal asks of a storage engine.
 
-mod read;
-mod write;
+pub(crate) mod embedded;
+mod rules;
 
-use std::fs::{File, OpenOptions};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+pub(crate) use self::rules::{Change, Tables};
+use crate::{Cause, Damage, Error, Head, Record, Seq, StreamId, Timestamp};
 
-use redb::{Builder, ConcurrencyMode, Database, DatabaseError, ReadableTable, TableDefinition};
+/// The most records that one read takes from a stream.
+const PAGE: usize = 1024;
 
-pub use self::read::Reader;
-pub(crate) use self::write::{Change, commit};
-use crate::{Damage, Error, Head, Seq, StreamId};
-
-/// (stream, seq) → an encoded record.
-const EVENTS: TableDefinition<(u64, u64), &[u8]> = TableDefinition::new("events");
-/// stream → its [`Head`], in named MessagePack.
-const HEADS: TableDefinition<u64, &[u8]> = TableDefinition::new("heads");
-/// (time, stream): the threads that need an actor, soonest first.
-const WAKES: TableDefinition<(u64, u64), ()> = TableDefinition::new("wakes");
-/// cause → the (stream, seq) that settled it, or zeros if it was turned away outside any stream.
-const RECEIPTS: TableDefinition<&[u8], (u64, u64)> = TableDefinition::new("receipts");
-/// name → a number that belongs to no thread, such as a channel's cursor.
-const NOTES: TableDefinition<&[u8], u64> = TableDefinition::new("notes");
-
-const CACHE_BYTES: usize = 8 << 20;
-/// A reader that repairs the file after a crash holds the writer's lock for a moment.
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
-
-pub(crate) fn path(data_dir: &Path) -> PathBuf {
-    data_dir.join("journal.redb")
+/// One row of a journal, the same in every engine. Indexes are not rows: loading rebuilds them.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stored {
+    Head {
+        stream: StreamId,
+        head: Head,
+    },
+    /// As stored, so that a damaged record or one of a newer version is carried unchanged.
+    Event {
+        stream: StreamId,
+        seq: Seq,
+        bytes: Vec<u8>,
+    },
+    /// Zeros if the input was turned away, or its thread forgotten.
+    Receipt {
+        cause: Cause,
+        stream: StreamId,
+        seq: Seq,
+    },
+    Note {
+        name: String,
+        value: u64,
+    },
 }
 
-pub(crate) fn builder() -> Builder {
-    let mut builder = Builder::new();
-    builder.set_concurrency_mode(ConcurrencyMode::SingleWriter).set_cache_size(CACHE_BYTES);
-    builder
+pub(crate) type Rows<'a> = &'a mut dyn Iterator<Item = Result<Stored, Error>>;
+pub(crate) type Page = Vec<Result<Record, Error>>;
+
+/// The reading half. Every call blocks, and sees one moment. [`Reader`](crate::Reader) says what each returns.
+pub(crate) trait Source: Send + Sync {
+    fn head(&self, stream: StreamId) -> Result<Option<Head>, Error>;
+    fn heads(&self) -> Result<Vec<(StreamId, Head)>, Error>;
+    fn page(&self, stream: StreamId, from: Seq) -> Result<Page, Error>;
+    fn wakes(&self, now: Timestamp) -> Result<(Vec<StreamId>, Option<Timestamp>), Error>;
+    fn receipt(&self, cause: &Cause) -> Result<Option<(StreamId, Seq)>, Error>;
+    fn note(&self, name: &str) -> Result<Option<u64>, Error>;
+    fn notes(&self, prefix: &str) -> Result<Vec<(String, u64)>, Error>;
+    fn dump(&self, take: &mut dyn FnMut(Stored) -> Result<(), Error>) -> Result<(), Error>;
 }
 
-pub(crate) fn private_file(path: &Path) -> std::io::Result<File> {
-    OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path)
+pub(crate) trait Store: Source {
+    /// Applies and syncs `changes` in one transaction. A change that is refused leaves the others
+    /// alone; one that is made yields its stream's new head.
+    fn commit(&self, changes: Vec<Change>) -> Result<Vec<Result<Head, Error>>, Error>;
 }
 
-pub(crate) fn open(data_dir: &Path) -> Result<Database, Error> {
-    let path = path(data_dir);
-    if !path.exists() {
-        // Built under another name, so that a crash or a reader never meets half a journal.
-        let fresh = tempfile::NamedTempFile::new_in(data_dir)?;
-        commit(&builder().create(fresh.path())?, Vec::new())?;
-        fresh.persist(&path).map_err(|error| error.error)?;
-        File::open(data_dir)?.sync_all()?;
-    }
-    patiently(|| builder().open(&path))
-}
-
-fn patiently<T>(mut open: impl FnMut() -> Result<T, DatabaseError>) -> Result<T, Error> {
-    let started = Instant::now();
-    loop {
-        match open() {
-            Err(DatabaseError::DatabaseAlreadyOpen) if started.elapsed() < LOCK_PATIENCE => {
-                std::thread::sleep(Duration::from_millis(10));
-            }
-            opened => return Ok(opened?),
+/// Checks that `stored` are the records from `from` towards `last`, and ends after the first that is not.
+fn page(
+    stream: StreamId,
+    (from, last): (Seq, Seq),
+    mut stored: impl Iterator<Item = Result<Result<Record, Damage>, Error>>,
+) -> Result<Page, Error> {
+    let mut page = Vec::new();
+    for seq in (from.0..=last.0).take(PAGE).map(Seq) {
+        let record = stored.next().transpose()?.unwrap_or(Err(Damage::Misplaced)).and_then(|record| {
+            if (record.stream, record.seq) == (stream, seq) { Ok(record) } else { Err(Damage::Misplaced) }
+        });
+        let damaged = record.is_err();
+        page.push(record.map_err(|damage| Error::Unreadable { stream, seq, damage }));
+        if damaged {
+            break;
         }
     }
+    Ok(page)
 }
 
-fn head_in(heads: &impl ReadableTable<u64, &'static [u8]>, stream: StreamId) -> Result<Option<Head>, Error> {
-    heads.get(stream.0)?.map(|bytes| decode_head(stream, bytes.value())).transpose()
+fn encode_head(head: &Head) -> Vec<u8> {
+    rmp_serde::to_vec_named(head).expect("a head is plain data")
 }
 
 fn decode_head(stream: StreamId, bytes: &[u8]) -> Result<Head, Error> {

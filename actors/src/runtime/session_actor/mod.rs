@@ -41,6 +41,7 @@ pub(super) enum Message {
     Routed(Box<Letter>),
     FromChild { generation: Generation, command: Box<Command>, heard: Option<oneshot::Sender<()>> },
     Timer,
+    Reload(oneshot::Sender<()>),
 }
 
 /// How a backend or a courier reaches the session that started it, and no later one.
@@ -123,6 +124,9 @@ impl Actor for SessionActor {
                 {
                     heard.map(|heard| heard.send(()));
                 }
+            }
+            Message::Reload(_done) => {
+                (state.phase, state.timer) = (Phase::Unloaded, Some(wake_after(&me, Duration::ZERO)));
             }
             Message::Timer => {
                 let session = self.obey(&me, state, None, Some(Command::Tick)).await;

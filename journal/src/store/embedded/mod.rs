@@ -1,0 +1,117 @@
+//! The journal's tables in redb. Keys and values are only integers and bytes, whose encoding does
+//! not change between redb's versions.
+
+mod read;
+mod upkeep;
+mod write;
+
+use std::fs::{File, OpenOptions};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use redb::{
+    Builder, CompactionMode, ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadTransaction,
+    ReadableTable, TableDefinition,
+};
+
+pub(crate) use self::upkeep::{check, compact, load};
+use super::decode_head;
+use crate::{Error, Head, StreamId};
+
+/// (stream, seq) → an encoded record.
+const EVENTS: TableDefinition<(u64, u64), &[u8]> = TableDefinition::new("events");
+/// stream → its [`Head`], in named MessagePack.
+const HEADS: TableDefinition<u64, &[u8]> = TableDefinition::new("heads");
+/// (time, stream): the threads that need an actor, soonest first.
+const WAKES: TableDefinition<(u64, u64), ()> = TableDefinition::new("wakes");
+/// cause → the (stream, seq) that settled it, or zeros if it was turned away outside any stream.
+const RECEIPTS: TableDefinition<&[u8], (u64, u64)> = TableDefinition::new("receipts");
+/// name → a number that belongs to no thread, such as a channel's cursor.
+const NOTES: TableDefinition<&[u8], u64> = TableDefinition::new("notes");
+
+const CACHE_BYTES: usize = 8 << 20;
+/// A reader that repairs the file after a crash holds the writer's lock for a moment.
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+
+pub(crate) struct Embedded<D>(pub D);
+
+pub(crate) fn path(data_dir: &Path) -> PathBuf {
+    data_dir.join("journal.redb")
+}
+
+pub(crate) fn builder() -> Builder {
+    let mut builder = Builder::new();
+    builder.set_concurrency_mode(ConcurrencyMode::SingleWriter).set_cache_size(CACHE_BYTES);
+    builder
+}
+
+pub(crate) fn private_file(path: &Path) -> std::io::Result<File> {
+    OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path)
+}
+
+pub(crate) fn open(data_dir: &Path) -> Result<Embedded<Database>, Error> {
+    let path = path(data_dir);
+    if !path.exists() {
+        create(data_dir, |_| Ok(()))?;
+    }
+    patiently(|| builder().open(&path)).map(Embedded)
+}
+
+pub(crate) fn open_to_read(data_dir: &Path, builder: &Builder) -> Result<Embedded<ReadOnlyDatabase>, Error> {
+    let path = path(data_dir);
+    if !path.exists() {
+        return Err(Error::Missing(data_dir.to_owned()));
+    }
+    let db = patiently(|| match builder.open_read_only(&path) {
+        // Only a writer can repair the file after a crash, so be one for a moment.
+        Err(DatabaseError::RepairAborted) => {
+            builder.open(&path)?.close()?;
+            builder.open_read_only(&path)
+        }
+        opened => opened,
+    });
+    db.map(Embedded)
+}
+
+/// Builds the file under another name, so that a crash or a reader never meets half a journal.
+fn create(
+    data_dir: &Path,
+    fill: impl FnOnce(&mut write::Open<'_>) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (path, fresh) = (path(data_dir), tempfile::NamedTempFile::new_in(data_dir)?);
+    let mut db = builder().create(fresh.path())?;
+    write::write(&db, fill)?;
+    if path.exists() {
+        db.compact(CompactionMode::Maximum)?;
+    }
+    db.close()?;
+    fresh.persist(path).map_err(|error| error.error)?;
+    Ok(File::open(data_dir)?.sync_all()?)
+}
+
+fn patiently<T>(mut open: impl FnMut() -> Result<T, DatabaseError>) -> Result<T, Error> {
+    let started = Instant::now();
+    loop {
+        match open() {
+            Err(DatabaseError::DatabaseAlreadyOpen) if started.elapsed() < LOCK_PATIENCE => {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            opened => return Ok(opened?),
+        }
+    }
+}
+
+fn head_in(heads: &impl ReadableTable<u64, &'static [u8]>, stream: StreamId) -> Result<Option<Head>, Error> {
+    heads.get(stream.0)?.map(|bytes| decode_head(stream, bytes.value())).transpose()
+}
+
+fn heads_in(transaction: &ReadTransaction) -> Result<Vec<(StreamId, Head)>, Error> {
+    let mut heads = Vec::new();
+    for row in transaction.open_table(HEADS)?.iter()? {
+        let (stream, bytes) = row?;
+        let stream = StreamId(stream.value());
+        heads.push((stream, decode_head(stream, bytes.value())?));
+    }
+    Ok(heads)
+}

@@ -1,0 +1,127 @@
+//! One transaction for a whole group of changes.
+
+use redb::{Database, ReadableTable, Table};
+
+use super::{EVENTS, Embedded, HEADS, NOTES, RECEIPTS, WAKES, head_in};
+use crate::store::{Change, Store, Tables, encode_head};
+use crate::{Cause, Error, Head, Record, Seq, Stored, StreamId, Timestamp};
+
+impl Store for Embedded<Database> {
+    fn commit(&self, changes: Vec<Change>) -> Result<Vec<Result<Head, Error>>, Error> {
+        write(&self.0, |tables| {
+            let mut results = Vec::with_capacity(changes.len());
+            for change in changes {
+                match change.apply(tables) {
+                    Err(failure @ Error::Storage(_)) => return Err(failure),
+                    result => results.push(result),
+                }
+            }
+            Ok(results)
+        })
+    }
+}
+
+pub(super) fn write<T>(
+    db: &Database,
+    work: impl FnOnce(&mut Open<'_>) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let mut transaction = db.begin_write()?;
+    // Without this on every commit, opening after a crash takes as long as reading the whole file.
+    transaction.set_quick_repair(true);
+    let done = work(&mut Open {
+        events: transaction.open_table(EVENTS)?,
+        heads: transaction.open_table(HEADS)?,
+        wakes: transaction.open_table(WAKES)?,
+        receipts: transaction.open_table(RECEIPTS)?,
+        notes: transaction.open_table(NOTES)?,
+    })?;
+    transaction.commit()?;
+    Ok(done)
+}
+
+pub(super) struct Open<'t> {
+    events: Table<'t, (u64, u64), &'static [u8]>,
+    heads: Table<'t, u64, &'static [u8]>,
+    wakes: Table<'t, (u64, u64), ()>,
+    receipts: Table<'t, &'static [u8], (u64, u64)>,
+    notes: Table<'t, &'static [u8], u64>,
+}
+
+impl Open<'_> {
+    pub fn put_row(&mut self, row: Stored) -> Result<(), Error> {
+        let is_repeat = match row {
+            Stored::Head { stream, head } => {
+                let is_repeat = self.heads.get(stream.0)?.is_some();
+                self.put_head(stream, &head, None).map(|()| is_repeat)?
+            }
+            Stored::Event { stream, seq, bytes } => {
+                self.events.insert((stream.0, seq.0), bytes.as_slice())?.is_some()
+            }
+            Stored::Receipt { cause, stream, seq } => {
+                self.receipts.insert(cause.0.as_bytes(), (stream.0, seq.0))?.is_some()
+            }
+            Stored::Note { name, value } => self.notes.insert(name.as_bytes(), value)?.is_some(),
+        };
+        if is_repeat { Err(Error::RepeatedRow) } else { Ok(()) }
+    }
+}
+
+impl Tables for Open<'_> {
+    fn head(&self, stream: StreamId) -> Result<Option<Head>, Error> {
+        head_in(&self.heads, stream)
+    }
+
+    fn has_receipt(&self, cause: &Cause) -> Result<bool, Error> {
+        Ok(self.receipts.get(cause.0.as_bytes())?.is_some())
+    }
+
+    fn put_head(&mut self, stream: StreamId, head: &Head, old_wake: Option<Timestamp>) -> Result<(), Error> {
+        if old_wake != head.summary.wake {
+            if let Some(at) = old_wake {
+                self.wakes.remove((at.0, stream.0))?;
+            }
+            if let Some(at) = head.summary.wake {
+                self.wakes.insert((at.0, stream.0), ())?;
+            }
+        }
+        self.heads.insert(stream.0, encode_head(head).as_slice())?;
+        Ok(())
+    }
+
+    fn put_record(&mut self, record: &Record) -> Result<(), Error> {
+        self.events.insert((record.stream.0, record.seq.0), record.encode().as_slice())?;
+        Ok(())
+    }
+
+    fn put_receipt(&mut self, cause: &Cause, stream: StreamId, seq: Seq) -> Result<(), Error> {
+        self.receipts.insert(cause.0.as_bytes(), (stream.0, seq.0))?;
+        Ok(())
+    }
+
+    fn put_note(&mut self, name: &str, value: u64) -> Result<(), Error> {
+        self.notes.insert(name.as_bytes(), value)?;
+        Ok(())
+    }
+
+    fn erase(&mut self, stream: StreamId) -> Result<(), Error> {
+        let (mut causes, mut is_damaged) = (Vec::new(), false);
+        self.events.retain_in((stream.0, 0)..=(stream.0, u64::MAX), |_, bytes| {
+            match Record::decode(bytes) {
+                Ok(record) => causes.extend(record.cause),
+                Err(_) => is_damaged = true,
+            }
+            false
+        })?;
+        // A damaged record does not say what caused it, so every receipt is looked at.
+        if is_damaged {
+            for row in self.receipts.iter()? {
+                let (cause, settled) = row?;
+                if settled.value().0 == stream.0 {
+                    causes.push(Cause(String::from_utf8_lossy(cause.value()).into_owned()));
+                }
+            }
+        }
+        causes.iter().try_for_each(|cause| self.put_receipt(cause, StreamId(0), Seq(0)))?;
+        Ok(self.wakes.retain(|(_, waking), ()| waking != stream.0)?)
+    }
+}
