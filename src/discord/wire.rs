@@ -77,8 +77,13 @@ pub struct MessageReference {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub struct Snapshot {
-    pub message: Content,
+#[serde(untagged)]
+pub enum Snapshot {
+    Wrapped {
+        message: Content,
+    },
+    /// What serenity makes of one that came over the gateway.
+    Bare(Content),
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -119,7 +124,10 @@ impl Message {
     }
 
     pub fn forwarded(&self) -> impl Iterator<Item = &Content> {
-        self.message_snapshots.iter().flatten().map(|snapshot| &snapshot.message)
+        self.message_snapshots
+            .iter()
+            .flatten()
+            .map(|(Snapshot::Wrapped { message } | Snapshot::Bare(message))| message)
     }
 
     pub fn attachments(&self) -> impl Iterator<Item = &Attachment> {
