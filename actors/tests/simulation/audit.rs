@@ -8,6 +8,7 @@ use threadkeeper_actors::session::Session;
 use threadkeeper_journal::*;
 
 use crate::discord::Discord;
+use crate::reminders::Reminders;
 use crate::voice::{button, named};
 
 /// Something that the agent printed, and that the post which closes its turn must mention.
@@ -27,8 +28,7 @@ pub struct Audit {
     /// The ids of typed decisions, which name no card, and of each typed yes that is yet unspent.
     typed_decisions: Vec<u64>,
     typed_yeses: BTreeSet<u64>,
-    /// The time for which each reminder last fired, unless a person has resumed it since.
-    fired_for: BTreeMap<ReminderId, Timestamp>,
+    reminders: Reminders,
     facts: Vec<(KeeperId, Position, Fact)>,
     unposted: VecDeque<Body>,
     remarks: BTreeSet<u64>,
@@ -142,6 +142,7 @@ impl Audit {
 /// What the journal and Discord record.
 impl Audit {
     pub fn journaled(&mut self, record: &Record, by_a_person: bool, before: &Session) {
+        self.reminders.journaled(record, by_a_person, before);
         match &record.event {
             Event::ReplyQueued { item: Outgoing::Message { body, .. }, .. } => {
                 let body = Body { files: Vec::new(), ..body.clone() };
@@ -158,18 +159,8 @@ impl Audit {
                 cause.strip_prefix("message:").and_then(|id| id.parse().ok()).inspect(|id| self.excuse(*id));
             }
             Event::SteerSent { turn, .. } => self.turns.entry(turn.0).or_default().steered = true,
-            Event::ReminderArmed { reminder, .. } if by_a_person => drop(self.fired_for.remove(reminder)),
-            Event::ReminderFired { reminder: id } => {
-                let reminder = &before.reminders.all[id];
-                let is_new = self.fired_for.insert(*id, reminder.due) < Some(reminder.due);
-                assert!(is_new, "repeated: reminder {id} fired twice for one time");
-                assert!(reminder.due <= record.at, "reminder {id} fired early");
-                let runs = before.queue.entries.iter().map(|queued| &queued.entry);
-                let mut runs = runs.chain(before.turn().map(|turn| &turn.entry));
-                assert!(runs.all(|run| run.input.text != reminder.spec.prompt), "reminder {id} piled up");
-                named(&reminder.spec.prompt, "r")
-                    .for_each(|r| self.prompts.entry(r).or_default().runs_due += 1);
-            }
+            Event::ReminderFired { reminder } => named(&before.reminders.all[reminder].spec.prompt, "r")
+                .for_each(|r| self.prompts.entry(r).or_default().runs_due += 1),
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use threadkeeper_actors::session::Session;
-use threadkeeper_journal::{Append, Cause, Error, Event, Head, Outcome, Record};
+use threadkeeper_journal::{Append, Cause, Error, Event, Head, Origin, Outcome, Record};
 
 use crate::env::Env;
 
@@ -87,6 +87,10 @@ fn tally(event: &Event, env: &mut Env) {
         Event::MessageHeld { .. } => "session: messages held",
         Event::QuestionAsked { .. } => "session: questions",
         Event::ReminderFired { .. } => "session: reminders fired",
+        Event::ReminderArmed { .. } => "session: reminders armed again",
+        Event::MessageAdmitted { entry } if matches!(entry.origin, Origin::Reminder { late: true, .. }) => {
+            "session: reminders run late"
+        }
         Event::ReminderPaused { .. } => "session: reminders paused",
         Event::StartFailed { .. } => "session: failed starts",
         _ => return,

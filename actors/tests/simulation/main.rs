@@ -22,6 +22,7 @@ mod faults;
 mod ingress;
 mod keeper;
 mod people;
+mod reminders;
 mod voice;
 mod world;
 
@@ -35,7 +36,7 @@ use self::world::World;
 const QUICK_SEEDS: u64 = 400;
 
 /// A run in which one of these never happened has proved less than it claims.
-const MUST_HAPPEN: [&str; 16] = [
+const MUST_HAPPEN: [&str; 20] = [
     "agent: approvals granted",
     "agent: forms filled",
     "agent: prompts taken",
@@ -43,13 +44,17 @@ const MUST_HAPPEN: [&str; 16] = [
     "discord: doubts settled by history",
     "discord: repeats stopped by the nonce",
     "fault: bridge killed",
+    "fault: clock jumped",
     "fault: power lost",
     "journal: appends fenced",
     "journal: repeats stopped by a receipt",
     "keeper: older generations refused",
     "keeper: repeats stopped by a key",
     "session: pauses",
+    "session: reminders armed again",
     "session: reminders fired",
+    "session: reminders paused",
+    "session: reminders run late",
     "session: turns reattached",
     "session: waits for capacity",
 ];

@@ -149,10 +149,11 @@ impl World {
 
     fn reminder(&mut self, id: MessageId) -> Reminder {
         let once = Schedule::Once { at: self.env.now() + Duration::from_secs(5) };
+        let cron = Schedule::Cron { pattern: "* * * * *".into(), zone: "Europe/Berlin".into() };
         Reminder {
             description: "check".into(),
             prompt: format!("r{id}"),
-            schedule: self.env.pick(&[once, Schedule::Every { seconds: 30 }]),
+            schedule: self.env.pick(&[once, Schedule::Every { seconds: 30 }, cron]),
             monitor: self.env.chance(40),
             author: None,
         }

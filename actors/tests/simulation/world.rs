@@ -20,6 +20,7 @@ use crate::faults::FAULTS;
 use crate::ingress::{Ingress, Input};
 use crate::keeper::Keeper;
 use crate::people::settings;
+use crate::reminders::Reminders;
 
 /// Later work covers up some mistakes, such as a thread that nothing wakes. So some storms are short.
 const STORM_STEPS: [u32; 4] = [80, 160, 320, 720];
@@ -58,6 +59,8 @@ pub struct World {
     pub must_reload: bool,
     /// How many records the live state was last compared with.
     compared: usize,
+    /// How often the clock will yet jump in the calm, before people remove their reminders.
+    jumps_left: u32,
 }
 
 impl World {
@@ -84,6 +87,7 @@ impl World {
             zombie: None,
             must_reload: false,
             compared: 0,
+            jumps_left: 2,
         }
     }
 
@@ -158,7 +162,14 @@ impl World {
             return true;
         } else if !self.discord.deleted {
             Audit::check_cards(&self.disk.folded, &self.discord);
-            if !self.disk.folded.reminders.all.is_empty() {
+            Reminders::check_rest(&self.disk.folded, self.env.now(), self.next_wake());
+            if !self.disk.folded.reminders.all.is_empty() && self.jumps_left > 0 {
+                // Storms are short, so without this few reminders would get to run twice.
+                self.jumps_left -= 1;
+                self.sleep_if_idle();
+                self.env.skew += self.env.pick(&[-600, 1, 1, 600]) * 60_000;
+                return true;
+            } else if !self.disk.folded.reminders.all.is_empty() {
                 let id = MessageId(self.env.number());
                 self.post(id, Request::Remind(ReminderOrder::RemoveMatching("check".into())));
                 return true;
