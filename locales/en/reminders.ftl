@@ -1,11 +1,11 @@
-# Reminders and monitors.
+# Reminders and monitors, and what agents and scripts send.
 
 name-reminder = reminder { $id } ({ $description })
 name-monitor = monitor { $id } ({ $description })
 schedule-once = once
 schedule-every = every { $interval }
 reminder-next = next run { $time } ({ $relative })
-reminder-running = due now
+reminder-running = queued or running
 reminder-is-paused = paused: { $why }
 reminder-added = ⏰ Added { $reminder }
 reminder-resumed = ⏰ Resumed { $reminder }
@@ -15,6 +15,10 @@ reminder-paused = ⏸️ Paused { $reminder }: { $why }
     -# Or type `/reminders resume { $id }`.
 reminder-removed = Removed { $reminder }.
 reminder-removed-running = Removed { $reminder }. The agent already has its current run, which cannot be taken back; `/stop` ends it.
+reminder-no-files = A reminder cannot keep files, so none was added. Send them as a message first, then refer to them.
+reminders-none = This thread has no reminders. Try `/remind in 20m TEXT` or `/monitor every 10m TEXT`.
+reminders-more = …and { $count } more.
+reminders-hint = -# Or type `/reminders pause N`, `/reminders resume N` or `/reminders remove N`.
 resumed = ▶️ Resumed.
 pause-asked = somebody paused it
 pause-conversation = the thread has moved to another conversation or agent
@@ -25,12 +29,25 @@ pause-uncertain = its run was interrupted, and the outcome is unknown
 pause-steered = a person's message joined its run
 pause-blocked = it reported a blocker
 pause-restored = the journal was restored from a backup
+pause-no-next-run = the time of its next run cannot be worked out
+button-pause = Pause
 button-resume = Resume
+button-remove = Remove
+file-sent = 📎 { $name }
+from-script = 📨 From a script: { $text }
+
+unclear-in = That is not a delay. Write it like `90s`, `1h 30m` or `2 hours`; for a day and a time, use `at 2027-01-05 09:00`.
+unclear-at = That is not a time. Write it like `17:30`, `5pm`, `tomorrow 9:00` or `2027-01-05 09:00`.
+unclear-every = That is not an interval. Write it like `90s`, `1h 30m`, `2 hours` or `day at 9:00`; for days of the week, use `cron "0 9 * * 1-5"`.
+unclear-cron = That is not a cron schedule of five fields, such as `"0 9 * * 1-5"`.
+unclear-unnamed-zone = The time zone of the bridge's machine has no name. Put one such as `Europe/Berlin` after the schedule, or set `time_zone` in the config.
+unclear-too-far = A reminder can be at most { $years } years away.
 
 refused-no-such-reminder = There is no such reminder. `/reminders` lists them.
 refused-too-many-reminders = This thread has { $limit } reminders already (`limits.reminders`). Remove one first.
-refused-same-monitor = Monitor { $id } already checks exactly that.
+refused-same-monitor = Monitor { $id } already checks exactly that. If it is paused, it can be resumed.
 refused-not-paused = That reminder is not paused.
+refused-already-paused = That reminder is paused already.
 refused-reminder-elsewhere = That reminder belongs to another agent. `/switch { $number }` goes back to it, and then it can be resumed.
 refused-empty-reminder = A reminder needs a description and a prompt.
 refused-reminder-too-long = A reminder's text may be at most { $limit } bytes.

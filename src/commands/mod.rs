@@ -13,6 +13,7 @@ mod repository;
 mod status;
 mod table;
 mod turn;
+pub mod when;
 mod why;
 
 use threadkeeper_actors::session::{Change, Message, Request, Session};

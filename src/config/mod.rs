@@ -186,7 +186,7 @@ impl Config {
         &self.projects[0].voice
     }
 
-    fn holds_token(&self, value: &str) -> bool {
+    pub fn holds_token(&self, value: &str) -> bool {
         // A token of a few letters, as in a trial, would match half the environment.
         self.discord.token().is_ok_and(|token| match token.expose_secret() {
             short if short.len() < 16 => value.trim() == short,

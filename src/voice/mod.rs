@@ -108,6 +108,7 @@ impl session::Voice for Voice {
             Notice::QueuedBehindPause => remark(t!(self, "queued-behind-pause")),
             Notice::Steered => remark(t!(self, "steered")),
             Notice::SteerReturned { entry } => remark(t!(self, "steer-returned", text = self.excerpt(entry))),
+            Notice::FromScript { text } => remark(t!(self, "from-script", text = plain(text, 4 * EXCERPT))),
             Notice::Withdrawn { count } => remark(t!(self, "withdrawn", count = count)),
             Notice::Held { entries } => self.held(entries),
 

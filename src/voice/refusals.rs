@@ -61,6 +61,7 @@ impl Voice {
             Refusal::TooManyReminders { limit } => t!(self, "refused-too-many-reminders", limit = *limit),
             Refusal::SameMonitor { reminder } => t!(self, "refused-same-monitor", id = reminder.0),
             Refusal::ReminderNotPaused => t!(self, "refused-not-paused"),
+            Refusal::ReminderAlreadyPaused => t!(self, "refused-already-paused"),
             Refusal::ReminderElsewhere { conversation } => {
                 t!(self, "refused-reminder-elsewhere", number = conversation.0)
             }

@@ -1,14 +1,72 @@
-//! Reminders and monitors.
+//! Reminders and monitors, and the files that an agent sends.
 
 use std::time::Duration;
 
-use threadkeeper_actors::session::{ReminderStatus, Scheduled};
+use threadkeeper_actors::session::{Refusal, ReminderStatus, Reminders, Scheduled};
 use threadkeeper_journal::*;
 
-use super::{Control, EXCERPT, ReminderButton, Voice, buttons, t, time};
+use super::{Control, EXCERPT, ROW, ReminderButton, Voice, buttons, t, time};
+use crate::commands::when::{MAX_YEARS, Unclear, When};
 use crate::markdown::{inline_code, plain};
 
+/// Ten messages' worth.
+const LISTED: usize = 50;
+
 impl Voice {
+    /// A row of buttons for each, and so a message for every five.
+    pub fn reminder_list(&self, reminders: &Reminders) -> Vec<Body> {
+        let listed: Vec<_> = reminders.all.values().take(LISTED).collect();
+        let ending = match reminders.all.len() - listed.len() {
+            _ if listed.is_empty() => return self.remark(&t!(self, "reminders-none")),
+            0 => t!(self, "reminders-hint"),
+            count => format!("{}\n{}", t!(self, "reminders-more", count = count), t!(self, "reminders-hint")),
+        };
+        let row = |reminder: &&Scheduled| {
+            let is_paused = matches!(reminder.status, ReminderStatus::Paused(_));
+            let toggle = if is_paused { ReminderButton::Resume } else { ReminderButton::Pause };
+            buttons([toggle, ReminderButton::Remove].map(|button| {
+                let (control, label, tone) = self.reminder_button(reminder.id, button);
+                (control, format!("{label} {}", reminder.id), tone)
+            }))
+        };
+        let pages = listed.len().div_ceil(ROW);
+        let page = |(group, number): (&[&Scheduled], usize)| {
+            let lines = group.iter().map(|reminder| format!("- {}", self.reminder(reminder)));
+            let lines: Vec<_> = lines.chain((number == pages).then(|| ending.clone())).collect();
+            self.card(&lines.join("\n"), group.iter().map(row).collect(), None)
+        };
+        listed.chunks(ROW).zip(1..).flat_map(page).map(|body| Body { silent: true, ..body }).collect()
+    }
+
+    fn reminder_button(&self, id: ReminderId, button: ReminderButton) -> (Control, String, Tone) {
+        let (key, tone) = match button {
+            ReminderButton::Pause => ("button-pause", Tone::Plain),
+            ReminderButton::Resume => ("button-resume", Tone::Primary),
+            ReminderButton::Remove => ("button-remove", Tone::Danger),
+        };
+        (Control::Reminder(id, button), t!(self, key), tone)
+    }
+
+    pub fn unclear(&self, unclear: &Unclear) -> String {
+        match unclear {
+            Unclear::Form(When::In) => t!(self, "unclear-in"),
+            Unclear::Form(When::At) => t!(self, "unclear-at"),
+            Unclear::Form(When::Every) => t!(self, "unclear-every"),
+            Unclear::Form(When::Cron) => t!(self, "unclear-cron"),
+            Unclear::Zone(zone) => self.refusal(&Refusal::BadZone { zone: zone.clone() }),
+            Unclear::UnnamedZone => t!(self, "unclear-unnamed-zone"),
+            Unclear::TooFar => t!(self, "unclear-too-far", years = MAX_YEARS),
+        }
+    }
+
+    /// It always has text, which still arrives if Discord refuses the file.
+    pub fn file(&self, file: Attachment, caption: Option<&str>) -> Vec<Body> {
+        let name = t!(self, "file-sent", name = inline_code(&file.name, 2 * EXCERPT));
+        let mut bodies = self.remark(&format!("{name}\n{}", caption.unwrap_or_default()));
+        bodies[0].files.push(Upload::Stored { file });
+        bodies
+    }
+
     /// What it is, and what happens next.
     pub(super) fn reminder(&self, reminder: &Scheduled) -> String {
         let schedule = match &reminder.spec.schedule {
@@ -52,12 +110,8 @@ impl Voice {
             why = self.pause_reason(why),
             id = reminder.id.0
         );
-        let resume = (
-            Control::Reminder(reminder.id, ReminderButton::Resume),
-            t!(self, "button-resume"),
-            Tone::Primary,
-        );
-        self.card(&text, vec![buttons([resume])], None)
+        let choices = [ReminderButton::Resume, ReminderButton::Remove];
+        self.card(&text, vec![buttons(choices.map(|button| self.reminder_button(reminder.id, button)))], None)
     }
 
     pub(super) fn reminder_removed(&self, reminder: &Scheduled, still_running: bool) -> String {
@@ -77,6 +131,7 @@ impl Voice {
             ReminderPause::Steered {} => "pause-steered",
             ReminderPause::Blocked {} => "pause-blocked",
             ReminderPause::Restored {} => "pause-restored",
+            ReminderPause::NoNextRun {} => "pause-no-next-run",
         };
         t!(self, key)
     }

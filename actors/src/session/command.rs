@@ -76,6 +76,10 @@ pub enum Request {
         call: String,
         parts: Vec<Part>,
     },
+    /// The `ask_user` call is no longer waited for.
+    RetractQuestion {
+        call: String,
+    },
     Change(Change),
     Remind(ReminderOrder),
     /// Post this, durably and in order.

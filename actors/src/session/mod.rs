@@ -34,6 +34,7 @@ pub use self::effect::{Delivery, Effect};
 pub use self::mode::{Mode, Modes};
 pub use self::notice::{Amendment, Notice, Refusal, SettingsChange};
 pub use self::outbox::Outbox;
+pub use self::prompt::answers;
 pub use self::question::{Question, Questions, Secret};
 pub use self::queue::{Queue, Queued, Standing};
 pub use self::reminder::{ReminderStatus, Reminders, Scheduled};
@@ -182,6 +183,7 @@ impl Draft<'_> {
             Request::Resolve { choice, about } => self.resolve(choice, about),
             Request::Respond { question, response, by } => self.respond(question, response, by),
             Request::AskUser { call, parts } => self.ask_user(call, parts),
+            Request::RetractQuestion { call } => self.retract_question(call),
             Request::Change(change) => self.change(change),
             Request::Remind(order) => self.remind(order),
             Request::Say(bodies) => self.say(bodies),

@@ -16,6 +16,7 @@ pub enum Notice<'a> {
     QueuedBehindPause,
     Steered,
     SteerReturned { entry: &'a Entry },
+    FromScript { text: &'a str },
     Withdrawn { count: usize },
     Held { entries: &'a [&'a Queued] },
 
@@ -109,6 +110,7 @@ pub enum Refusal {
         reminder: ReminderId,
     },
     ReminderNotPaused,
+    ReminderAlreadyPaused,
     /// Its conversation is on another agent than the thread is now.
     ReminderElsewhere {
         conversation: ConversationId,

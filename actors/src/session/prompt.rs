@@ -69,8 +69,8 @@ impl Session {
                 words += &format!("[Scheduled reminder {id}{lateness}]\n");
                 if monitor {
                     words += &format!(
-                        "[This is a monitor: only check, and change nothing. If nothing has changed since your last \
-                         check, reply with just {UNCHANGED}. If you cannot check, start your reply with {BLOCKED}]\n"
+                        "[This is a monitor: only check, and change nothing. If there is nothing new of what you \
+                         are asked to report, reply with just {UNCHANGED}. If you cannot check, start your reply with {BLOCKED}]\n"
                     );
                 }
             }
@@ -98,7 +98,8 @@ fn list(heading: &str, items: &[String]) -> String {
     if items.is_empty() { String::new() } else { format!("\n{heading}\n- {}", items.join("\n- ")) }
 }
 
-pub(super) fn answers(parts: &[Part], values: &[Vec<String>]) -> String {
+/// Each question of a form with its answer.
+pub fn answers(parts: &[Part], values: &[Vec<String>]) -> String {
     let pairs = parts
         .iter()
         .zip(values)
@@ -106,10 +107,18 @@ pub(super) fn answers(parts: &[Part], values: &[Vec<String>]) -> String {
     format!("[Answers to your questions]\n{}", pairs.collect::<Vec<_>>().join("\n\n"))
 }
 
+/// Models like to say what they looked at before they give their verdict.
 pub(super) fn says_unchanged(answer: &str) -> bool {
-    answer.trim_matches(|c: char| !c.is_alphanumeric()).eq_ignore_ascii_case(UNCHANGED)
+    let verdict = answer.trim().lines().next_back().unwrap_or_default();
+    verdict.trim_matches(|c: char| !c.is_alphanumeric()).eq_ignore_ascii_case(UNCHANGED)
+        && !says_blocked(answer)
 }
 
+pub(super) fn says_blocked(answer: &str) -> bool {
+    answer.lines().any(|line| blocker(line).is_some())
+}
+
+/// The answer without the marker that it opens with, if it does.
 pub(super) fn blocker(answer: &str) -> Option<&str> {
     answer
         .trim_start_matches([' ', '\n', '*'])

@@ -163,6 +163,11 @@ impl Draft<'_> {
         Ok(())
     }
 
+    pub(super) fn retract_question(&mut self, call: String) -> Ruling {
+        self.withdraw_question(&Asker::Tool { call });
+        Ok(())
+    }
+
     pub(super) fn ask(&mut self, asker: Asker, mut ask: Ask) {
         let ruling = self.ruling_on(&ask);
         let ttl = match &mut ask {

@@ -143,6 +143,7 @@ impl Draft<'_> {
 
     pub(super) fn admit_script(&mut self, text: String) -> Ruling {
         self.check_room()?;
+        self.tell(&Notice::FromScript { text: &text });
         let entry = self.entry(Origin::Script {}, Input { text, ..Input::default() });
         self.admit(entry);
         Ok(())

@@ -10,6 +10,7 @@ use super::{Amendment, Draft, Notice, Refusal, ReminderOrder, Ruling, Session, T
 
 const LATE_AFTER: Duration = Duration::from_mins(2);
 const MAX_TEXT_BYTES: usize = 8000;
+const MAX_REASON_CHARS: usize = 500;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reminders {
@@ -105,10 +106,13 @@ impl Draft<'_> {
             ReminderOrder::Add(spec) => return self.add_reminder(spec),
             ReminderOrder::Resume(id) => return self.resume_reminder(&find(id)?),
             ReminderOrder::Pause { reminder, reason } => {
-                self.pause_reminder(
-                    &find(reminder)?,
-                    ReminderPause::Asked { reason: reason.chars().take(500).collect() },
-                );
+                let reminder = find(reminder)?;
+                // The reason that it has is the one that the thread must keep seeing.
+                if matches!(reminder.status, ReminderStatus::Paused(_)) {
+                    return Err(Refusal::ReminderAlreadyPaused);
+                }
+                let reason = reason.chars().take(MAX_REASON_CHARS).collect();
+                self.pause_reminder(&reminder, ReminderPause::Asked { reason });
             }
             ReminderOrder::Remove(id) => self.remove_reminder(&find(id)?),
             ReminderOrder::RemoveMatching(pattern) => {
@@ -141,15 +145,15 @@ impl Draft<'_> {
             return Err(Refusal::SameMonitor { reminder: twin.id });
         } else if reminders.all.len() >= limit {
             return Err(Refusal::TooManyReminders { limit });
+        } else if self.session.outbox.is_flooded() {
+            return Err(Refusal::OutboxFull);
         }
         let (id, due) = (reminders.last.next(), schedule::next(&spec.schedule, None, self.cx.now)?);
-        // Without an author it comes from the agent, and belongs to the turn that made it.
-        let turn = self.session.turn().filter(|_| spec.author.is_none());
-        let conversation = turn.map_or(self.session.conversations.current_id, |turn| turn.entry.conversation);
-        let spec = Reminder {
-            author: spec.author.or(turn.and_then(|turn| turn.entry.input.author.clone())),
-            ..spec
-        };
+        // Without an author it comes from the agent, whose conversation the thread may have left by now.
+        let agent = self.session.agent().filter(|_| spec.author.is_none());
+        let conversation = agent.map_or(self.session.conversations.current_id, |agent| agent.conversation);
+        let asker = self.session.turn().and_then(|turn| turn.entry.input.author.clone());
+        let spec = Reminder { author: spec.author.or(asker), ..spec };
         self.emit(Event::ReminderAdded { reminder: id, spec, conversation, due });
         self.tell(&Notice::ReminderAdded { reminder: &self.session.reminders.all[&id].clone() });
         Ok(())
@@ -267,20 +271,17 @@ impl Draft<'_> {
     /// Arms the turn's reminder again, or pauses it.
     pub(super) fn judge_run(&mut self, turn: &Turn, outcome: &Outcome, answer: &str) {
         let Some(reminder) = self.fired_by(&turn.entry) else { return };
+        let Scheduled { id, conversation, due, .. } = reminder;
         let why = match outcome {
             Outcome::Completed {} if turn.stop.is_some() => ReminderPause::RunStopped {},
-            Outcome::Completed {} if reminder.spec.monitor && prompt::blocker(answer).is_some() => {
+            Outcome::Completed {} if reminder.spec.monitor && prompt::says_blocked(answer) => {
                 ReminderPause::Blocked {}
             }
-            Outcome::Completed {} => {
-                let Scheduled { id, conversation, .. } = reminder;
-                return self.emit(
-                    match schedule::next(&reminder.spec.schedule, Some(reminder.due), self.cx.now) {
-                        Ok(due) => Event::ReminderArmed { reminder: id, conversation, due },
-                        Err(_) => Event::ReminderRemoved { reminder: id },
-                    },
-                );
-            }
+            Outcome::Completed {} => match schedule::next(&reminder.spec.schedule, Some(due), self.cx.now) {
+                Ok(due) => return self.emit(Event::ReminderArmed { reminder: id, conversation, due }),
+                Err(Refusal::TimeHasPassed) => return self.emit(Event::ReminderRemoved { reminder: id }),
+                Err(_) => ReminderPause::NoNextRun {},
+            },
             Outcome::Stopped {} => ReminderPause::RunStopped {},
             Outcome::Incomplete { .. } => ReminderPause::RunIncomplete {},
             _ => ReminderPause::RunFailed {},

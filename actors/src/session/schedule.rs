@@ -70,6 +70,16 @@ mod tests {
     }
 
     #[test]
+    fn a_run_that_ends_in_the_repeated_hour_does_not_bring_that_hour_round_again() {
+        let after = |pattern: &str| {
+            let schedule = Schedule::Cron { pattern: pattern.into(), zone: "Europe/Berlin".into() };
+            next(&schedule, Some(at("2027-10-31T02:30+02")), at("2027-10-31T02:10+01"))
+        };
+        assert_eq!(after("30 2 * * *"), Ok(at("2027-11-01T02:30+01")));
+        assert_eq!(after("*/30 * * * *"), Ok(at("2027-10-31T02:30+01")));
+    }
+
+    #[test]
     fn an_interval_skips_what_it_missed_and_never_goes_back() {
         let (hourly, last) = (Schedule::Every { seconds: 3600 }, Some(at("2027-01-01T09:00Z")));
         assert_eq!(next(&hourly, last, at("2027-01-01T19:20Z")), Ok(at("2027-01-01T20:00Z")));

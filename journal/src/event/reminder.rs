@@ -25,7 +25,9 @@ pub enum Schedule {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum ReminderPause {
-    Asked { reason: String },
+    Asked {
+        reason: String,
+    },
     ConversationChanged {},
     RunFailed {},
     RunStopped {},
@@ -34,4 +36,6 @@ pub enum ReminderPause {
     Steered {},
     Blocked {},
     Restored {},
+    /// Its cron schedule can no longer be followed: this machine does not know its zone, say.
+    NoNextRun {},
 }

@@ -136,3 +136,23 @@ fn a_monitor_tells_only_of_a_change_and_pauses_at_a_blocker() {
     given_a_run(true).turn_ends(completed(), "It broke.").then_told(&["TurnEnded"]).then_wakes_in(60);
     given_a_run(true).turn_ends(completed(), "BLOCKED: no access").then(paused(ReminderPause::Blocked {}));
 }
+
+#[test]
+fn a_monitors_verdict_may_follow_its_findings_and_a_blocker_comes_first() {
+    let check = |answer| {
+        let mut story = given_a_run(true);
+        story.turn_ends(Outcome::Completed {}, answer);
+        story
+    };
+    check("Still green.\nNO_CHANGE\n").then_told(&[]);
+    check("NO_CHANGE in staging,\nbut production is down.").then_told(&["TurnEnded"]);
+    check("I looked.\nBLOCKED: no access\nNO_CHANGE").then_told(&["TurnEnded", "ReminderPaused"]);
+}
+
+#[test]
+fn a_schedule_that_can_no_longer_be_followed_pauses_and_is_not_dropped() {
+    let mut story = given_a_run(false);
+    let schedule = &mut story.session.reminders.all.get_mut(&FIRST).unwrap().spec.schedule;
+    *schedule = Schedule::Cron { pattern: "0 9 * * *".into(), zone: "Europe/Atlantis".into() };
+    story.turn_completes().then(paused(ReminderPause::NoNextRun {}));
+}
