@@ -1,6 +1,6 @@
 //! The running bridge's private socket, by which our other commands reach it: one line of JSON each way.
 
-use std::io;
+use std::io::{self, ErrorKind::*};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{Semaphore, mpsc};
 
-use crate::bridge::Bridge;
+use crate::operations::{Instance, restart};
 use crate::tools;
 
 const MAX_LINE: u64 = 1 << 20;
@@ -24,6 +24,9 @@ const MAX_CLIENTS: usize = 256;
 pub enum Request {
     /// Ends the agents and the bridge. Answered with the bridge's process id.
     Stop {},
+    /// Has the bridge become the binary that is now at its path. Answered with that path.
+    Restart {},
+    Status {},
     /// From an agent's tool, or from a script.
     Thread(tools::Request),
 }
@@ -36,6 +39,8 @@ pub type Reply = Result<Value, String>;
 pub enum Ending {
     /// Turns go on under their keepers, for the next bridge to pick up.
     Detach,
+    /// The same, and this process becomes the next bridge.
+    Restart,
     Stop,
 }
 
@@ -50,34 +55,38 @@ pub fn listen(data_dir: &Path) -> io::Result<UnixListener> {
     UnixListener::bind(path)
 }
 
-pub async fn serve(listener: UnixListener, bridge: Arc<Bridge>, end: mpsc::Sender<Ending>) {
+pub async fn serve(listener: UnixListener, instance: Arc<Instance>, end: mpsc::Sender<Ending>) {
     let clients = Arc::new(Semaphore::new(MAX_CLIENTS));
     while let Ok(permit) = clients.clone().acquire_owned().await {
         let Ok((mut client, _)) = listener.accept().await else {
             tokio::time::sleep(Duration::from_secs(1)).await;
             continue;
         };
-        let (bridge, end) = (bridge.clone(), end.clone());
+        let (instance, end) = (instance.clone(), end.clone());
         tokio::spawn(async move {
-            let reply = match read(&mut client).await {
-                Ok(request) => obey(request, &bridge, &end).await,
-                Err(error) => {
-                    Err(format!("the running bridge does not understand this request ({error}); restart it"))
-                }
+            let (reply, ending) = match read(&mut client).await {
+                Ok(request) => obey(request, &instance).await,
+                Err(error) => (
+                    Err(format!("the running bridge does not understand this request ({error}); restart it")),
+                    None,
+                ),
             };
             let _ = write(&mut client, &reply).await;
+            if let Some(ending) = ending.filter(|_| reply.is_ok()) {
+                let _ = end.send(ending).await;
+            }
             drop(permit);
         });
     }
 }
 
-async fn obey(request: Request, bridge: &Bridge, end: &mpsc::Sender<Ending>) -> Reply {
+/// The reply, and the ending that follows once it is sent.
+async fn obey(request: Request, instance: &Instance) -> (Reply, Option<Ending>) {
     match request {
-        Request::Thread(request) => tools::obey(request, bridge).await,
-        Request::Stop {} => {
-            let _ = end.try_send(Ending::Stop);
-            Ok(std::process::id().into())
-        }
+        Request::Thread(request) => (tools::obey(request, instance.bridge.wait().await).await, None),
+        Request::Status {} => (instance.status().await.map(|status| serde_json::json!(status)), None),
+        Request::Restart {} => (restart::rehearse(instance).await, Some(Ending::Restart)),
+        Request::Stop {} => (Ok(std::process::id().into()), Some(Ending::Stop)),
     }
 }
 
@@ -88,7 +97,7 @@ pub async fn ask(data_dir: &Path, request: &Request) -> io::Result<Option<Reply>
         UnixStream::connect(path).await
     };
     let mut bridge = match connecting.await {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused) => {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory | ConnectionRefused) => {
             return Ok(None);
         }
         connected => connected?,

@@ -11,6 +11,8 @@ mod demo;
 mod discord;
 mod git;
 mod markdown;
+mod operations;
+mod service;
 mod speech;
 mod terminal;
 mod text;

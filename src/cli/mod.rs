@@ -1,16 +1,17 @@
 //! The command line.
 
+mod logging;
+mod manual;
 mod run;
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 use threadkeeper_actors::keeper;
-use tracing_subscriber::EnvFilter;
 
+use self::logging::LogFormat;
 use crate::config::Source;
-use crate::{crash_test, demo, tools, upkeep, views};
+use crate::{crash_test, demo, operations, tools, upkeep, views};
 
 /// Run coding agents from Discord threads, with nothing lost or repeated across crashes.
 #[derive(Parser)]
@@ -26,7 +27,13 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Serve Discord
-    Serve,
+    Serve {
+        /// Only read the config, and show what would be served
+        #[arg(long)]
+        check: bool,
+        #[arg(long, value_name = "FORMAT", env = "THREADKEEPER_LOG_FORMAT", default_value = "text")]
+        log_format: LogFormat,
+    },
     /// Talk to an agent in this terminal, with no token
     Chat {
         /// [default: the project that holds the current directory, or else the first]
@@ -36,6 +43,8 @@ enum Command {
     /// End the running bridge and all its agents
     Stop,
     #[command(flatten)]
+    Operations(operations::Command),
+    #[command(flatten)]
     Tools(tools::Command),
     #[command(flatten)]
     Views(views::Command),
@@ -44,6 +53,8 @@ enum Command {
     Journal(upkeep::Command),
     /// Kill real bridges, keepers and agents at random under traffic, and count what went wrong
     CrashTest(crash_test::CrashTest),
+    #[command(flatten)]
+    Manual(manual::Command),
 
     #[command(name = keeper::SUBCOMMAND, hide = true)]
     Keeper { orders: String },
@@ -53,21 +64,24 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> anyhow::Result<()> {
-        let config = || Source::new(self.config)?.load();
+        let config = || Source::new(self.config.clone())?.load();
         match self.command {
-            Command::Serve => {
-                log_from("info");
-                block_on(run::serve(config()?))
+            Command::Serve { check: true, .. } => run::check(&config()?),
+            Command::Serve { log_format, .. } => {
+                log_format.log_from("info");
+                log_format.finish(config().and_then(|config| block_on(run::serve(config))))
             }
             Command::Chat { project } => {
-                log_from("error");
+                LogFormat::Text.log_from("error");
                 block_on(run::chat(config()?, project))
             }
             Command::Stop => block_on(run::stop(config()?)),
+            Command::Operations(command) => block_on(command.run(Source::new(self.config)?)),
             Command::Tools(command) => block_on(command.run(config)),
             Command::Views(view) => view.show(&config()?),
             Command::Journal(command) => block_on(command.run(config()?)),
             Command::CrashTest(test) => block_on(test.run()),
+            Command::Manual(command) => command.print(),
             Command::Keeper { orders } => Ok(keeper::run(&orders)?),
             Command::DemoAgent { record } => block_on(demo::run(record)),
         }
@@ -80,19 +94,4 @@ fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()
     let result = runtime.block_on(work);
     runtime.shutdown_background();
     result
-}
-
-/// `THREADKEEPER_LOG` sets the level of our own crates. Others stay at warnings: below that,
-/// serenity's spans and the websocket's frames would show the token.
-fn log_from(default_level: &str) {
-    let level = std::env::var("THREADKEEPER_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok());
-    let level = level.map_or(default_level.to_owned(), |level| level.to_string());
-    let filter = EnvFilter::new(format!("warn,serenity=error,ractor=off,threadkeeper={level}"));
-    let colours = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(colours)
-        .with_target(false)
-        .init();
 }

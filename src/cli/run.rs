@@ -1,6 +1,7 @@
 //! The commands that run a bridge, and the one that ends it.
 
 use std::collections::HashSet;
+use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,21 +16,37 @@ use tokio::sync::mpsc;
 use crate::bridge::Bridge;
 use crate::config::{Config, DEMO};
 use crate::control::{self, Ending};
-use crate::discord;
+use crate::operations::{FrontEnd, Instance, monitoring, restart};
+use crate::service::notify;
 use crate::terminal::Terminal;
+use crate::{discord, upkeep};
+
+pub fn check(config: &Config) -> anyhow::Result<()> {
+    config.discord.token()?;
+    config.require_agents()?;
+    Ok(writeln!(std::io::stdout(), "{}", config.outline())?)
+}
 
 pub async fn serve(config: Config) -> anyhow::Result<()> {
     let token = config.discord.token()?;
     config.require_agents()?;
+    let _collector = restart::collect_inherited_keepers()?;
     let journal = config.journal()?.open()?;
-    let api = discord::log_in(&config, &token).await?;
-    println!("To add the bot to a server, open {}", api.identity.invite_link());
-    for project in &config.projects {
-        tracing::info!(project = project.name, agent = project.agent, dir = %project.work_dir.display(), "serving");
-    }
-    let bridge = Bridge::start(config, journal, api.clone()).await?;
-    let front_end = async { match discord::serve(bridge.clone(), api, token).await? {} };
-    run(&bridge, front_end).await
+    let instance = Instance::new(FrontEnd::Discord, &config, &journal);
+    let _monitoring = monitoring::start(config.monitoring, &instance).await?;
+    let _watchdog = notify::feed_watchdog(&instance);
+    let front_end = async {
+        let api = discord::log_in(&config, &token).await?;
+        tracing::info!("To add the bot to a server, open {}", api.identity.invite_link());
+        for project in &config.projects {
+            tracing::info!(project = project.name, agent = project.agent, dir = %project.work_dir.display(), "serving");
+        }
+        let bridge = Bridge::start(config, journal, api.clone()).await?;
+        instance.attach(&bridge, Some(&api));
+        notify::ready();
+        match discord::serve(bridge, api, token).await? {}
+    };
+    run(&instance, front_end).await
 }
 
 pub async fn chat(config: Config, project: Option<String>) -> anyhow::Result<()> {
@@ -54,25 +71,29 @@ pub async fn chat(config: Config, project: Option<String>) -> anyhow::Result<()>
     eprintln!("Type a message, or /help. Ctrl-D leaves.");
 
     let project = project.name.clone();
+    let instance = Instance::new(FrontEnd::Terminal, &config, &journal);
     let bridge = Bridge::start(config, journal, terminal.clone()).await?;
+    instance.attach(&bridge, None);
     bridge.hub.open_except(HashSet::new()).await;
     let front_end = async {
         terminal.converse(&bridge, &project).await;
         Ok(())
     };
-    run(&bridge, front_end).await
+    run(&instance, front_end).await
 }
 
 /// Runs `front_end` until it is done, or something asks the bridge to end.
 async fn run(
-    bridge: &Arc<Bridge>,
+    instance: &Arc<Instance>,
     front_end: impl Future<Output = anyhow::Result<()>>,
 ) -> anyhow::Result<()> {
     let (end, mut asked) = mpsc::channel(1);
     let listener =
-        control::listen(&bridge.config().data_dir).context("cannot open the control socket in `data_dir`")?;
-    let _control = Task::spawn(control::serve(listener, bridge.clone(), end));
-    let _retention = Task::spawn(crate::upkeep::enforce_retention(bridge.clone()));
+        control::listen(&instance.data_dir).context("cannot open the control socket in `data_dir`")?;
+    let _control = Task::spawn(control::serve(listener, instance.clone(), end));
+    let keeping = instance.clone();
+    let _retention =
+        Task::spawn(async move { upkeep::enforce_retention(keeping.bridge.wait().await.clone()).await });
     let [mut terminate, mut interrupt, mut hangup] =
         [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?];
 
@@ -82,21 +103,34 @@ async fn run(
             tokio::select! {
                 // After an error the turns go on, as they do after a crash.
                 done = &mut front_end => break done.map(|()| Ending::Stop)?,
-                Some(ending) = asked.recv() => break ending,
+                Some(ending) = asked.recv() => match ending {
+                    Ending::Restart => restart::become_new_binary(&instance.source),
+                    ending => break ending,
+                },
                 _ = terminate.recv() => break Ending::Detach,
                 _ = interrupt.recv() => break Ending::Stop,
-                _ = hangup.recv() => match bridge.reload() {
-                    Ok(()) => tracing::info!("reloaded the config"),
-                    Err(error) => tracing::error!("the old config stays in force: {error:#}"),
+                _ = hangup.recv() => match instance.bridge.get().map(|bridge| bridge.reload()) {
+                    Some(Ok(())) => tracing::info!("reloaded the config"),
+                    Some(Err(error)) => tracing::error!("the old config stays in force: {error:#}"),
+                    None => tracing::warn!("the config cannot be reloaded before Discord has answered; restart instead"),
                 },
             }
         }
     };
     if ending == Ending::Stop {
         tracing::info!("ending the agents");
-        bridge.end_agents().await;
+        match instance.bridge.get() {
+            Some(bridge) => bridge.end_agents().await,
+            None => end_keepers(&instance.data_dir).await,
+        }
     }
     Ok(())
+}
+
+async fn end_keepers(data_dir: &std::path::Path) {
+    for stream in Home::inhabited(data_dir) {
+        Home::of(data_dir, stream).sweep().await;
+    }
 }
 
 pub async fn stop(config: Config) -> anyhow::Result<()> {
@@ -109,16 +143,13 @@ pub async fn stop(config: Config) -> anyhow::Result<()> {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }
-    let left = Home::inhabited(&config.data_dir);
-    if !left.is_empty() {
+    if !Home::inhabited(&config.data_dir).is_empty() {
         // Holding the journal keeps a new bridge from attaching to a keeper that is being ended.
         let _journal = config.journal()?.open().map_err(|error| match error {
             Error::InUse(_) => anyhow!("a bridge is starting, and cannot be reached yet\nhelp: try again in a moment, or send it SIGTERM"),
             error => error.into(),
         })?;
-        for stream in left {
-            Home::of(&config.data_dir, stream).sweep().await;
-        }
+        end_keepers(&config.data_dir).await;
     }
     println!("No bridge and no agent is running now.");
     Ok(())

@@ -1,13 +1,13 @@
 //! The agents that a project can run.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use threadkeeper_actors::agent::Dialect;
 use threadkeeper_journal::{Approvals, Settings};
 
 use super::file::{self, Protocol, Provider};
+use super::source::find_program;
 use super::values::{Template, Words};
 
 /// The built-in agent that is no model.
@@ -28,6 +28,10 @@ pub struct Agent {
     pub providers: BTreeMap<String, Provider>,
     /// What a new conversation starts with.
     pub defaults: Settings,
+}
+
+pub fn is_predefined(name: &str) -> bool {
+    name == DEMO || PREDEFINED.iter().any(|(predefined, ..)| name == *predefined)
 }
 
 pub fn predefined(own_binary: &Path) -> BTreeMap<String, file::Agent> {
@@ -87,11 +91,7 @@ impl Agent {
     /// Where its program is, if it is installed.
     pub fn program(&self) -> Option<PathBuf> {
         let path = self.env.get("PATH").and_then(|path| path.expand().ok()).map(Into::into);
-        let path = path.or_else(|| std::env::var_os("PATH")).unwrap_or_default();
-        let is_program = |file: &PathBuf| {
-            file.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-        };
-        std::env::split_paths(&path).map(|dir| dir.join(&self.command[0])).find(is_program)
+        find_program(&self.command[0], path)
     }
 
     /// Its variables under `provider`, expanded.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use threadkeeper_journal::{Approvals, Verbosity};
 
-use super::values::{Count, Ids, Limit, Span, Template, Text, Words};
+use super::values::{Count, Ids, Limit, Listen, Span, Template, Text, Words};
 use crate::voice::Language;
 
 macro_rules! tables {
@@ -30,6 +30,7 @@ tables! {
         pub display: Display,
         pub stream_preview: StreamPreview,
         pub speech: Option<Speech>,
+        pub monitoring: Monitoring,
         pub agents: BTreeMap<String, Agent>,
         pub modes: BTreeMap<String, Mode>,
         pub projects: Vec<Project>,
@@ -89,6 +90,10 @@ tables! {
 
     pub struct StreamPreview {
         pub disabled_agents: Vec<String>,
+    }
+
+    pub struct Monitoring {
+        pub listen: Option<Listen>,
     }
 
     pub struct Agent {

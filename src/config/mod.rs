@@ -2,16 +2,19 @@
 
 mod agents;
 mod file;
+mod outline;
 mod parse;
 mod project;
+mod source;
 #[cfg(test)]
 mod tests;
 mod values;
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use jiff::tz::TimeZone;
 use secrecy::{ExposeSecret, SecretString};
 use threadkeeper_actors::Setup;
@@ -19,10 +22,11 @@ use threadkeeper_actors::agent::Launch;
 use threadkeeper_actors::session::{self, Policy};
 use threadkeeper_journal::{Location, Settings, StreamId};
 
-pub use self::agents::{Agent, DEMO};
+pub use self::agents::{Agent, DEMO, is_predefined};
 pub use self::file::Speech;
 use self::project::Places;
 pub use self::project::{Project, agent_name};
+pub use self::source::{Source, base_dir};
 pub use self::values::expand_home;
 use self::values::{Count, Limit, Span, Template};
 use crate::voice::Voice;
@@ -33,6 +37,8 @@ pub struct Config {
     pub time_zone: TimeZone,
     pub discord: Discord,
     pub speech: Option<Speech>,
+    /// Where `/healthz` and `/metrics` are served.
+    pub monitoring: Option<SocketAddr>,
     /// How long a thread with nothing to do is kept after its last event.
     pub retention: Option<Duration>,
     pub live_agents: usize,
@@ -40,16 +46,6 @@ pub struct Config {
     pub messages_per_minute: usize,
     /// Never empty.
     pub projects: Vec<Project>,
-}
-
-/// All that a config is read from, fixed at start-up so that a reload reads the same.
-#[derive(Clone)]
-pub struct Source {
-    /// As given by `--config`. Without it the default file is read, if there is one.
-    pub path: Option<PathBuf>,
-    pub current_dir: PathBuf,
-    /// The path of our binary, which an upgrade may since have replaced.
-    pub own_binary: PathBuf,
 }
 
 #[derive(Clone)]
@@ -63,34 +59,6 @@ pub struct Discord {
     pub request_timeout: Duration,
     pub requests_per_second: usize,
     pub catch_up: bool,
-}
-
-impl Source {
-    pub fn new(path: Option<PathBuf>) -> anyhow::Result<Self> {
-        let current_dir = std::env::current_dir().context("the current directory is gone")?;
-        Ok(Self {
-            path: path.map(|path| current_dir.join(path)),
-            current_dir,
-            own_binary: std::env::current_exe()?,
-        })
-    }
-
-    /// Where the config file is, or would be.
-    pub fn file(&self) -> PathBuf {
-        self.path.clone().unwrap_or_else(|| base_dir("XDG_CONFIG_HOME", "~/.config").join("config.toml"))
-    }
-
-    pub fn load(&self) -> anyhow::Result<Config> {
-        let path = self.file();
-        let file =
-            if self.path.is_some() || path.exists() { parse::read(&path)? } else { file::File::default() };
-        Config::resolve(file, self).map_err(|problem| anyhow!("{}: {problem}", path.display()))
-    }
-}
-
-fn base_dir(variable: &str, default: &str) -> PathBuf {
-    let set = std::env::var_os(variable).map(PathBuf::from).filter(|dir| dir.is_absolute());
-    set.unwrap_or_else(|| expand_home(default).into()).join("threadkeeper")
 }
 
 impl Config {
@@ -121,9 +89,10 @@ impl Config {
         let (discord, limits) = (file.discord, file.limits);
         Ok(Self {
             source: source.clone(),
-            data_dir: file
-                .data_dir
-                .map_or_else(|| base_dir("XDG_STATE_HOME", "~/.local/state"), |dir| config_dir.join(dir.0)),
+            data_dir: file.data_dir.map_or_else(
+                || base_dir("XDG_STATE_HOME", "~/.local/state").join("threadkeeper"),
+                |dir| config_dir.join(dir.0),
+            ),
             time_zone,
             discord: Discord {
                 token: discord.token.unwrap_or_else(|| Template("${DISCORD_TOKEN}".into())),
@@ -137,6 +106,7 @@ impl Config {
                 catch_up: file.recovery.catch_up.unwrap_or(true),
             },
             speech: file.speech,
+            monitoring: file.monitoring.listen.map(|listen| listen.0),
             retention: Limit::or(file.journal.retention, None),
             live_agents: Count::or(limits.live_agents, 16),
             attachment_bytes: (Count::or(limits.attachment_mib, 25) as u64).saturating_mul(1 << 20),
@@ -210,6 +180,8 @@ impl Discord {
         const HELP: &str = "help: copy the token from the Bot page at https://discord.com/developers/applications, and set DISCORD_TOKEN";
         let pasted =
             self.token.expand().map_err(|problem| anyhow!("there is no bot token: {problem}\n{HELP}"))?;
+        // No token has quotes, or the invisible characters that a copy from a web page brings along.
+        let pasted = pasted.replace(['"', '\'', '\u{200b}', '\u{feff}'], "");
         let mut words = pasted.split_whitespace().peekable();
         words.next_if(|word| word.eq_ignore_ascii_case("bot"));
         let token: String = words.collect();
@@ -218,6 +190,14 @@ impl Discord {
             "the bot token is empty or garbled\n{HELP}"
         );
         Ok(token.into())
+    }
+
+    pub fn token_variables(&self) -> impl Iterator<Item = &str> {
+        self.token.variables()
+    }
+
+    pub fn has_token_in_file(&self) -> bool {
+        self.token_variables().next().is_none()
     }
 
     /// Whether a running connection can go on as it is under `other`.
@@ -259,7 +239,9 @@ impl Setup for Config {
 
     fn secret_variables(&self) -> Vec<String> {
         let holders = std::env::vars_os().filter(|(_, value)| self.holds_token(&value.to_string_lossy()));
-        holders.filter_map(|(name, _)| name.into_string().ok()).chain(["DISCORD_TOKEN".into()]).collect()
+        // An agent's tools must not take themselves for the service.
+        let always = ["DISCORD_TOKEN", "NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC"];
+        holders.filter_map(|(name, _)| name.into_string().ok()).chain(always.map(String::from)).collect()
     }
 
     fn live_agents(&self) -> usize {

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 
 use super::file::File;
 use crate::text::{self, nearest};
@@ -12,16 +12,23 @@ const MAX_BYTES: u64 = 1 << 20;
 /// No key or keyword is this long, and every token is.
 const LONGEST_QUOTE: usize = 24;
 
-pub fn read(path: &Path) -> anyhow::Result<File> {
+pub fn read(path: &Path) -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     let reading = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
     reading.with_context(|| format!("cannot read the config file {}", path.display()))?;
     if bytes.len() as u64 > MAX_BYTES {
         bail!("{} is over 1 MiB, so it is hardly a config file", path.display());
     }
-    let source =
-        text::decode(&bytes).with_context(|| format!("{} is not text; save it as UTF-8", path.display()))?;
-    parse(&source).map_err(|problem| anyhow!("{}{problem}", path.display()))
+    text::decode(&bytes).with_context(|| format!("{} is not text; save it as UTF-8", path.display()))
+}
+
+/// Only in cc-connect's config does a project have platforms, or a table for its agent.
+pub fn is_cc_connects(source: &str) -> bool {
+    let table: toml::Table = source.parse().unwrap_or_default();
+    let mut projects = table.get("projects").and_then(toml::Value::as_array).into_iter().flatten();
+    projects.any(|project| {
+        project.get("platforms").is_some() || project.get("agent").is_some_and(toml::Value::is_table)
+    })
 }
 
 pub fn parse(source: &str) -> Result<File, String> {

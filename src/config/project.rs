@@ -47,7 +47,12 @@ impl Project {
             let under = definitions.remove(&name).unwrap_or_default();
             definitions.insert(name, under.under(over.clone()));
         }
-        let resolve = |(name, agent): (String, file::Agent)| {
+        let resolve = |(name, mut agent): (String, file::Agent)| {
+            if let Some(program) =
+                agent.command.as_mut().map(|words| &mut words.0[0]).filter(|it| it.contains('/'))
+            {
+                *program = path(&Text(program.clone())).to_string_lossy().into_owned();
+            }
             let wanted = agent.mode.as_deref().unwrap_or(Modes::DEFAULT);
             let mode =
                 policy.modes.get(wanted).ok_or_else(|| unknown("mode", wanted, &policy.modes.names()))?;

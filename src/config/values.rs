@@ -1,5 +1,6 @@
 //! The kinds of value in the config, in each form that people write them.
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
@@ -28,6 +29,14 @@ impl Template {
             rest = after;
         }
         Ok(expanded + rest)
+    }
+
+    /// The variables that it names.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.0
+            .split("$${")
+            .flat_map(|part| part.split("${").skip(1))
+            .filter_map(|rest| Some(rest.split_once('}')?.0))
     }
 }
 
@@ -87,7 +96,10 @@ impl TryFrom<Value> for Ids {
             Value::String(list) => {
                 let list = Text::try_from(list)?.0;
                 let ids = list.split(|c: char| c == ',' || c.is_whitespace()).filter(|id| !id.is_empty());
-                ids.map(|id| id.parse().map_err(|_| HOW)).collect::<Result<_, _>>()?
+                // A mention, as Discord shows it after a backslash, is an id in brackets.
+                let bare =
+                    ids.map(|id| id.trim_start_matches(['<', '@', '!', '&', '#']).trim_end_matches('>'));
+                bare.map(|id| id.parse().map_err(|_| HOW)).collect::<Result<_, _>>()?
             }
             Value::Array(items) => {
                 let lists: Vec<_> = items.into_iter().map(Self::try_from).collect::<Result<_, _>>()?;
@@ -150,5 +162,25 @@ impl TryFrom<Value> for Limit {
             return Ok(Self(None));
         }
         Span::try_from(value).map(|span| Self(Some(span.0))).map_err(|error| error + r#", or "never""#)
+    }
+}
+
+/// Where to listen: a port on loopback, or an address with its port.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Listen(pub SocketAddr);
+
+impl TryFrom<Value> for Listen {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let text = match value {
+            Value::String(text) => Text::try_from(text)?.0,
+            other => other.to_string(),
+        };
+        let text = text.trim();
+        let port = text.trim_start_matches("localhost").trim_start_matches(':').parse();
+        let address = port.map(|port: u16| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse());
+        address.map(Self).map_err(|_| r#"expected a port, or an address such as "127.0.0.1:9464""#.into())
     }
 }

@@ -87,7 +87,9 @@ pub async fn run(
         std::thread::Builder::new()
             .name("gateway".into())
             .spawn(move || report.send(runtime.block_on(session)))?;
-        match ended.await {
+        let ended = ended.await;
+        api.is_connected.store(false, Ordering::Relaxed);
+        match ended {
             Ok(Err(serenity::Error::Gateway(GatewayError::InvalidAuthentication))) => bail!(BAD_TOKEN),
             Ok(Err(serenity::Error::Gateway(GatewayError::DisallowedGatewayIntents))) => {
                 bail!(NO_CONTENT_INTENT)
@@ -114,8 +116,11 @@ async fn session(
         | GatewayIntents::DIRECT_MESSAGES
         | GatewayIntents::MESSAGE_CONTENT;
     let sessions = Arc::new(AtomicU32::new(0));
-    let client = ClientBuilder::new_with_http(http.build(), intents)
-        .raw_event_handler(Relay { events, sessions: sessions.clone() });
+    let client = ClientBuilder::new_with_http(http.build(), intents).raw_event_handler(Relay {
+        api: api.clone(),
+        events,
+        sessions: sessions.clone(),
+    });
     let mut client =
         tokio::time::timeout(PATIENCE * WATCH_EVERY, client).await.map_err(std::io::Error::from)??;
     *client.ws_url.lock().await = url;
@@ -128,6 +133,7 @@ async fn session(
             sleep(WATCH_EVERY).await;
             let is_up =
                 shards.runners.lock().await.values().any(|shard| shard.stage == ConnectionStage::Connected);
+            api.is_connected.store(is_up, Ordering::Relaxed);
             misses = if is_up { 0 } else { misses + 1 };
         }
     };
@@ -138,6 +144,7 @@ async fn session(
 }
 
 struct Relay {
+    api: Arc<Api>,
     /// Its reader never waits for anything, so this stays short. The lanes behind it have the bounds.
     events: mpsc::UnboundedSender<Dispatch>,
     sessions: Arc<AtomicU32>,
@@ -163,6 +170,7 @@ impl RawEventHandler for Relay {
         };
         if let Some(dispatch) = dispatch {
             self.sessions.fetch_add(u32::from(dispatch.0 == "READY"), Ordering::Relaxed);
+            self.api.is_connected.store(true, Ordering::Relaxed);
             let _ = self.events.send(dispatch);
         }
     }

@@ -11,6 +11,7 @@ mod backlog;
 mod catch_up;
 mod gateway;
 mod ingress;
+mod inquiry;
 mod interactions;
 mod lane;
 mod outbound;
@@ -29,6 +30,7 @@ use threadkeeper_journal::{Files, MessageId, StreamId, Timestamp, UserId};
 
 use self::access::Access;
 use self::backlog::Backlog;
+pub use self::inquiry::{Inquiry, Reach};
 pub use self::outbound::Api;
 use self::rest::Rest;
 use crate::bridge::Bridge;

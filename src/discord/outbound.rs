@@ -1,6 +1,7 @@
 //! Discord as the courier sees it.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -26,6 +27,8 @@ pub(super) const PAGE: usize = 100;
 pub struct Api {
     pub rest: Rest,
     pub identity: Identity,
+    /// Whether the gateway has a session, as of a few seconds ago.
+    pub is_connected: AtomicBool,
     files: Files,
     language: Language,
     /// By the message that was clicked.
@@ -34,7 +37,7 @@ pub struct Api {
 
 impl Api {
     pub fn new(rest: Rest, identity: Identity, files: Files, language: Language) -> Self {
-        Self { rest, identity, files, language, click_tokens: Mutex::default() }
+        Self { rest, identity, is_connected: false.into(), files, language, click_tokens: Mutex::default() }
     }
 
     /// The next edit of `message` goes through this click, which spares the channel's rate limit.

@@ -37,6 +37,8 @@ pub struct Channel {
     /// As on Discord, this may name a message that has since been deleted.
     pub last_message: Option<u64>,
     pub(crate) archived_at: Timestamp,
+    /// The permission bits that an overwrite takes from everyone. They are listed, and not enforced.
+    pub(crate) denied: u64,
 }
 
 impl Channel {
@@ -51,6 +53,7 @@ impl Channel {
             locked: false,
             last_message: None,
             archived_at: Timestamp::now(),
+            denied: 0,
         }
     }
 
@@ -66,6 +69,9 @@ impl Channel {
         json["guild_id"] = json!(GUILD.to_string());
         json["name"] = json!(self.name);
         json["parent_id"] = json!(self.parent.map(|id| id.to_string()));
+        if self.denied != 0 {
+            json["permission_overwrites"] = json!([{ "id": GUILD.to_string(), "type": 0, "allow": "0", "deny": self.denied.to_string() }]);
+        }
         if self.parent.is_some() {
             json["owner_id"] = json!(self.owner.to_string());
             json["thread_metadata"] = json!({

@@ -213,6 +213,11 @@ impl Discord {
         self.shared.change(|world| world.delete_channel(channel)).expect("a channel to delete");
     }
 
+    /// Has `channel` list an overwrite that takes these permission bits from everyone.
+    pub fn deny(&self, channel: u64, permissions: u64) {
+        self.shared.change(|world| world.channels.get_mut(&channel).expect("a channel").denied = permissions);
+    }
+
     pub fn set_roles(&self, user: u64, roles: &[u64]) {
         self.shared.change(|world| world.roles.insert(user, roles.to_vec()));
     }

@@ -35,7 +35,12 @@ impl World {
             })),
             ("GET", ["users", "@me"]) => Ok(user_json(BOT)),
             ("GET", ["users", "@me", "guilds"]) => {
-                Ok(json!([{ "id": GUILD.to_string(), "name": "Loopback", "owner": false, "features": [] }]))
+                // What the invite link asks for.
+                let permissions = 0x48_0001_8c40 & !(u64::from(self.history_withheld) << 16);
+                Ok(json!([{
+                    "id": GUILD.to_string(), "name": "Loopback", "owner": false, "features": [],
+                    "permissions": permissions.to_string(),
+                }]))
             }
             ("POST", ["users", "@me", "channels"]) => {
                 let user = id_of(&call.body["recipient_id"]);
