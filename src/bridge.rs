@@ -68,6 +68,10 @@ impl Bridge {
         self.config.borrow().clone()
     }
 
+    pub fn reloads(&self) -> watch::Receiver<Arc<Config>> {
+        self.config.subscribe()
+    }
+
     /// Applies the config file as it is now. If it is invalid, the old config stays in force.
     pub fn reload(&self) -> anyhow::Result<()> {
         let old = self.config();

@@ -19,7 +19,7 @@ impl Worktree {
     /// The worktree and branch of a thread. Asking again names the same, so a crash leaves no second one.
     pub fn named(data_dir: &Path, stream: StreamId, branch: Option<&str>) -> (Self, String) {
         let leaf = branch.map_or("default".into(), |branch| {
-            branch.replace('%', "%25").replace('/', "%2F").replace('.', "%2E")
+            format!("branch-{}", branch.replace('%', "%25").replace('/', "%2F"))
         });
         let path = Self::root(data_dir, stream).join(leaf);
         (Self { path }, branch.map_or_else(|| format!("threadkeeper/{stream}"), str::to_owned))
@@ -38,22 +38,32 @@ impl Worktree {
         }
         if !self.path.join(".git").exists() {
             let path = self.path.to_string_lossy();
+            // Git still counts a worktree whose directory was deleted, and its branch as checked out.
+            let _ = git(dir, &["worktree", "remove", "--", &path]).await;
             match git(dir, &["show-ref", "--verify", &full_name]).await {
                 Ok(_) => git(dir, &["worktree", "add", "--", &path, branch]).await?,
                 Err(_) => git(dir, &["worktree", "add", "-b", branch, "--", &path]).await?,
             };
         }
-        Ok(self.path.join(below_top.trim_end()).components().collect())
+        let dir: PathBuf = self.path.join(below_top.trim_end()).components().collect();
+        std::fs::create_dir_all(&dir).map_err(|error| error.to_string())?;
+        Ok(dir)
     }
 }
 
-/// The summary and the patch of all that is uncommitted, new files included.
-pub async fn diff(dir: &Path) -> Result<(String, String), String> {
+pub struct Diff {
+    pub summary: String,
+    /// As git printed it, whatever the files' encoding. `None` if it is too large.
+    pub patch: Option<Vec<u8>>,
+}
+
+/// All that is uncommitted, new files included.
+pub async fn diff(dir: &Path) -> Result<Diff, String> {
     // New files are marked in a copy of the index, which leaves the agent's own alone.
     let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
     let index = scratch.path().join("index");
     let real_index = git(dir, &["rev-parse", "--git-path", "index"]).await?;
-    let _ = std::fs::copy(dir.join(real_index.trim_end()), &index);
+    let _ = copy_with_time(&dir.join(real_index.trim_end()), &index);
     let run = async |args: &[&str]| finish(command(dir, args).env("GIT_INDEX_FILE", &index)).await;
     run(&["add", "--intent-to-add", "--", ":/"]).await?;
 
@@ -64,11 +74,22 @@ pub async fn diff(dir: &Path) -> Result<(String, String), String> {
     let diff = async |format| {
         run(&["diff", "--no-color", "--no-ext-diff", "--no-textconv", format, base.trim_end(), "--"]).await
     };
-    Ok((diff("--stat=50,30,25").await?, diff("--patch").await?))
+    Ok(Diff { summary: text(diff("--stat=40,24,25").await?), patch: diff("--patch").await? })
+}
+
+/// Git goes by the time of its index to tell which files it must read again.
+fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
+    let modified = from.metadata()?.modified()?;
+    std::fs::copy(from, to)?;
+    std::fs::File::options().write(true).open(to)?.set_modified(modified)
 }
 
 async fn git(dir: &Path, args: &[&str]) -> Result<String, String> {
-    finish(&mut command(dir, args)).await
+    finish(&mut command(dir, args)).await.map(text)
+}
+
+fn text(output: Option<Vec<u8>>) -> String {
+    String::from_utf8_lossy(&output.unwrap_or_default()).into_owned()
 }
 
 fn command(dir: &Path, args: &[&str]) -> tokio::process::Command {
@@ -80,13 +101,14 @@ fn command(dir: &Path, args: &[&str]) -> tokio::process::Command {
     command
         .arg("-C")
         .arg(dir)
-        .args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"])
+        .args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "core.quotePath=false"])
         .args(args);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     command
 }
 
-async fn finish(command: &mut tokio::process::Command) -> Result<String, String> {
+/// What git printed, unless that is over the limit.
+async fn finish(command: &mut tokio::process::Command) -> Result<Option<Vec<u8>>, String> {
     let running = async {
         let mut child = command.spawn()?;
         let (stdout, mut output) = (child.stdout.take(), Vec::new());
@@ -96,12 +118,8 @@ async fn finish(command: &mut tokio::process::Command) -> Result<String, String>
         Ok::<_, std::io::Error>((output, ended))
     };
     match tokio::time::timeout(TIMEOUT, running).await {
-        Ok(Ok((output, _))) if output.len() as u64 == MAX_OUTPUT => {
-            Err(format!("git printed over {} MiB", MAX_OUTPUT >> 20))
-        }
-        Ok(Ok((output, ended))) if ended.status.success() => {
-            Ok(String::from_utf8_lossy(&output).into_owned())
-        }
+        Ok(Ok((output, _))) if output.len() as u64 == MAX_OUTPUT => Ok(None),
+        Ok(Ok((output, ended))) if ended.status.success() => Ok(Some(output)),
         Ok(Ok((_, ended))) => Err(String::from_utf8_lossy(&ended.stderr).into_owned()),
         Ok(Err(error)) => Err(format!("cannot run git: {error}")),
         Err(_) => Err("git took over two minutes".into()),

@@ -32,6 +32,7 @@ greeting = Send a message to start, or `/help` for the commands.
 
 queued = Queued, with { $ahead } ahead of it.
 queued-behind-pause = Queued. It waits until the paused turn is decided: `/continue`, `/retry` or `/skip`.
+queued-behind-question = Queued, and not taken as an answer. The agent still waits for one: use the buttons, type just the answer, or `/stop`.
 steered = Passed to the running turn.
 steer-returned = The turn did not take this in, so it is queued: { $text }
 withdrawn = { $count ->
@@ -99,6 +100,9 @@ approval = 🔐 Allow { $tool }?
 approval-hint = Or type yes or no.
 plan = 📋 Go ahead with this plan?
 question-hint = Or type a number, a label or your own answer.
+question-hint-text = Type your answer.
+question-hint-secret = Give a secret through its button: what you type here stays in the thread.
+question-hint-order = Typed answers go in order, one to a message.
 question-expires = Expires { $time }.
 question-more-options = …and { $count } more, which can be typed.
 forbidden = 🚫 Denied by the mode { $mode }: { $action }
@@ -109,15 +113,17 @@ button-approve = Approve
 button-reject = Keep planning
 button-secret = Answer privately
 modal-secret = Private answer
+settled-answered = ✅ Answered.
 settled-allowed = ✅ Allowed.
 settled-always = ✅ Always allowed.
 settled-denied = 🚫 Denied.
 settled-expired = ⌛ Expired. The agent was told that nobody answered.
+settled-lapsed = ⌛ Expired. You can still answer in a message.
 settled-replaced = ↩️ Replaced by a newer question.
 settled-cancelled = ⏹️ No longer open.
 settled-secret = answered privately
 # What may be typed in answer to an approval, in lower case, with a comma and a space between.
-words-allow = yes, y, allow, allow once, approve, 1
+words-allow = yes, y, allow, allow once, approve
 words-always = always, always allow
 words-deny = no, n, deny, reject, keep planning
 
@@ -125,11 +131,12 @@ words-deny = no, n, deny, reject, keep planning
 
 download-failed = ⚠️ Could not take { $name }: { $error }
 speech-off = I cannot listen to voice notes: the config names no `[speech]` endpoint. Please type it.
+speech-failed = ⚠️ Could not transcribe that voice note: { $error }. Please send it again, or type it.
 speech-heard = 🎙️ { $text }
 
 ## Settings
 
-settings = { $agent } in { $dir }, model { $model }, mode { $mode }
+in-mode = { $mode } mode
 agents-default = the agent's default
 changed-new = Conversation { $number } is new: { $settings }. `/switch { $previous }` goes back.
 changed-switched = Back in conversation { $number }: { $settings }.
@@ -142,6 +149,7 @@ changed-mode = The mode is now { $mode }
 changed-unlocked = Unlocked: any mode can be chosen before the next message.
 changed-verbosity = The display is now `{ $mode }`.
 changed-after-turn = The running turn finishes as it began. This applies from the next one.
+mode-lock = -# This conversation is locked to these modes. `/new` frees the choice.
 mode-read-only = read-only
 mode-gap-read-only = ⚠️ On { $agent } this mode is not read-only: writes are refused only when the agent asks first.
 mode-gap-tools = ⚠️ On { $agent } its tool rules hold only when the agent asks first.
@@ -168,6 +176,7 @@ worktree-failed = ❌ Could not make a git worktree. `/path` chooses another dir
     { $error }
 diff-failed = ❌ Could not get the diff.
     { $error }
+diff-too-large = The patch is too large to attach.
 diff-empty = There are no uncommitted changes.
 handoff = This continues the conversation in a terminal on the bridge's machine. Use one place at a time; `/cancel` lets go of it here.
     { $command }
@@ -180,7 +189,7 @@ reload-failed = ❌ The old config stays in force.
 ## Refusals
 
 usage = Usage: { $synopsis }
-typo = There is no command { $word }. Did you mean `/{ $nearest }`?
+typo = There is no command { $word }. Did you mean `/{ $nearest }`? If that was for the agent, put a word before it.
 choices = Choices: { $choices }
 no-choices = There is nothing to choose from.
 admins-only = Only an admin may do that (`discord.admins`).

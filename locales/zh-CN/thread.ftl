@@ -29,6 +29,7 @@ greeting = 发送消息即可开始，或用 `/help` 查看命令。
 
 queued = 已排队，前面还有 { $ahead } 条。
 queued-behind-pause = 已排队。需要先处理暂停的那一轮：`/continue`、`/retry` 或 `/skip`。
+queued-behind-question = 已排队，没有被当作回答。智能体仍在等待：请点按钮、只输入答案，或用 `/stop` 停止。
 steered = 已传给正在进行的这一轮。
 steer-returned = 这一轮没有接收此消息，已改为排队：{ $text }
 withdrawn = 已从队列中移除 { $count } 条消息。
@@ -90,6 +91,9 @@ approval = 🔐 允许 { $tool } 吗？
 approval-hint = 也可以输入“是”或“否”。
 plan = 📋 按此计划执行吗？
 question-hint = 也可以输入序号、选项名称或你自己的回答。
+question-hint-text = 请输入你的回答。
+question-hint-secret = 机密内容请通过按钮填写：在这里输入的文字会留在子区中。
+question-hint-order = 输入的回答按顺序对应，每条消息回答一题。
 question-expires = { $time }过期。
 question-more-options = …另有 { $count } 项，可直接输入。
 forbidden = 🚫 已被 { $mode } 模式拒绝：{ $action }
@@ -100,15 +104,17 @@ button-approve = 批准
 button-reject = 继续规划
 button-secret = 私密回答
 modal-secret = 私密回答
+settled-answered = ✅ 已回答。
 settled-allowed = ✅ 已允许。
 settled-always = ✅ 已始终允许。
 settled-denied = 🚫 已拒绝。
 settled-expired = ⌛ 已过期。已告知智能体无人回答。
+settled-lapsed = ⌛ 已过期。你仍可以发消息回答。
 settled-replaced = ↩️ 已被新的问题取代。
 settled-cancelled = ⏹️ 已关闭。
 settled-secret = 已私密回答
 # What may be typed in answer to an approval, in lower case, with a comma and a space between.
-words-allow = 是, 是的, 好, 好的, 可以, 同意, 允许, 允许一次, 批准, yes, y, allow, allow once, approve, 1
+words-allow = 是, 是的, 好, 好的, 可以, 同意, 允许, 允许一次, 批准, yes, y, allow, allow once, approve
 words-always = 始终, 始终允许, 总是允许, always, always allow
 words-deny = 否, 不, 不行, 不要, 拒绝, 继续规划, no, n, deny, reject, keep planning
 
@@ -116,11 +122,12 @@ words-deny = 否, 不, 不行, 不要, 拒绝, 继续规划, no, n, deny, reject
 
 download-failed = ⚠️ 无法获取 { $name }：{ $error }
 speech-off = 我无法听取语音消息：配置中没有 `[speech]` 端点。请改用文字。
+speech-failed = ⚠️ 无法转写这条语音消息：{ $error }。请重新发送，或改用文字。
 speech-heard = 🎙️ { $text }
 
 ## Settings
 
-settings = { $agent }，目录 { $dir }，模型 { $model }，模式 { $mode }
+in-mode = { $mode } 模式
 agents-default = 智能体的默认值
 changed-new = 已新建对话 { $number }：{ $settings }。用 `/switch { $previous }` 可以返回。
 changed-switched = 已回到对话 { $number }：{ $settings }。
@@ -133,6 +140,7 @@ changed-mode = 模式已改为 { $mode }
 changed-unlocked = 已解锁：在下一条消息之前可以选择任意模式。
 changed-verbosity = 显示方式已改为 `{ $mode }`。
 changed-after-turn = 正在进行的这一轮仍按原设置完成，此更改从下一轮起生效。
+mode-lock = -# 此对话已锁定在这些模式中。用 `/new` 可以重新选择。
 mode-read-only = 只读
 mode-gap-read-only = ⚠️ 在 { $agent } 上此模式并非只读：只有智能体先询问时，写入才会被拒绝。
 mode-gap-tools = ⚠️ 在 { $agent } 上，只有智能体先询问时，工具规则才生效。
@@ -156,6 +164,7 @@ worktree-failed = ❌ 无法创建 git 工作树。可用 `/path` 另选目录�
     { $error }
 diff-failed = ❌ 无法获取差异。
     { $error }
+diff-too-large = 补丁太大，无法作为附件发送。
 diff-empty = 没有未提交的更改。
 handoff = 在桥接服务所在机器的终端中运行此命令，即可继续这段对话。同一时间请只在一处使用；`/cancel` 可在这里放开它。
     { $command }
@@ -168,7 +177,7 @@ reload-failed = ❌ 仍沿用旧配置。
 ## Refusals
 
 usage = 用法：{ $synopsis }
-typo = 没有 { $word } 这个命令。你是想用 `/{ $nearest }` 吗？
+typo = 没有 { $word } 这个命令。你是想用 `/{ $nearest }` 吗？如果这是发给智能体的，请在前面加一个词。
 choices = 可选：{ $choices }
 no-choices = 没有可选项。
 admins-only = 只有管理员可以这样做（`discord.admins`）。

@@ -15,16 +15,16 @@ use crate::voice::{short_path, t};
 pub async fn agent(call: &Call<'_>) -> Planned {
     let arguments = call.arguments();
     let Some((name, rest)) = arguments.split_first() else {
-        let choices = call.voice.choices(call.agent_names());
-        return call.show(&format!("{}\n{choices}", call.voice.settings(call.settings())));
+        return call.offer(&call.voice.settings(call.settings()), call.choices());
     };
     let name = if is(name, "reset") {
         call.project.agent.as_deref().unwrap_or(DEMO).to_owned()
     } else {
         agent_name(name)
     };
-    if !call.agent_names().any(|known| *known == name) {
-        return Err(call.no_such("unknown-agent", &name, call.agent_names()));
+    // The demo runs whatever it is sent, unasked, so only an admin can turn to it.
+    if name == DEMO && call.project.agent.as_ref() != Some(&name) {
+        call.require_admin()?;
     }
     let mut settings = call.afresh(&name)?;
     let rest = match rest {
@@ -65,14 +65,6 @@ pub(super) fn open(settings: Settings) -> Planned {
 }
 
 impl Call<'_> {
-    /// The demo runs whatever it is sent, unasked, so only an admin can turn to it.
-    fn agent_names(&self) -> impl Iterator<Item = &String> {
-        self.project
-            .agents
-            .keys()
-            .filter(|name| *name != DEMO || self.is_admin || self.project.agent.as_ref() == Some(name))
-    }
-
     /// `path` with its symlinks resolved, if it is a directory that this project may work in.
     fn allowed_dir(&self, path: &str) -> Result<PathBuf, String> {
         let (project, shown) = (self.project, inline_code(path, 200));

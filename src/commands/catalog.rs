@@ -31,10 +31,8 @@ impl Catalog {
     ) -> Result<Vec<Model>, Exit> {
         let offered = self.offered(hub, project, settings).await?;
         // A provider's own list comes first: the agent may never have heard of its models.
-        let provider = project.agents.get(&settings.agent).zip(settings.provider.as_ref());
-        let listed = provider
-            .and_then(|(agent, name)| agent.providers.get(name))
-            .map_or(&[][..], |provider| &provider.models);
+        let agent = project.agents.get(&settings.agent);
+        let listed = agent.map_or(&[][..], |agent| super::model::listed(agent, settings.provider.as_deref()));
         let describe = |id: &String| {
             let levels = offered
                 .iter()

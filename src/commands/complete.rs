@@ -7,55 +7,73 @@ use threadkeeper_actors::agent::Model;
 use threadkeeper_actors::session::Session;
 use threadkeeper_journal::Settings;
 
+use super::choices::choices;
 use super::model::levels;
-use super::modes::APPROVALS;
 use super::{Spec, is};
 use crate::bridge::Bridge;
-use crate::config::{DEMO, agent_name};
-use crate::voice::approvals_name;
+use crate::config::agent_name;
+use crate::voice::short_path;
 
 /// Discord waits three seconds. A survey that takes longer goes on, and serves the next keystroke.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// Elsewhere Discord would say "no options match" under whatever is typed.
+pub fn has_suggestions(spec: &Spec) -> bool {
+    [
+        "agent",
+        "approvals",
+        "config",
+        "mode",
+        "model",
+        "path",
+        "provider",
+        "queue",
+        "quiet",
+        "reasoning",
+        "switch",
+    ]
+    .contains(&spec.name)
+}
+
 /// Whole argument strings that begin as `typed` does.
 pub async fn complete(bridge: &Arc<Bridge>, session: &Session, spec: &Spec, typed: &str) -> Vec<String> {
-    let (done, partial) = typed.rfind(' ').map_or(("", typed), |space| typed.split_at(space + 1));
+    let (done, partial) = typed.split_at(typed.trim_end_matches(|c: char| !c.is_whitespace()).len());
     let (config, conversation) = (bridge.config(), session.conversations.current());
     let (project, settings) = (config.project(session.project()), &conversation.settings);
-    let words = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect::<Vec<_>>();
+    let known_and = |words: &[&str]| {
+        let words = words.iter().map(|word| (*word).to_owned());
+        choices(spec.name, project, session).into_iter().chain(words).collect::<Vec<_>>()
+    };
     let models_after = async |settings: &Settings, earlier: &[&str]| {
         let models = models(bridge, session.project(), settings).await;
-        match earlier.last().and_then(|last| models.iter().find(|model| is(&model.id, last))) {
-            Some(model) => model.levels.clone(),
-            None => models.into_iter().map(|model| model.id).collect(),
+        match earlier {
+            [] => models.into_iter().map(|model| model.id).collect(),
+            [wanted] => models
+                .into_iter()
+                .filter(|model| is(&model.id, wanted))
+                .flat_map(|model| model.levels)
+                .collect(),
+            _ => Vec::new(),
         }
     };
     let earlier: Vec<_> = done.split_whitespace().collect();
     let candidates = match (spec.name, &earlier[..]) {
-        ("model", earlier) => models_after(settings, earlier).await,
+        ("model", ["default" | "session" | "switch", rest @ ..] | rest) => models_after(settings, rest).await,
         ("agent", [name, rest @ ..]) if let Some(agent) = project.agents.get(&agent_name(name)) => {
-            models_after(&agent.defaults, rest).await
-        }
-        ("agent", []) => {
-            project.agents.keys().filter(|name| *name != DEMO).cloned().chain(words(&["reset"])).collect()
+            let has_path = rest.first().is_some_and(|word| word.starts_with(['/', '~']));
+            models_after(&agent.defaults, &rest[usize::from(has_path)..]).await
         }
         ("reasoning", []) => levels(&models(bridge, session.project(), settings).await, conversation),
-        ("provider", []) => project
-            .agents
-            .get(&settings.agent)
-            .iter()
-            .flat_map(|agent| agent.providers.keys().cloned())
-            .collect(),
-        ("mode", []) => [project.policy.modes.names(), words(&["next"])].concat(),
-        ("approvals", []) => words(&APPROVALS.map(approvals_name)),
-        ("switch", []) => session.conversations.all.keys().rev().map(ToString::to_string).collect(),
-        ("path", []) => [&project.work_dir]
-            .into_iter()
-            .chain(&project.allowed_roots)
-            .map(|dir| dir.display().to_string())
-            .collect(),
-        ("quiet", []) => words(&["full", "compact", "quiet"]),
-        ("config", []) => words(&["reload"]),
+        ("path", []) => {
+            let roots = [&project.work_dir].into_iter().chain(&project.allowed_roots);
+            roots.map(|dir| short_path(dir)).chain(known_and(&["reset"])).collect()
+        }
+        ("agent" | "provider", []) => known_and(&["reset"]),
+        ("mode", []) => known_and(&["next"]),
+        ("queue", []) => known_and(&["drop", "clear"]),
+        ("quiet", []) => known_and(&["full", "compact", "quiet"]),
+        ("config", []) => known_and(&["reload"]),
+        (_, []) => known_and(&[]),
         _ => Vec::new(),
     };
     let partial = partial.to_lowercase();

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use threadkeeper_actors::session::{Change, Request, Session};
 use threadkeeper_journal::{ConversationId, Error, Event, Reader, Seq, Settings, StreamId};
 
-use super::{Call, Plan, Planned, change};
+use super::{Call, Plan, Planned, change, model};
 use crate::markdown::{plain, shorten};
 use crate::voice::t;
 
@@ -18,6 +18,7 @@ pub async fn new(call: &Call<'_>) -> Planned {
 }
 
 pub async fn cancel(call: &Call<'_>) -> Planned {
+    call.require_no_arguments()?;
     change(Change::NewConversation {
         name: None,
         settings: call.afresh_here()?,
@@ -28,21 +29,28 @@ pub async fn cancel(call: &Call<'_>) -> Planned {
 impl Call<'_> {
     /// What a new conversation on `agent` starts with: the config, and this thread's default model.
     pub(super) fn afresh(&self, agent: &str) -> Result<Settings, String> {
-        let mut settings = self.agent(agent)?.defaults.clone();
-        if let Some((model, reasoning)) = self.session.conversations.defaults.get(agent) {
-            (settings.model, settings.reasoning) = (Some(model.clone()), reasoning.clone());
-        }
-        Ok(settings)
+        self.with_default_model(self.agent(agent)?.defaults.clone())
     }
 
     /// The same on the current agent and provider, in the current directory.
     pub(super) fn afresh_here(&self) -> Result<Settings, String> {
-        let (now, fresh) = (self.settings().clone(), self.afresh(&self.settings().agent)?);
-        if now.provider == fresh.provider {
-            return Ok(Settings { dir: now.dir, ..fresh });
+        let (now, fresh) = (self.settings().clone(), self.agent(&self.settings().agent)?.defaults.clone());
+        self.with_default_model(if now.provider == fresh.provider {
+            Settings { dir: now.dir, ..fresh }
+        } else {
+            // The config's model is its provider's, and may mean nothing to this one.
+            Settings { mode: fresh.mode, approvals: fresh.approvals, ..now }
+        })
+    }
+
+    fn with_default_model(&self, mut settings: Settings) -> Result<Settings, String> {
+        let listed = model::listed(self.agent(&settings.agent)?, settings.provider.as_deref());
+        if let Some((model, reasoning)) = self.session.conversations.defaults.get(&settings.agent)
+            && (listed.is_empty() || listed.contains(model))
+        {
+            (settings.model, settings.reasoning) = (Some(model.clone()), reasoning.clone());
         }
-        // The default model is the default provider's, and may mean nothing to this one.
-        Ok(Settings { mode: fresh.mode, approvals: fresh.approvals, ..now })
+        Ok(settings)
     }
 }
 
@@ -58,7 +66,10 @@ pub async fn list(call: &Call<'_>) -> Planned {
             call.voice.settings(&conversation.settings)
         )
     });
-    call.show(&lines.collect::<Vec<_>>().join("\n"))
+    let others = conversations.all.iter().rev().filter(|(id, _)| **id != conversations.current_id);
+    let choices =
+        others.map(|(id, it)| (id.to_string(), it.name.as_ref().unwrap_or(&it.settings.agent).clone()));
+    call.show_menu(&lines.collect::<Vec<_>>().join("\n"), "switch", choices)
 }
 
 pub async fn switch(call: &Call<'_>) -> Planned {
@@ -83,11 +94,12 @@ pub async fn name(call: &Call<'_>) -> Planned {
 }
 
 pub async fn compact(call: &Call<'_>) -> Planned {
+    call.require_no_arguments()?;
     Ok(Plan::Ask(Request::Compact(call.message.clone())))
 }
 
 pub async fn history(call: &Call<'_>) -> Planned {
-    let count = match call.args {
+    let count = match call.whole_argument() {
         "" => 5,
         count => count
             .parse::<usize>()

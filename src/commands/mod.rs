@@ -3,6 +3,7 @@
 
 mod agent;
 mod catalog;
+mod choices;
 mod complete;
 mod conversations;
 mod model;
@@ -20,7 +21,7 @@ use threadkeeper_actors::session::{Change, Message, Request, Session};
 use threadkeeper_journal::{Body, MessageId, Settings, StreamId};
 
 pub use self::catalog::Catalog;
-pub use self::complete::complete;
+pub use self::complete::{complete, has_suggestions};
 pub use self::parse::{Parsed, parse};
 pub use self::status::help_text;
 pub use self::table::{Spec, TABLE};
@@ -69,16 +70,19 @@ impl Call<'_> {
         }
     }
 
+    /// Words after a command that takes none would be lost, and their author would never know.
+    fn require_no_arguments(&self) -> Result<(), String> {
+        if self.args.is_empty() { Ok(()) } else { Err(self.usage()) }
+    }
+
     /// What the thread's next message would run with.
     fn settings(&self) -> &Settings {
         &self.session.conversations.current().settings
     }
 
     fn agent(&self, name: &str) -> Result<&config::Agent, String> {
-        self.project
-            .agents
-            .get(name)
-            .ok_or_else(|| self.no_such("unknown-agent", name, self.project.agents.keys()))
+        let installed = || choices::choices("agent", self.project, self.session);
+        self.project.agents.get(name).ok_or_else(|| self.no_such("unknown-agent", name, installed()))
     }
 
     fn require_admin(&self) -> Result<(), String> {

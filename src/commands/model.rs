@@ -4,15 +4,18 @@ use threadkeeper_actors::agent::Model;
 use threadkeeper_actors::session::{Change, Conversation};
 use threadkeeper_journal::Settings;
 
-use super::{Call, Plan, Planned, change, is};
-use crate::voice::{self, Control, t};
+use super::{Call, Planned, change, is};
+use crate::config;
+use crate::voice::t;
 
 pub async fn model(call: &Call<'_>) -> Planned {
     let (settings, arguments) = (call.settings(), call.arguments());
     match &arguments[..] {
         [] => {
             let models = call.models(settings).await?;
-            call.pick("model", models.into_iter().map(|model| (model.id, model.name)).collect())
+            let choices = call.voice.choices(models.iter().map(|model| &model.id));
+            let named = models.into_iter().map(|model| (model.id, model.name));
+            call.show_menu(&format!("{}\n{choices}", call.model_in_force()), "model", named)
         }
         [scope, choice @ ..] if is(scope, "default") && !choice.is_empty() => {
             let (model, reasoning) =
@@ -27,7 +30,7 @@ pub async fn model(call: &Call<'_>) -> Planned {
 pub async fn reasoning(call: &Call<'_>) -> Planned {
     let levels = levels(&call.models(call.settings()).await?, call.session.conversations.current());
     match call.arguments()[..] {
-        [] => call.pick("reasoning", levels.into_iter().map(|level| (level.clone(), level)).collect()),
+        [] => call.offer(&call.model_in_force(), levels),
         [level] => change(Change::Model {
             model: call.settings().model.clone(),
             reasoning: Some(call.level(&levels, level)?),
@@ -45,7 +48,7 @@ pub async fn provider(call: &Call<'_>) -> Planned {
                 "status-provider",
                 provider = call.voice.or_default(settings.provider.as_deref())
             );
-            call.show(&format!("{current}\n{}", call.voice.choices(agent.providers.keys())))
+            call.offer(&current, call.choices())
         }
         reset if is(reset, "reset") => change(Change::Provider {
             provider: agent.defaults.provider.clone(),
@@ -55,22 +58,27 @@ pub async fn provider(call: &Call<'_>) -> Planned {
             let found = agent.providers.iter().find(|(name, _)| is(name, wanted));
             let (name, provider) =
                 found.ok_or_else(|| call.no_such("unknown-provider", wanted, agent.providers.keys()))?;
-            let kept = settings
-                .model
-                .clone()
-                .filter(|model| provider.models.is_empty() || provider.models.contains(model));
-            change(Change::Provider {
-                provider: Some(name.clone()),
-                model: kept.or(provider.models.first().cloned()),
-            })
+            // A model from another provider's list may mean nothing to this one.
+            let is_portable = listed(agent, settings.provider.as_deref()).is_empty();
+            let is_served = |model: &String| match &provider.models[..] {
+                [] => is_portable,
+                models => models.contains(model),
+            };
+            let model = settings.model.clone().filter(is_served).or(provider.models.first().cloned());
+            change(Change::Provider { provider: Some(name.clone()), model })
         }
     }
 }
 
+/// The models that the config lists for a provider. With none listed, the agent's own apply.
+pub(super) fn listed<'a>(agent: &'a config::Agent, provider: Option<&str>) -> &'a [String] {
+    provider.and_then(|name| agent.providers.get(name)).map_or(&[], |provider| &provider.models)
+}
+
 /// The levels of the conversation's model or, while that is unknown, those that every model takes.
 pub(super) fn levels(models: &[Model], conversation: &Conversation) -> Vec<String> {
-    let in_force = conversation.settings.model.as_ref().or(conversation.usage.model.as_ref());
-    if let Some(model) = models.iter().find(|model| Some(&model.id) == in_force) {
+    let in_force = conversation.in_force().model;
+    if let Some(model) = models.iter().find(|model| Some(&model.id) == in_force.as_ref()) {
         return model.levels.clone();
     }
     let mut reasoners = models.iter().map(|model| &model.levels).filter(|levels| !levels.is_empty());
@@ -122,16 +130,8 @@ impl Call<'_> {
             .ok_or_else(|| self.no_such("unknown-level", wanted, levels))
     }
 
-    /// Shows what is in force, and a menu of values with their names that runs `command`.
-    fn pick(&self, command: &'static str, choices: Vec<(String, String)>) -> Planned {
-        let current = t!(self.voice, "status-model", model = self.voice.model(self.settings()));
-        let mut bodies = self
-            .voice
-            .remark(&format!("{current}\n{}", self.voice.choices(choices.iter().map(|(value, _)| value))));
-        if let Some(last) = bodies.last_mut().filter(|_| !choices.is_empty()) {
-            let options = choices.into_iter().map(|(value, name)| [value.clone(), value, name]);
-            last.rows.push(voice::menu(Control::Pick(command), &format!("/{command}"), false, options));
-        }
-        Ok(Plan::Show(bodies))
+    pub(super) fn model_in_force(&self) -> String {
+        let settings = self.session.conversations.current().in_force();
+        t!(self.voice, "status-model", model = self.voice.model(&settings))
     }
 }

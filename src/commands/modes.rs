@@ -3,19 +3,20 @@
 use threadkeeper_actors::session::Change;
 use threadkeeper_journal::Approvals;
 
+use super::choices::APPROVALS;
 use super::{Call, Planned, change, is};
 use crate::voice::{approvals_name, t};
-
-pub(super) const APPROVALS: [Approvals; 3] = [Approvals::Ask, Approvals::Edits, Approvals::All];
 
 pub async fn mode(call: &Call<'_>) -> Planned {
     match call.whole_argument() {
         "" => {
-            let (modes, lock) =
-                (&call.project.policy.modes, call.session.conversations.current().lock.as_ref());
-            let reachable = modes.0.iter().filter(|mode| lock.is_none_or(|group| *group == mode.group));
-            let current = t!(call.voice, "status-mode", mode = call.voice.mode(call.settings()));
-            call.show(&format!("{current}\n{}", call.voice.choices(reachable.map(|mode| &mode.name))))
+            let current = t!(call.voice, "status-mode", mode = call.voice.mode_and_gaps(call.settings()));
+            let (modes, mut lines) = (call.choices(), vec![current]);
+            lines.push(call.voice.choices(&modes));
+            lines.extend(
+                (modes.len() < call.project.policy.modes.0.len()).then(|| t!(call.voice, "mode-lock")),
+            );
+            call.show_menu(&lines.join("\n"), "mode", modes.into_iter().map(|mode| (mode, String::new())))
         }
         next if is(next, "next") => change(Change::NextMode),
         name => change(Change::Mode(name.to_owned())),
@@ -30,7 +31,7 @@ pub async fn approvals(call: &Call<'_>) -> Planned {
         None if wanted.is_empty() => {
             let current =
                 t!(call.voice, "status-approvals", approvals = approvals_name(call.settings().approvals));
-            call.show(&format!("{current}\n{}", call.usage()))
+            call.offer(&current, call.choices())
         }
         None => Err(call.usage()),
     }
@@ -38,5 +39,6 @@ pub async fn approvals(call: &Call<'_>) -> Planned {
 
 pub async fn unlock(call: &Call<'_>) -> Planned {
     call.require_admin()?;
+    call.require_no_arguments()?;
     change(Change::Unlock)
 }

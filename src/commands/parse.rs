@@ -23,11 +23,10 @@ pub fn parse(text: &str) -> Parsed<'_> {
     if name.len() > 32 || !name.chars().all(char::is_alphabetic) || Path::new(word).exists() {
         return Parsed::Prompt;
     }
-    let slips = |known: &&str| strsim::damerau_levenshtein(&name, known);
-    let is_close = |known: &&str| {
-        name.len() > 2 && (slips(known) <= known.len().div_ceil(5) || known.starts_with(&name))
-    };
-    let nearest = TABLE.iter().flat_map(Spec::names).filter(is_close).min_by_key(slips);
+    let is_begun = |known: &str| name.len() > 3 && known.starts_with(&name);
+    let slips = |known: &str| if is_begun(known) { 0 } else { strsim::damerau_levenshtein(&name, known) };
+    let is_close = |known: &&str| name.len() > 2 && slips(known) <= known.len().div_ceil(5);
+    let nearest = TABLE.iter().flat_map(Spec::names).filter(is_close).min_by_key(|known| slips(known));
     nearest.map_or(Parsed::Prompt, |nearest| Parsed::Typo { word, nearest })
 }
 
@@ -80,9 +79,16 @@ mod tests {
             (kind("/modle x"), kind("/stpo"), kind("/hist")),
             ("model?".into(), "stop?".into(), "history?".into())
         );
-        for prompt in
-            ["/etc/hosts is wrong", "/tmp is full", "/api returns 500", "/model.rs", "/", "stop", ""]
-        {
+        for prompt in [
+            "/etc/hosts is wrong",
+            "/tmp is full",
+            "/api returns 500",
+            "/app is down",
+            "/model.rs",
+            "/",
+            "stop",
+            "",
+        ] {
             assert_eq!(kind(prompt), "prompt", "{prompt}");
         }
     }

@@ -5,7 +5,7 @@ use threadkeeper_actors::keeper::Home;
 use threadkeeper_journal::{Media, Settings, Upload};
 
 use super::{Call, Plan, Planned, agent};
-use crate::git::{self, Worktree};
+use crate::git::{self, Diff, Worktree};
 use crate::markdown::code_block;
 use crate::voice::{t, tail_block};
 
@@ -27,21 +27,22 @@ pub async fn worktree(call: &Call<'_>) -> Planned {
 
 pub async fn diff(call: &Call<'_>) -> Planned {
     let failed = |error: String| t!(call.voice, "diff-failed", error = tail_block(&error));
-    let (summary, patch) = git::diff(&call.settings().dir).await.map_err(failed)?;
-    if patch.is_empty() {
+    let Diff { summary, patch } = git::diff(&call.settings().dir).await.map_err(failed)?;
+    if summary.is_empty() {
         return call.show(&t!(call.voice, "diff-empty"));
     }
+    let summary = code_block("", summary.trim_end());
+    let Some(patch) = patch else {
+        return call.show(&format!("{summary}\n{}", t!(call.voice, "diff-too-large")));
+    };
     let files = call.bridge.files.clone();
-    let storing =
-        tokio::task::spawn_blocking(move || files.put("changes.diff", Media::Text {}, patch.as_bytes()));
+    let storing = tokio::task::spawn_blocking(move || files.put("changes.diff", Media::Other {}, &patch));
     let file =
         storing.await.map_err(std::io::Error::other).flatten().map_err(|error| failed(error.to_string()))?;
-    let mut bodies = call.voice.remark(&code_block("", summary.trim_end()));
-    bodies
-        .iter_mut()
-        .last()
-        .into_iter()
-        .for_each(|last| last.files.push(Upload::Stored { file: file.clone() }));
+    let mut bodies = call.voice.remark(&summary);
+    if let Some(last) = bodies.last_mut() {
+        last.files.push(Upload::Stored { file });
+    }
     Ok(Plan::Show(bodies))
 }
 

@@ -1,7 +1,7 @@
 //! Commands about the thread as a whole, and about the bridge.
 
 use threadkeeper_actors::session::Change;
-use threadkeeper_journal::{Settings, State, Verbosity};
+use threadkeeper_journal::{State, Verbosity};
 
 use super::{Call, Planned, TABLE, change, is};
 use crate::markdown::{code_block, inline_code, plain};
@@ -17,12 +17,8 @@ pub async fn status(call: &Call<'_>) -> Planned {
         State::Asking => "state-asking",
         State::Paused => "state-paused",
     };
-    let in_force = Settings {
-        model: settings.model.clone().or(conversation.usage.model.clone()),
-        reasoning: settings.reasoning.clone().or(conversation.usage.reasoning.clone()),
-        ..Settings::default()
-    };
     let name = conversation.name.as_ref().map(|name| format!(" ({})", plain(name, 100))).unwrap_or_default();
+    let context = voice.context_used(&conversation.usage).map(|used| format!(" · {used}"));
     let lines = [
         Some(t!(
             voice,
@@ -37,10 +33,9 @@ pub async fn status(call: &Call<'_>) -> Planned {
             .provider
             .as_ref()
             .map(|name| t!(voice, "status-provider", provider = inline_code(name, 100))),
-        Some(t!(voice, "status-model", model = voice.model(&in_force))),
+        Some(call.model_in_force() + &context.unwrap_or_default()),
         Some(t!(voice, "status-mode", mode = voice.mode(settings))),
         Some(t!(voice, "status-approvals", approvals = approvals_name(settings.approvals))),
-        voice.context_used(&conversation.usage),
         Some(t!(
             voice,
             "status-backlog",
@@ -52,19 +47,21 @@ pub async fn status(call: &Call<'_>) -> Planned {
 }
 
 pub async fn quiet(call: &Call<'_>) -> Planned {
-    let now = call.session.verbosity.unwrap_or(call.project.policy.verbosity);
-    let verbosity = match call.args.to_lowercase().as_str() {
-        "" if now == Verbosity::Quiet => Verbosity::Full,
+    let configured = call.project.policy.verbosity;
+    let louder = if configured == Verbosity::Quiet { Verbosity::Full } else { configured };
+    let verbosity = match call.whole_argument().to_lowercase().as_str() {
+        "" if call.session.verbosity.unwrap_or(configured) == Verbosity::Quiet => louder,
         "" | "quiet" | "on" => Verbosity::Quiet,
+        "off" => louder,
         "compact" => Verbosity::Compact,
-        "full" | "off" => Verbosity::Full,
+        "full" => Verbosity::Full,
         _ => return Err(call.usage()),
     };
     change(Change::Verbosity(Some(verbosity)))
 }
 
 pub async fn config(call: &Call<'_>) -> Planned {
-    if !is(call.args, "reload") {
+    if !is(call.whole_argument(), "reload") {
         return Err(call.usage());
     }
     call.require_admin()?;

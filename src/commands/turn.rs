@@ -32,12 +32,8 @@ pub async fn skip(call: &Call<'_>) -> Planned {
 }
 
 fn resolve(call: &Call<'_>, choice: Choice) -> Planned {
-    // Words after the command would be lost, and their author would never know.
-    if call.args.is_empty() {
-        Ok(Plan::Ask(Request::Resolve { choice, about: None }))
-    } else {
-        Err(call.usage())
-    }
+    call.require_no_arguments()?;
+    Ok(Plan::Ask(Request::Resolve { choice, about: None }))
 }
 
 pub async fn queue(call: &Call<'_>) -> Planned {

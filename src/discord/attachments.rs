@@ -21,40 +21,41 @@ impl Discord {
     /// Never fails: what cannot be had becomes a remark, and the rest still runs.
     pub(super) async fn read_message(&self, message: &wire::Message, config: &Config) -> Message {
         let (voice, mut remarks) = (config.voice(), Vec::new());
-        let quoted =
-            message.referenced_message.iter().chain(message.forwarded()).map(|content| content.text.trim());
+        let quoted = message.referenced_message.iter().chain(message.forwarded()).map(words_of);
         let quote = Some(quoted.collect::<Vec<_>>().join("\n\n")).filter(|quote| !quote.trim().is_empty());
         let text = message.text_without(self.api.identity.bot);
         let mut input = Input { text, author: Some(message.author.author()), quote, attachments: Vec::new() };
 
         for file in message.attachments().take(MAX_FILES) {
-            let taken = match (message.is_voice_note(), &config.speech) {
-                (true, None) => {
-                    remarks.extend(voice.announce(&t!(voice, "speech-off")));
-                    continue;
-                }
+            let why = |error: anyhow::Error| plain(&format!("{error:#}"), 200);
+            match (message.is_voice_note(), &config.speech) {
+                (true, None) => remarks.extend(voice.announce(&t!(voice, "speech-off"))),
                 (true, Some(endpoint)) => {
-                    let heard = async {
+                    let hearing = async {
                         speech::transcribe(endpoint, self.download(message, file, config).await?).await
                     };
-                    heard.await.map(|words| {
-                        remarks.extend(voice.remark(&t!(voice, "speech-heard", text = plain(&words, 1500))));
-                        input.text = [input.text.as_str(), &words].join("\n").trim().to_owned();
-                    })
+                    remarks.extend(match hearing.await {
+                        Ok(words) => {
+                            input.text = [input.text.as_str(), &words].join("\n").trim().to_owned();
+                            voice.remark(&t!(voice, "speech-heard", text = plain(&words, 1500)))
+                        }
+                        Err(error) => voice.announce(&t!(voice, "speech-failed", error = why(error))),
+                    });
                 }
-                (false, _) => {
-                    self.store(message, file, config).await.map(|stored| input.attachments.push(stored))
-                }
-            };
-            if let Err(error) = taken {
-                let (name, error) = (inline_code(&file.filename, 100), plain(&format!("{error:#}"), 200));
-                remarks.extend(voice.remark(&t!(voice, "download-failed", name = name, error = error)));
+                (false, _) => match self.store(message, file, config).await {
+                    Ok(stored) => input.attachments.push(stored),
+                    Err(error) => {
+                        let name = inline_code(&file.filename, 100);
+                        let failure = t!(voice, "download-failed", name = name, error = why(error));
+                        remarks.extend(voice.remark(&failure));
+                    }
+                },
             }
         }
         let stickers = message.content.sticker_items.as_deref().unwrap_or_default();
         input.text.extend(stickers.iter().map(|sticker| format!("\n[Sticker: {}]", sticker.name)));
 
-        let plain = message.attachments().next().is_none()
+        let plain = (message.is_voice_note() || message.attachments().next().is_none())
             && message.forwarded().next().is_none()
             && stickers.is_empty();
         Message { id: message.id, posted: wire::time_of(message.id), input, plain, remarks }
@@ -119,6 +120,17 @@ impl Discord {
         }
         Ok(bytes)
     }
+}
+
+/// A message's text with that of its embeds, which is all that an alert from another bot has.
+fn words_of(content: &wire::Content) -> String {
+    let embedded = content.embeds.iter().flat_map(|embed| {
+        let fields = embed["fields"].as_array().into_iter().flatten();
+        let fields = fields.flat_map(|field| [&field["name"], &field["value"]]);
+        [&embed["title"], &embed["url"], &embed["description"]].into_iter().chain(fields)
+    });
+    let lines = [content.text.as_str()].into_iter().chain(embedded.filter_map(|text| text.as_str()));
+    lines.collect::<Vec<_>>().join("\n").trim().to_owned()
 }
 
 /// The formats that models take.

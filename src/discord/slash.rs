@@ -6,14 +6,23 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::Discord;
-use crate::commands::{Spec, TABLE};
+use crate::commands::{Spec, TABLE, has_suggestions};
 use crate::markdown::shorten;
 use crate::voice::{Voice, t};
 
 const DESCRIPTION: usize = 100;
 
+/// Now and after each reload, which can change their language.
+pub(super) async fn register(discord: &Discord) {
+    let mut reloads = discord.bridge.reloads();
+    register_if_changed(discord).await;
+    while reloads.changed().await.is_ok() {
+        register_if_changed(discord).await;
+    }
+}
+
 /// One bulk write, and only if something changed: Discord allows few of them in a day.
-pub(super) async fn register(Discord { api, bridge, .. }: &Discord) {
+async fn register_if_changed(Discord { api, bridge, .. }: &Discord) {
     let config = bridge.config();
     let context_menu = json!({ "type": 3, "name": t!(config.voice(), "why-menu") });
     let commands: Value =
@@ -41,7 +50,12 @@ pub(super) async fn register(Discord { api, bridge, .. }: &Discord) {
 
 /// Its one option is the rest of the line, so that it is parsed exactly as the text form is.
 fn command(spec: &Spec, voice: &Voice) -> Value {
-    let option = json!({ "type": 3, "name": "args", "description": shorten(spec.usage, DESCRIPTION), "autocomplete": true });
+    let option = json!({
+        "type": 3,
+        "name": "args",
+        "description": shorten(spec.usage, DESCRIPTION),
+        "autocomplete": has_suggestions(spec),
+    });
     json!({
         "type": 1,
         "name": spec.name,

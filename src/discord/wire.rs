@@ -68,6 +68,7 @@ pub struct Content {
     #[serde(rename = "content")]
     pub text: String,
     pub attachments: Vec<Attachment>,
+    pub embeds: Vec<Value>,
     pub sticker_items: Option<Vec<Sticker>>,
 }
 

@@ -33,7 +33,7 @@ const REMINDER_BUTTONS: [(ReminderButton, &str); 3] = [
     (ReminderButton::Resume, "resume"),
     (ReminderButton::Remove, "remove"),
 ];
-const PICKS: [&str; 2] = ["model", "reasoning"];
+const PICKS: [&str; 7] = ["agent", "approvals", "mode", "model", "provider", "reasoning", "switch"];
 
 impl fmt::Display for Control {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

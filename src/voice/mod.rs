@@ -9,7 +9,7 @@ mod reminders;
 mod settings;
 mod turns;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use threadkeeper_actors::agent::Enforcement;
 use threadkeeper_actors::session::{self, Amendment, Modes, Notice, Preview, Session};
@@ -83,13 +83,16 @@ impl Voice {
 
     /// Something that needs `person`: the last message has the controls, and is the one that notifies.
     fn card(&self, text: &str, rows: Vec<Row>, person: Option<UserId>) -> Vec<Body> {
-        let mut bodies = self.bodies(text, CARD);
-        if let Some(last) = bodies.last_mut() {
-            last.text.extend(person.map(|person| format!("\n<@{person}>")));
-            (last.rows, last.ping, last.silent) = (rows, person, false);
-        }
-        bodies
+        addressed(self.bodies(text, CARD), rows, person)
     }
+}
+
+fn addressed(mut bodies: Vec<Body>, rows: Vec<Row>, person: Option<UserId>) -> Vec<Body> {
+    if let Some(last) = bodies.last_mut() {
+        last.text.extend(person.map(|person| format!("\n<@{person}>")));
+        (last.rows, last.ping, last.silent) = (rows, person, false);
+    }
+    bodies
 }
 
 impl session::Voice for Voice {
@@ -106,6 +109,7 @@ impl session::Voice for Voice {
 
             Notice::Queued { ahead } => remark(t!(self, "queued", ahead = ahead)),
             Notice::QueuedBehindPause => remark(t!(self, "queued-behind-pause")),
+            Notice::QueuedBehindQuestion => remark(t!(self, "queued-behind-question")),
             Notice::Steered => remark(t!(self, "steered")),
             Notice::SteerReturned { entry } => remark(t!(self, "steer-returned", text = self.excerpt(entry))),
             Notice::FromScript { text } => remark(t!(self, "from-script", text = plain(text, 4 * EXCERPT))),
@@ -151,7 +155,7 @@ impl session::Voice for Voice {
     fn amend(&self, card: &Body, change: &Amendment<'_>) -> Option<Body> {
         let line = match *change {
             Amendment::PartAnswered { question, part } => return self.part_answered(card, question, part),
-            Amendment::Settled { question, answer } => self.settled(card, question, answer),
+            Amendment::Settled { question, answer } => return Some(self.settled(card, question, answer)),
             Amendment::Resolved(Choice::Continue) => t!(self, "resolved-continue"),
             Amendment::Resolved(Choice::Retry) => t!(self, "resolved-retry"),
             Amendment::Resolved(Choice::Skip) => t!(self, "resolved-skip"),
@@ -181,7 +185,7 @@ impl session::Voice for Voice {
 fn amended(card: &Body, line: &str, disable: impl Fn(&Row) -> bool) -> Body {
     let rows =
         card.rows.iter().map(|row| Row { disabled: row.disabled || disable(row), ..row.clone() }).collect();
-    let text = Some(format!("{}\n{line}", card.text)).filter(|text| fits(text));
+    let text = Some(format!("{}\n{line}", card.text).trim_end().to_owned()).filter(|text| fits(text));
     Body {
         text: text.unwrap_or_else(|| card.text.clone()),
         rows,
@@ -208,29 +212,35 @@ fn buttons(buttons: impl IntoIterator<Item = (Control, String, Tone)>) -> Row {
 }
 
 /// A menu of as many `options`, given as value, label and description, as Discord takes.
+/// `None` if it takes none.
 pub fn menu(
     control: Control,
     placeholder: &str,
     multiple: bool,
     options: impl Iterator<Item = [String; 3]>,
-) -> Row {
+) -> Option<Row> {
     let option = |[value, text, description]: [String; 3]| MenuOption {
         value,
         label: label(&text, MENU_TEXT),
-        description: markdown::shorten(description.trim(), MENU_TEXT),
+        description: if description.trim().is_empty() || description == text {
+            String::new()
+        } else {
+            label(&description, MENU_TEXT)
+        },
     };
-    let options =
-        options.filter(|[value, ..]| value.len() <= MENU_TEXT).take(MENU_OPTIONS).map(option).collect();
-    let placeholder = label(placeholder, MENU_TEXT);
-    Row {
-        controls: Controls::Menu { id: control.to_string(), placeholder, options, multiple },
-        disabled: false,
-    }
+    let mut seen = BTreeSet::new();
+    let is_valid =
+        |[value, ..]: &[String; 3]| (1..=MENU_TEXT).contains(&value.len()) && seen.insert(value.clone());
+    let options: Vec<_> = options.filter(is_valid).take(MENU_OPTIONS).map(option).collect();
+    let (id, placeholder) = (control.to_string(), label(placeholder, MENU_TEXT));
+    (!options.is_empty())
+        .then_some(Row { controls: Controls::Menu { id, placeholder, options, multiple }, disabled: false })
 }
 
-/// Discord refuses a blank label.
+/// On one line, and never blank, which Discord refuses.
 fn label(text: &str, limit: usize) -> String {
-    markdown::shorten(Some(text.trim()).filter(|text| !text.is_empty()).unwrap_or("…"), limit)
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    markdown::shorten(if line.is_empty() { "…" } else { &line }, limit)
 }
 
 /// A time that each reader sees in their own zone: `R` relative to now, `f` in full.

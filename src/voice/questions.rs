@@ -3,74 +3,105 @@
 use threadkeeper_actors::session::{Question, Session};
 use threadkeeper_journal::*;
 
-use super::{Control, EXCERPT, MENU_OPTIONS, ROW, Voice, amended, buttons, menu, t, time};
+use super::{CARD, Control, EXCERPT, MENU_OPTIONS, ROW, Voice, addressed, amended, buttons, menu, t, time};
 use crate::markdown::{code_block, inline_code, plain};
+use crate::text::printable;
 
 /// The options of an approval, by their number in a button's id.
 pub const VERDICTS: [Answer; 3] = [Answer::AllowOnce {}, Answer::AllowAlways {}, Answer::Deny {}];
+/// Begins the line that says how to answer, which goes once there is nothing left to answer.
+const HINT: &str = "\n-# ";
 
 impl Voice {
     pub(super) fn question(&self, question: &Question, session: &Session) -> Vec<Body> {
         let person = session.turn().and_then(|turn| turn.author());
-        let verdict = |option, key, tone| {
-            (Control::Ask { question: question.id, part: 0, option: Some(option) }, t!(self, key), tone)
+        let verdicts = |labels: [(&str, Tone); 3]| {
+            let offered = (0..VERDICTS.len()).filter(|at| question.verdicts().contains(&VERDICTS[*at]));
+            let control = |option| Control::Ask { question: question.id, part: 0, option: Some(option) };
+            vec![buttons(offered.map(|at| (control(at), t!(self, labels[at].0), labels[at].1)))]
         };
-        let hint = |key| {
-            let expiry =
-                question.expires.map(|at| format!(" {}", t!(self, "question-expires", time = time(at, 'R'))));
-            format!("-# {}{}", t!(self, key), expiry.unwrap_or_default())
-        };
+        let always = ("button-always", Tone::Plain);
         match &question.ask {
             Ask::Approval { action } => {
-                let language = match action.class {
-                    ActionClass::Command => "sh",
-                    ActionClass::Edit => "diff",
-                    _ => "",
-                };
-                let heading = t!(self, "approval", tool = inline_code(&action.name, EXCERPT));
-                let text =
-                    format!("{heading}\n{}\n{}", code_block(language, &action.detail), hint("approval-hint"));
-                let always = action.offers_always.then(|| verdict(1, "button-always", Tone::Plain));
-                let choices = [
-                    Some(verdict(0, "button-allow", Tone::Primary)),
-                    always,
-                    Some(verdict(2, "button-deny", Tone::Danger)),
-                ];
-                self.card(&text, vec![buttons(choices.into_iter().flatten())], person)
+                let rows = verdicts([("button-allow", Tone::Primary), always, ("button-deny", Tone::Danger)]);
+                addressed(self.hinted(question, &self.action(action), &["approval-hint"]), rows, person)
             }
             Ask::Plan { plan } => {
-                let choices = buttons([
-                    verdict(0, "button-approve", Tone::Primary),
-                    verdict(2, "button-reject", Tone::Plain),
-                ]);
-                let ask = format!("{}\n{}", t!(self, "plan"), hint("approval-hint"));
-                [self.remark(plan), self.card(&ask, vec![choices], person)].concat()
+                let rows =
+                    verdicts([("button-approve", Tone::Primary), always, ("button-reject", Tone::Plain)]);
+                let card = self.hinted(question, &t!(self, "plan"), &["approval-hint"]);
+                [self.remark(plan), addressed(card, rows, person)].concat()
             }
-            Ask::Form { parts } => {
-                let numbered: Vec<_> = parts.iter().enumerate().collect();
-                let cards = numbered.chunks(ROW).enumerate().flat_map(|(index, group)| {
-                    let texts = group.iter().map(|(number, part)| self.part_text(question, *number, part));
-                    let text = texts.chain([hint("question-hint")]).collect::<Vec<_>>().join("\n");
-                    let rows = group
-                        .iter()
-                        .filter_map(|(number, part)| self.part_row(question, *number, part))
-                        .collect();
-                    // However many cards it takes, it is one buzz.
-                    let is_first = index == 0;
-                    let bodies = self.card(&text, rows, person.filter(|_| is_first));
-                    bodies.into_iter().map(move |body| Body { silent: body.silent || !is_first, ..body })
-                });
-                cards.collect()
-            }
+            Ask::Form { .. } => self.form(question, person),
         }
     }
 
+    fn action(&self, action: &Action) -> String {
+        let language = match action.class {
+            ActionClass::Command => "sh",
+            ActionClass::Edit => "diff",
+            _ => "",
+        };
+        let heading = t!(self, "approval", tool = inline_code(&action.name, EXCERPT));
+        match action.detail.trim() {
+            "" => heading,
+            // A control character could make a command read as another.
+            _ => format!("{heading}\n{}", code_block(language, &printable(&action.detail))),
+        }
+    }
+
+    /// As many parts to a card as fit, so that each one's controls are under its text.
+    fn form(&self, question: &Question, person: Option<UserId>) -> Vec<Body> {
+        let mut cards = Vec::<(Vec<usize>, String)>::new();
+        for (number, part) in question.parts().iter().enumerate() {
+            let more = self.part_text(question, number, part);
+            match cards.last_mut() {
+                Some((numbers, text))
+                    if numbers.len() < ROW && format!("{text}\n\n{more}").encode_utf16().count() <= CARD =>
+                {
+                    numbers.push(number);
+                    *text += &format!("\n\n{more}");
+                }
+                _ => cards.push((vec![number], more)),
+            }
+        }
+        let mut bodies = Vec::new();
+        for (numbers, text) in cards {
+            let parts = || numbers.iter().map(|number| (*number, &question.parts()[*number]));
+            let how = match parts().map(|(_, part)| (part.secret, !part.options.is_empty())).max() {
+                Some((true, _)) => "question-hint-secret",
+                Some((_, true)) => "question-hint",
+                _ => "question-hint-text",
+            };
+            let hints = if question.parts().len() > 1 { &[how, "question-hint-order"][..] } else { &[how] };
+            let rows = parts().filter_map(|(number, part)| self.part_row(question, number, part)).collect();
+            // However many cards it takes, it is one buzz.
+            let is_first = bodies.is_empty();
+            let card = addressed(self.hinted(question, &text, hints), rows, person.filter(|_| is_first));
+            bodies.extend(card.into_iter().map(|body| Body { silent: body.silent || !is_first, ..body }));
+        }
+        bodies
+    }
+
+    fn hinted(&self, question: &Question, text: &str, hints: &[&str]) -> Vec<Body> {
+        let expiry = question.expires.map(|at| t!(self, "question-expires", time = time(at, 'R')));
+        let hint = hints.iter().map(|key| t!(self, key)).chain(expiry).collect::<Vec<_>>().join(" ");
+        let mut bodies = self.bodies(text, CARD);
+        if let Some(last) = bodies.last_mut() {
+            last.text += &format!("{HINT}{hint}");
+        }
+        bodies
+    }
+
     fn part_text(&self, question: &Question, number: usize, part: &Part) -> String {
-        let mut lines = vec![format!("**{}{}**", prefix(question, number), plain(&part.text, 1000))];
+        let mut text = part.text.lines().map(|line| plain(line, usize::MAX)).filter(|line| !line.is_empty());
+        let heading = text.next().unwrap_or_else(|| "…".into());
+        let mut lines = vec![format!("**{}{heading}**", prefix(question, number))];
+        lines.extend(text);
         for (option, number) in part.options.iter().zip(1..).take(MENU_OPTIONS) {
-            let description = Some(plain(&option.description, 200)).filter(|text| !text.is_empty());
+            let description = Some(plain(&option.description, 300)).filter(|text| !text.is_empty());
             let description = description.map(|text| format!(" — {text}")).unwrap_or_default();
-            lines.push(format!("`{number}` {}{description}", plain(&option.label, 100)));
+            lines.push(format!("`{number}` {}{description}", plain(&option.label, 300)));
         }
         let unlisted = part.options.len().saturating_sub(MENU_OPTIONS);
         lines.extend((unlisted > 0).then(|| t!(self, "question-more-options", count = unlisted)));
@@ -91,36 +122,40 @@ impl Voice {
         } else {
             let options = options
                 .map(|(index, option)| [index.to_string(), option.label.clone(), option.description.clone()]);
-            Some(menu(control(None), &(prefix + &part.text), part.multiple, options))
+            menu(control(None), &(prefix + &part.text), part.multiple, options)
         }
     }
 
     pub(super) fn part_answered(&self, card: &Body, question: &Question, part: usize) -> Option<Body> {
-        let is_its_row = |row: &Row| part_of(row) == Some(part);
-        // A part without options has no row, and its answer goes on whichever card carries its text.
-        let is_here =
-            card.rows.iter().any(is_its_row) || card.text.contains(&format!("**{}", prefix(question, part)));
-        is_here.then(|| amended(card, &self.answer_line(question, part), is_its_row))
+        shows(card, question, part)
+            .then(|| amended(card, &self.answer_line(question, part), |row| part_of(row) == Some(part)))
     }
 
-    pub(super) fn settled(&self, card: &Body, question: &Question, answer: &Answer) -> String {
-        let key = match answer {
+    pub(super) fn settled(&self, card: &Body, question: &Question, answer: &Answer) -> Body {
+        let own: Vec<_> = (0..question.parts().len()).filter(|part| shows(card, question, *part)).collect();
+        let outcome = match answer {
+            Answer::Filled { .. } if own.is_empty() => t!(self, "settled-answered"),
             Answer::Filled { .. } => {
-                let lines = (0..question.parts().len()).map(|part| self.answer_line(question, part));
-                return lines
-                    .filter(|line| !card.text.contains(line))
-                    .take(ROW)
+                let lines = own.iter().map(|part| self.answer_line(question, *part));
+                lines
+                    .filter(|line| !card.text.lines().any(|shown| shown == line))
                     .collect::<Vec<_>>()
-                    .join("\n");
+                    .join("\n")
             }
-            Answer::AllowOnce {} => "settled-allowed",
-            Answer::AllowAlways {} => "settled-always",
-            Answer::Deny {} | Answer::Forbidden { .. } => "settled-denied",
-            Answer::Expired {} => "settled-expired",
-            Answer::Replaced {} => "settled-replaced",
-            Answer::Cancelled {} | Answer::Unaskable {} => "settled-cancelled",
+            Answer::AllowOnce {} => t!(self, "settled-allowed"),
+            Answer::AllowAlways {} => t!(self, "settled-always"),
+            Answer::Deny {} | Answer::Forbidden { .. } => t!(self, "settled-denied"),
+            Answer::Expired {} if question.asker == (Asker::Nobody {}) => t!(self, "settled-lapsed"),
+            Answer::Expired {} => t!(self, "settled-expired"),
+            Answer::Replaced {} => t!(self, "settled-replaced"),
+            Answer::Cancelled {} | Answer::Unaskable {} => t!(self, "settled-cancelled"),
         };
-        t!(self, key)
+        let mut card = card.clone();
+        if let Some(start) = card.text.rfind(HINT) {
+            let end = card.text[start + 1..].find('\n').map_or(card.text.len(), |length| start + 1 + length);
+            card.text.replace_range(start..end, "");
+        }
+        amended(&card, &outcome, |_| true)
     }
 
     fn answer_line(&self, question: &Question, part: usize) -> String {
@@ -134,6 +169,13 @@ impl Voice {
 /// Tells the parts of a form apart, where there are several.
 fn prefix(question: &Question, part: usize) -> String {
     if question.parts().len() > 1 { format!("Q{}: ", part + 1) } else { String::new() }
+}
+
+/// Whether `card` has the row of `part` or, for a part without one, its heading.
+fn shows(card: &Body, question: &Question, part: usize) -> bool {
+    let heading = format!("**{}", prefix(question, part));
+    card.rows.iter().any(|row| part_of(row) == Some(part))
+        || card.text.lines().any(|line| line.starts_with(&heading))
 }
 
 fn part_of(row: &Row) -> Option<usize> {

@@ -6,6 +6,8 @@ use threadkeeper_actors::session::{MIN_INTERVAL, Refusal};
 use super::{EXCERPT, Voice, t};
 use crate::markdown::{inline_code, plain};
 
+const LISTED: usize = 60;
+
 impl Voice {
     /// `None` for an input that was handled before: it has had its answer.
     pub fn failure(&self, error: &SendError) -> Option<String> {
@@ -19,8 +21,10 @@ impl Voice {
 
     /// As many `choices` as a message can reasonably list.
     pub fn choices<S: AsRef<str>>(&self, choices: impl IntoIterator<Item = S>) -> String {
-        let listed: Vec<_> =
-            choices.into_iter().take(100).map(|choice| inline_code(choice.as_ref(), 120)).collect();
+        let mut choices = choices.into_iter();
+        let mut listed: Vec<_> =
+            choices.by_ref().take(LISTED).map(|choice| inline_code(choice.as_ref(), 120)).collect();
+        listed.extend(choices.next().map(|_| "…".to_owned()));
         if listed.is_empty() {
             t!(self, "no-choices")
         } else {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use threadkeeper_actors::agent::Rules;
 use threadkeeper_actors::session::{Session, SettingsChange};
 use threadkeeper_journal::{Approvals, Settings, Verbosity};
 
@@ -26,7 +27,7 @@ impl Voice {
             SettingsChange::Switched => {
                 t!(self, "changed-switched", number = number, settings = self.settings(settings))
             }
-            SettingsChange::Model => t!(self, "changed-model", model = self.model(settings)),
+            SettingsChange::Model => t!(self, "changed-model", model = self.model(&conversation.in_force())),
             SettingsChange::Provider => {
                 t!(
                     self,
@@ -38,7 +39,7 @@ impl Voice {
             SettingsChange::Approvals => {
                 t!(self, "changed-approvals", approvals = approvals_name(settings.approvals))
             }
-            SettingsChange::Mode => t!(self, "changed-mode", mode = self.mode(settings)),
+            SettingsChange::Mode => t!(self, "changed-mode", mode = self.mode_and_gaps(settings)),
             SettingsChange::Named => {
                 return t!(
                     self,
@@ -71,15 +72,13 @@ impl Voice {
     }
 
     pub fn settings(&self, settings: &Settings) -> String {
-        let (agent, dir) = (plain(&settings.agent, EXCERPT), inline_code(&short_path(&settings.dir), 200));
-        t!(
-            self,
-            "settings",
-            agent = agent,
-            dir = dir,
-            model = self.model(settings),
-            mode = plain(&settings.mode, EXCERPT)
-        )
+        let facts = [
+            Some(plain(&settings.agent, EXCERPT)),
+            settings.model.as_ref().or(settings.reasoning.as_ref()).map(|_| self.model(settings)),
+            Some(t!(self, "in-mode", mode = plain(&settings.mode, EXCERPT))),
+            Some(inline_code(&short_path(&settings.dir), 200)),
+        ];
+        facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
 
     pub fn model(&self, settings: &Settings) -> String {
@@ -91,26 +90,27 @@ impl Voice {
         name.map_or_else(|| t!(self, "agents-default"), |name| inline_code(name, 120))
     }
 
-    /// The mode, with the truth about how much of it this agent is held to.
+    /// The mode's name. It is called read-only only if this agent is held to that.
     pub fn mode(&self, settings: &Settings) -> String {
+        let mode = self.modes.get_or_strict(&settings.mode);
+        let is_held = self.enforcement.get(&settings.agent).is_some_and(|enforces| enforces.read_only);
+        let note = (mode.read_only && is_held).then(|| format!(" ({})", t!(self, "mode-read-only")));
+        inline_code(&mode.name, EXCERPT) + &note.unwrap_or_default()
+    }
+
+    /// The same, and a line for each kind of its rules that this agent cannot enforce.
+    pub fn mode_and_gaps(&self, settings: &Settings) -> String {
         let (mode, agent) = (self.modes.get_or_strict(&settings.mode), plain(&settings.agent, EXCERPT));
-        let mut lines = vec![inline_code(&mode.name, EXCERPT)];
-        let Some(enforces) = self.enforcement.get(&settings.agent) else { return lines.concat() };
-        if mode.read_only && enforces.read_only {
-            lines[0] += &format!(" ({})", t!(self, "mode-read-only"));
-        }
-        let denies = |rules: &threadkeeper_actors::agent::Rules| rules.0.iter().any(|rule| !rule.allow);
+        let Some(enforces) = self.enforcement.get(&settings.agent) else { return self.mode(settings) };
+        let denies = |rules: &Rules| rules.0.iter().any(|rule| !rule.allow);
         let gaps = [
             (mode.read_only && !enforces.read_only, "mode-gap-read-only"),
             (denies(&mode.tools) && !enforces.tools, "mode-gap-tools"),
             (denies(&mode.skills) && !enforces.skills, "mode-gap-skills"),
         ];
-        lines.extend(
-            gaps.into_iter()
-                .filter(|(is_gap, _)| *is_gap)
-                .map(|(_, key)| t!(self, key, agent = agent.as_str())),
-        );
-        lines.join("\n")
+        let warnings =
+            gaps.iter().filter(|(is_gap, _)| *is_gap).map(|(_, key)| t!(self, key, agent = &*agent));
+        [self.mode(settings)].into_iter().chain(warnings).collect::<Vec<_>>().join("\n")
     }
 }
 

@@ -1,5 +1,7 @@
 //! A turn's progress card, and its answer.
 
+use std::path::Path;
+
 use threadkeeper_actors::session::{Preview, Session, Tool, Turn};
 use threadkeeper_journal::*;
 
@@ -7,6 +9,8 @@ use super::{CARD, EXCERPT, Voice, fits, short_path, t, tail_block, time};
 use crate::markdown::{self, inline_code, plain};
 
 const TOOLS_SHOWN: usize = 5;
+/// About one line on a phone.
+const FOOTER_PATH: usize = 40;
 
 impl Voice {
     pub(super) fn progress_card(&self, preview: &Preview, session: &Session) -> Body {
@@ -81,7 +85,7 @@ impl Voice {
             usage.model.as_ref().or(settings.model.as_ref()),
             usage.reasoning.as_ref().or(settings.reasoning.as_ref()),
         );
-        let names = [Some(&settings.agent), model, reasoning, Some(&short_path(&settings.dir))]
+        let names = [Some(&settings.agent), model, reasoning, Some(&path_ending(&settings.dir))]
             .map(|name| name.map(|name| plain(name, EXCERPT)));
         let facts =
             names.into_iter().chain([self.context_used(usage)]).flatten().filter(|_| self.display.footer);
@@ -104,6 +108,13 @@ impl Voice {
         let words = [entry.input.text.as_str()].into_iter().chain(names).chain(entry.input.quote.as_deref());
         plain(&words.collect::<Vec<_>>().join(" "), EXCERPT)
     }
+}
+
+/// Of a long path, the last directories, which are the ones that tell it from others.
+fn path_ending(path: &Path) -> String {
+    let path = short_path(path);
+    let fitting = path.match_indices('/').map(|(at, _)| &path[at..]).find(|end| end.len() < FOOTER_PATH);
+    fitting.filter(|_| path.len() > FOOTER_PATH).map_or(path.clone(), |end| format!("…{end}"))
 }
 
 pub(super) fn tool_line(tool: &Tool) -> String {

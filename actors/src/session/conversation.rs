@@ -39,6 +39,18 @@ pub struct Conversation {
     pub(super) is_primed: bool,
 }
 
+impl Conversation {
+    /// Its settings, with what the agent last reported wherever they leave the choice to the agent.
+    pub fn in_force(&self) -> Settings {
+        let (settings, usage) = (self.settings.clone(), self.usage.clone());
+        Settings {
+            model: settings.model.or(usage.model),
+            reasoning: settings.reasoning.or(usage.reasoning),
+            ..settings
+        }
+    }
+}
+
 impl Conversations {
     pub(super) fn evolve(&mut self, event: &Event) {
         match event {
@@ -58,9 +70,12 @@ impl Conversations {
             Event::ConversationNamed { conversation, name } => {
                 self.update(*conversation, |c| c.name = Some(name.clone()))
             }
-            Event::SettingsChanged { conversation, settings } => {
-                self.update(*conversation, |c| c.settings = settings.clone())
-            }
+            Event::SettingsChanged { conversation, settings } => self.update(*conversation, |c| {
+                if (&c.settings.provider, &c.settings.model) != (&settings.provider, &settings.model) {
+                    (c.usage.model, c.usage.reasoning) = (None, None);
+                }
+                c.settings = settings.clone();
+            }),
             Event::PlanApproved { conversation, mode } => {
                 self.update(*conversation, |c| c.settings.mode = mode.clone())
             }

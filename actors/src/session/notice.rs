@@ -14,6 +14,7 @@ pub enum Notice<'a> {
 
     Queued { ahead: usize },
     QueuedBehindPause,
+    QueuedBehindQuestion,
     Steered,
     SteerReturned { entry: &'a Entry },
     FromScript { text: &'a str },

@@ -148,12 +148,12 @@ impl Draft<'_> {
         }
     }
 
-    /// Tells `notice`, and remembers as cards its last message and any with controls.
+    /// Tells `notice`, and remembers as cards its last message and any that has controls or notifies.
     pub(super) fn show(&mut self, topic: Topic, notice: &Notice<'_>) {
         let bodies = self.cx.voice.say(notice, &self.session);
         let count = bodies.len();
         for (index, body) in bodies.into_iter().enumerate() {
-            let topic = (index + 1 == count || !body.rows.is_empty()).then_some(topic);
+            let topic = (index + 1 == count || !body.rows.is_empty() || !body.silent).then_some(topic);
             self.enqueue(Outgoing::Message { body, topic });
         }
     }

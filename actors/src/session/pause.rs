@@ -14,6 +14,7 @@ impl Draft<'_> {
         if let Some(turn) = self.session.turn().filter(|turn| turn.guard == Guard::Running) {
             self.emit(Event::TurnPaused { turn: turn.id });
         }
+        self.cancel_forgotten_secrets();
         // Whatever was unfinished in the backup may have run since it was taken.
         if was_restored {
             self.dismiss(Dismissal::Restored);

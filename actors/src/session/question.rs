@@ -134,9 +134,25 @@ impl Question {
         parts(&self.ask)
     }
 
+    /// What an approval can be answered with, in the order in which that is offered.
+    pub fn verdicts(&self) -> &'static [Answer] {
+        match &self.ask {
+            Ask::Form { .. } => &[],
+            Ask::Approval { action } if action.offers_always => {
+                &[Answer::AllowOnce {}, Answer::AllowAlways {}, Answer::Deny {}]
+            }
+            Ask::Approval { .. } | Ask::Plan { .. } => &[Answer::AllowOnce {}, Answer::Deny {}],
+        }
+    }
+
     fn is_form(&self) -> bool {
         matches!(self.ask, Ask::Form { .. })
     }
+}
+
+/// The item whose number, from 1, is `word`.
+fn numbered<'a, T>(items: &'a [T], word: &str) -> Option<&'a T> {
+    items.get(word.trim().parse::<usize>().ok()?.checked_sub(1)?)
 }
 
 /// What typed text means for `part`: options by number or by label, or else the text itself.
@@ -144,8 +160,7 @@ fn typed(part: &Part, text: &str) -> Vec<String> {
     let option = |word: &str| {
         let by_label =
             part.options.iter().find(|option| option.label.to_lowercase() == word.trim().to_lowercase());
-        let by_number = || part.options.get(word.trim().parse::<usize>().ok()?.checked_sub(1)?);
-        by_label.or_else(by_number).map(|option| option.label.clone())
+        by_label.or_else(|| numbered(&part.options, word)).map(|option| option.label.clone())
     };
     let list = |separators: &[char]| {
         let words = text.split(separators).filter(|word| !word.trim().is_empty());
@@ -240,8 +255,10 @@ impl Draft<'_> {
         let response = self.session.questions.open.iter().filter(was_seen).find_map(|question| {
             let response = match question.values.iter().position(Option::is_none) {
                 Some(part) => Response::Text { part, text: text.to_owned() },
-                // Anything but a plain yes or no is a message, and grants nothing.
-                None => Response::Verdict(self.cx.voice.verdict(text)?),
+                // Anything but a plain verdict is a message, and grants nothing.
+                None => Response::Verdict(
+                    numbered(question.verdicts(), text).cloned().or_else(|| self.cx.voice.verdict(text))?,
+                ),
             };
             Some((question.id, response))
         });
@@ -257,7 +274,11 @@ impl Draft<'_> {
         };
         let (part, values) = match response {
             Response::Verdict(_) if question.is_form() => return Err(Refusal::NoSuchOption),
-            Response::Verdict(answer) => {
+            Response::Verdict(mut answer) => {
+                // The card must not say "always" of an agent that cannot remember it.
+                if answer == (Answer::AllowAlways {}) && !question.verdicts().contains(&answer) {
+                    answer = Answer::AllowOnce {};
+                }
                 self.settle(id, answer, Some(by));
                 return Ok(());
             }
@@ -317,6 +338,14 @@ impl Draft<'_> {
     /// Cancels the questions that the agent was waiting on.
     pub(super) fn cancel_questions(&mut self) {
         self.settle_all(|question| question.asker != Asker::Nobody {}, &Answer::Cancelled {});
+    }
+
+    /// Cancels the half-answered forms whose secrets went with an earlier actor.
+    pub(super) fn cancel_forgotten_secrets(&mut self) {
+        let held_a_secret = |question: &Question| {
+            question.parts().iter().zip(&question.values).any(|(part, value)| part.secret && value.is_some())
+        };
+        self.settle_all(held_a_secret, &Answer::Cancelled {});
     }
 
     pub(super) fn withdraw_question(&mut self, asker: &Asker) {

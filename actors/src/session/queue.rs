@@ -163,6 +163,8 @@ impl Draft<'_> {
         self.admit_message(message, work, false)?;
         match guard {
             Some(Guard::Interrupted) => self.tell(&Notice::QueuedBehindPause),
+            // Its author may well believe that it was the answer.
+            _ if self.session.questions.blocks_agent() => self.tell(&Notice::QueuedBehindQuestion),
             _ if ahead > 0 => self.acknowledge(id, "⏳", &Notice::Queued { ahead }),
             _ => {}
         }

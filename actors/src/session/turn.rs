@@ -178,7 +178,11 @@ impl Draft<'_> {
         match (has_passed(turn.deadline), turn.stop) {
             (true, Some(_)) => self.dismiss(Dismissal::Stopped),
             (true, None) => self.request_stop(StopReason::TimeLimit),
-            (false, _) if has_passed(turn.progress_at) => {
+            (false, _) if !self.shows_progress(&turn.entry) => {
+                self.remove_card(Topic::Progress { turn: turn.id })
+            }
+            // Under an open question, a card that says "working" would be untrue.
+            (false, _) if has_passed(turn.progress_at) && !self.session.questions.blocks_agent() => {
                 self.show(Topic::Progress { turn: turn.id }, &Notice::Working)
             }
             (false, _) => {}
