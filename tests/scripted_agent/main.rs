@@ -10,6 +10,7 @@
 //! | `fail-load` | The next attempt to reopen a session fails, and removes the file |
 //! | `load-only` | It offers `session/load`, which replays history, and not `session/resume` |
 //! | `no-steering`, `reject-steers` | It does not offer steering; it offers it, and fails each steer |
+//! | `like-claude` | It gives its name as Claude, which makes it an agent that can compact |
 //! | `slow-start` | It does not answer `initialize` while the file exists |
 
 mod script;
@@ -101,7 +102,7 @@ impl Agent {
         let sessions = if self.has("load-only") { json!({}) } else { json!({ "resume": {} }) };
         json!({
             "protocolVersion": 1,
-            "agentInfo": { "name": "scripted" },
+            "agentInfo": { "name": if self.has("like-claude") { "claude" } else { "scripted" } },
             "agentCapabilities": { "loadSession": true, "sessionCapabilities": sessions, "promptCapabilities": { "image": true } },
             "_meta": { "steering": { "supported": !self.has("no-steering") } },
         })
@@ -154,13 +155,12 @@ impl Agent {
         std::thread::spawn(move || script::play(&agent, &id, &prompt));
     }
 
-    /// Asks the bridge, and waits for its answer.
-    fn request(&self, method: &str, mut params: Value) -> Value {
+    fn request(&self, method: &str, mut params: Value) -> mpsc::Receiver<Value> {
         let (id, (waiter, answer)) = (self.counter.fetch_add(1, Ordering::SeqCst), mpsc::channel());
         self.awaited.lock().unwrap().insert(id, waiter);
         params["sessionId"] = self.session.lock().unwrap().clone().into();
         send(json!({ "id": id, "method": method, "params": params }));
-        answer.recv().unwrap()
+        answer
     }
 
     fn say(&self, text: &str) {

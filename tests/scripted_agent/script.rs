@@ -11,6 +11,9 @@
 //! | `@approve COMMAND` | Asks permission, runs it if allowed, and says `decision: ` and which |
 //! | `@edit FILE` | The same for an edit, which creates the file |
 //! | `@ask SCHEMA` | Asks with a form of these JSON properties, and says `answer: ` and the result |
+//! | `@ask-secretly SCHEMA` | The same, but says only `action: ` and whether the form was accepted |
+//! | `@ask-aside SCHEMA` | Asks, and goes on without waiting for the answer |
+//! | `@permit CALL` | Asks permission, for one time only, for this JSON tool call, and says `decision: ` and which |
 //! | `@recall` | Says `recalled: ` and this session's earlier prompts |
 //! | `@model` | Says `model: ` and the model and level in force |
 //! | `@later TEXT` | Says it after the turn's end |
@@ -21,6 +24,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::atomic::Ordering;
+use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -53,10 +57,12 @@ pub fn play(agent: &Agent, id: &Value, prompt: &str) {
             "tools" => (0..argument.parse().unwrap()).for_each(|number: u32| tool(agent, &format!("tool {number}"), || ())),
             "approve" => guarded(agent, "execute", argument, argument),
             "edit" => guarded(agent, "edit", argument, &format!("touch {argument}")),
-            "ask" => {
-                let schema = json!({ "type": "object", "properties": argument.parse::<Value>().unwrap() });
-                let answer = agent.request("elicitation/create", json!({ "mode": "form", "message": "", "requestedSchema": schema }));
-                agent.say(&format!("answer: {answer}"));
+            "ask" => agent.say(&format!("answer: {}", ask(agent, argument).recv().unwrap())),
+            "ask-secretly" => agent.say(&format!("action: {}", ask(agent, argument).recv().unwrap()["action"])),
+            "ask-aside" => drop(ask(agent, argument)),
+            "permit" => {
+                let decision = permission(agent, argument.parse().unwrap(), &["allow_once", "reject_once"]);
+                agent.say(&format!("decision: {decision}"));
             }
             "recall" => agent.say(&format!("recalled: {}", earlier.replace('\n', " | "))),
             "model" => agent.say(&format!("model: {} {}", agent.option("model"), agent.option("effort"))),
@@ -98,14 +104,23 @@ fn shell(command: &str) {
     Command::new("sh").args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::null()).status().unwrap();
 }
 
-fn guarded(agent: &Agent, kind: &str, title: &str, command: &str) {
-    let options = ["allow_once", "allow_always", "reject_once"]
-        .map(|kind| json!({ "optionId": kind, "kind": kind, "name": kind }));
-    let call =
-        json!({ "toolCallId": "guarded", "title": title, "kind": kind, "rawInput": { "command": command } });
+fn ask(agent: &Agent, properties: &str) -> Receiver<Value> {
+    let schema = json!({ "type": "object", "properties": properties.parse::<Value>().unwrap() });
+    agent.request("elicitation/create", json!({ "mode": "form", "message": "", "requestedSchema": schema }))
+}
+
+fn permission(agent: &Agent, mut call: Value, kinds: &[&str]) -> String {
+    let options: Vec<_> =
+        kinds.iter().map(|kind| json!({ "optionId": kind, "kind": kind, "name": kind })).collect();
+    call["toolCallId"] = "guarded".into();
     let outcome =
         agent.request("session/request_permission", json!({ "toolCall": call, "options": options }));
-    let decision = outcome["outcome"]["optionId"].as_str().unwrap_or("cancelled");
+    outcome.recv().unwrap()["outcome"]["optionId"].as_str().unwrap_or("cancelled").to_owned()
+}
+
+fn guarded(agent: &Agent, kind: &str, title: &str, command: &str) {
+    let call = json!({ "title": title, "kind": kind, "rawInput": { "command": command } });
+    let decision = permission(agent, call, &["allow_once", "allow_always", "reject_once"]);
     if decision.starts_with("allow") {
         tool(agent, title, || shell(command));
     }

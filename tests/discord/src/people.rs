@@ -76,6 +76,13 @@ impl Draft<'_> {
         self.with("message_snapshots", json!([{ "message": snapshot }])).with("message_reference", reference)
     }
 
+    /// Adds an embed to the message that is being forwarded.
+    pub fn embed(mut self, title: &str, description: &str) -> Self {
+        self.message.extra["message_snapshots"][0]["message"]["embeds"] =
+            json!([{ "title": title, "description": description }]);
+        self
+    }
+
     pub fn sticker(self, name: &str) -> Self {
         let id = self.discord.shared.change(World::next_id);
         self.with("sticker_items", json!([{ "id": id.to_string(), "name": name, "format_type": 1 }]))

@@ -1,0 +1,87 @@
+//! The same commands through Discord's own picker.
+
+use super::*;
+
+fn registrations(rig: &Rig) -> usize {
+    rig.discord.requests().iter().filter(|request| request.path.ends_with("/commands")).count()
+}
+
+#[test]
+fn a_change_shows_in_the_thread_and_all_else_is_private() {
+    let (mut rig, thread) = talking("");
+    assert!(
+        rig.discord.slash(thread, "model", &[("args", "huge")]).wait_reply("no model `huge`").ephemeral()
+    );
+    assert!(rig.discord.slash(thread, "status", &[]).wait_reply("Agent: scripted").ephemeral());
+    assert!(rig.discord.slash(thread, "help", &[]).wait_reply("`/help`").ephemeral());
+    assert_eq!(rig.headlines(thread), ["echo: hello"]);
+
+    pick(&rig, &rig.discord.slash(thread, "model", &[]).wait_reply("Choices"), "large").wait_reply("✓");
+    rig.discord.slash(thread, "reasoning", &[("args", "max")]).wait_reply("✓ `/reasoning max`");
+    rig.restart();
+    rig.reply(thread, "now `large` (max)");
+    rig.ask(thread, "@model", "model: large max");
+}
+
+#[test]
+fn a_turn_can_be_steered_and_stopped() {
+    let (rig, thread) = busy("");
+    rig.discord.slash(thread, "steer", &[("args", "use \"tabs\"")]).wait_reply("✓");
+    let steer = wait_until("the steer", || rig.agent_calls("_session/steering").pop());
+    assert_eq!(steer["prompt"][0]["text"], "use \"tabs\"");
+    rig.discord.slash(thread, "stop", &[]).wait_reply("✓");
+    rig.reply(thread, "Stopped");
+}
+
+#[test]
+fn outside_a_thread_only_help_works() {
+    let rig = Rig::serving("");
+    rig.discord.slash(CHANNEL, "help", &[]).wait_reply("`/stop`");
+    rig.discord.slash(CHANNEL, "new", &[]).wait_reply("Mention me in a channel");
+    assert!(rig.json(&["sessions"]).is_empty());
+}
+
+#[test]
+fn suggestions_are_this_threads_valid_choices() {
+    let (rig, thread) = talking(&format!("agents.scripted.providers.local = {{}}{OTHER}"));
+    // A suggestion does not wait for an agent that is slow to start, and these do.
+    rig.say_each(thread, &["/model", "/agent other none"]);
+    rig.reply(thread, "no model `none`");
+    let work = rig.path("work").display().to_string();
+    for (command, typed, expected) in [
+        ("model", "", &["small", "large"][..]),
+        ("model", "LAR", &["large"]),
+        ("model", "default small\u{3000}", &["default small\u{3000}low", "default small\u{3000}high"]),
+        ("model", "large max ", &[]),
+        ("reasoning", "", &["low", "high"]),
+        ("agent", "oth", &["other"]),
+        ("agent", "other ~/x large u", &["other ~/x large ultra"]),
+        ("mode", "", &["build", "plan", "next"]),
+        ("provider", "", &["local", "reset"]),
+        ("approvals", "", &["ask", "edits", "all"]),
+        ("path", "", &[&work, "reset"]),
+        ("switch", "", &["1"]),
+    ] {
+        let suggested = rig.discord.autocomplete(thread, command, &[("args", typed)]).wait_choices();
+        assert_eq!(suggested, expected, "/{command} {typed}");
+    }
+    assert!(
+        rig.discord.acting_as(FRIEND).autocomplete(thread, "path", &[("args", "")]).wait_choices().is_empty()
+    );
+}
+
+#[test]
+fn they_are_registered_in_one_write_and_again_only_once_they_change() {
+    let (mut rig, thread) = talking("");
+    rig.discord.slash(thread, "status", &[]).wait_reply("idle");
+    rig.ask(thread, "/config reload", "was reloaded");
+    rig.restart();
+    rig.ask(thread, "again", "echo: again");
+    assert_eq!(registrations(&rig), 1);
+
+    rig.configure("language = 'zh-CN'");
+    rig.ask(thread, "/config reload", "配置已重新加载");
+    let is_translated = |command: &Value| command["description"] == "列出命令";
+    rig.discord.wait_for("new descriptions", |discord| discord.commands().into_iter().find(is_translated));
+    assert_eq!(registrations(&rig), 2);
+}

@@ -1,0 +1,78 @@
+//! Approvals: exactly what is allowed, by whom, and for how long.
+
+use super::*;
+
+const ONCE_ONLY: &str = r#"@permit {"title":"bash","kind":"execute","rawInput":{"command":"ls"}}"#;
+
+#[test]
+fn it_shows_the_exact_command_pings_whoever_started_the_turn_and_has_no_deadline() {
+    let rig = Rig::serving(TWO_PEOPLE);
+    let thread = rig.thread("hello");
+    let command = "echo '*a*' `date` <@5> > out";
+    let asked = rig.discord.acting_as(FRIEND).say(thread, &format!("@approve {command}"));
+    let card = rig.reply_after(thread, asked, "Allow");
+    assert!(card.content.contains(&format!("```sh\n{command}\n```")) && card.notified, "{card:?}");
+    assert_eq!(card.pinged, [Ping::User(FRIEND)]);
+    assert_eq!(labels(&card), ["Allow once", "Always allow", "Deny"]);
+    assert!(rig.wait_events(thread, "QuestionAsked", 1)[0]["expires"].is_null());
+}
+
+#[test]
+fn an_edit_shows_its_diff_and_keeps_it_once_answered() {
+    let rig = Rig::serving("");
+    let change = json!({ "type": "diff", "path": "a.sh", "oldText": "# old", "newText": "new \u{202e}" });
+    let (_, card) = asked(&rig, &format!("@permit {}", json!({ "kind": "edit", "content": [change] })));
+    rig.click(&card, "Deny");
+    let expected =
+        format!("🔐 Allow `edit`?\n```diff\na.sh\n-# old\n+new \u{fffd}\n```\n<@{OWNER}>\n🚫 Denied.");
+    assert_eq!(rig.wait_retired(&card).content, expected);
+}
+
+#[test]
+fn a_very_long_command_is_attached_whole_above_its_buttons() {
+    let rig = Rig::serving("");
+    let command = format!("{}; rm last", "true ".repeat(4000));
+    let (thread, card) = asked(&rig, &format!("@approve {command}"));
+    assert!(card.files[0].text().contains(&command) && card.content.contains("type yes or no"));
+    rig.click(&card, "Deny");
+    rig.reply(thread, "decision: reject_once");
+    assert_eq!(rig.wait_retired(&card).files.len(), 1);
+}
+
+#[test]
+fn a_button_its_label_its_number_or_a_plain_word_settles_it_and_the_card_tells_the_truth() {
+    let rig = Rig::serving("");
+    let thread = rig.thread("hello");
+    let clicked = rig.ask(thread, "@approve true", "Allow");
+    rig.click(&clicked, "Always allow");
+    rig.reply(thread, "decision: allow_always");
+    for (step, typed, decision, outcome) in [
+        ("@approve true", "Yes!", "allow_once", "✅ Allowed."),
+        ("@approve true", "always allow", "allow_always", "✅ Always allowed."),
+        ("@approve true", "3", "reject_once", "🚫 Denied."),
+        (ONCE_ONLY, "2", "reject_once", "🚫 Denied."),
+        (ONCE_ONLY, "always", "allow_once", "✅ Allowed."),
+    ] {
+        let card = rig.ask(thread, step, "Allow");
+        rig.ask(thread, typed, &format!("decision: {decision}"));
+        assert!(rig.wait_retired(&card).content.ends_with(outcome), "{typed}");
+    }
+}
+
+#[test]
+fn other_words_grant_nothing_and_their_author_is_told_that_the_agent_still_waits() {
+    let rig = Rig::serving("");
+    let (thread, card) = asked(&rig, "@approve touch x");
+    rig.ask(thread, "yes, but use y", "not taken as an answer");
+    rig.click(&card, "Deny");
+    rig.reply(thread, "echo: yes, but use y");
+    assert!(!rig.path("work/x").exists());
+}
+
+#[test]
+fn with_a_limit_an_unanswered_one_is_denied() {
+    let rig = Rig::serving("questions.approval_ttl = '1s'");
+    let (thread, card) = asked(&rig, "@approve touch x");
+    rig.reply(thread, "decision: reject_once");
+    assert!(rig.wait_retired(&card).content.contains("Expired") && !rig.path("work/x").exists());
+}
