@@ -65,6 +65,7 @@ impl CrashTest {
     async fn storm(&self, stage: &mut Stage, people: &mut People, rng: &mut Rng) -> anyhow::Result<()> {
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} kills, {msg}, {eta} left")?;
         let progress = ProgressBar::new(self.kills).with_style(style);
+        let (mut victim, mut last_kill) = (Victim::random(rng), Instant::now());
         while progress.position() < self.kills {
             // Most bridges get to connect. The others are struck while they start, or soon after.
             if rng.u8(..5) > 0 {
@@ -80,7 +81,13 @@ impl CrashTest {
                 people.decide();
                 sleep(TICK).await;
             }
-            progress.inc(u64::from(stage.kill(Victim::random(rng), rng)?));
+            if stage.kill(victim, rng)? {
+                progress.inc(1);
+                (victim, last_kill) = (Victim::random(rng), Instant::now());
+            } else if last_kill.elapsed() > PATIENCE {
+                // No agent has started for a long time. The count will say why.
+                victim = Victim::Bridge;
+            }
             // People do not wait for the bridge to come back.
             people.write();
             stage.revive()?;

@@ -19,7 +19,7 @@ const CONNECT_WITHIN: Duration = Duration::from_mins(1);
 
 const CONFIG: &str = r#"
 data_dir = "data"
-discord = { api_url = "${CHAT}", requests_per_second = 500 }
+discord = { api_url = "${CHAT}", requests_per_second = 5000 }
 limits = { live_agents = 8, messages_per_minute = 100000 }
 recovery = { detach_grace = "2m" }
 agents.recorded = { command = ["${BINARY}", "${AGENT}", "record"] }
@@ -71,6 +71,8 @@ impl Stage {
             earlier_sessions: 0,
             kills: BTreeMap::new(),
         };
+        // A bridge that lives for half a second cannot afford to pace its requests.
+        stage.discord.set_global_limit(false);
         stage.revive()?;
         // Nothing from before the first start ever runs, so nobody writes until then.
         stage.wait_connected().await?;

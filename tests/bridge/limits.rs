@@ -110,14 +110,14 @@ fn a_turn_that_prints_without_end_is_ended() {
 #[test]
 #[ignore = "takes a minute; scripts/test-limits runs it"]
 fn ten_thousand_messages_are_each_accepted_or_refused_and_none_accepted_is_lost() {
-    let rig = capped("discord.requests_per_second = 1000");
+    let rig = capped("");
     let thread = rig.discord.mention(CHANNEL, "@wait go\n@say released");
     rig.wait_events(thread, "ToolStarted", 1);
     for number in 0..10_000 {
         rig.discord.say(thread, &format!("m{number}"));
     }
     // The flood is its author's alone, so another person's command shows when all of it has been handled.
-    rig.configure(&format!("discord = {{ requests_per_second = 1000, allow_users = [{OWNER}, 7] }}"));
+    rig.configure(&format!("discord.allow_users = [{OWNER}, 7]"));
     signal(rig.pid(), Signal::HUP);
     wait_until("the reload", || rig.read("bridge.log").contains("reloaded").then_some(()));
     rig.discord.acting_as(7).say(thread, "/status");
