@@ -9,6 +9,7 @@ mod question;
 mod reminder;
 mod settings;
 mod turn;
+mod types;
 
 use std::time::Duration;
 
