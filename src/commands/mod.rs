@@ -15,7 +15,7 @@ mod status;
 mod table;
 mod turn;
 pub mod when;
-mod why;
+pub mod why;
 
 use threadkeeper_actors::session::{Change, Message, Request, Session};
 use threadkeeper_journal::{Body, MessageId, Settings, StreamId};

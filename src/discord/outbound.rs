@@ -154,6 +154,12 @@ impl Chat for Api {
         result.map(|_| None).map_err(|error| failure(error, false))
     }
 
+    async fn link(&self, channel: StreamId, message: MessageId) -> Option<String> {
+        let about: wire::Channel = self.rest.get(&format!("/channels/{channel}")).await.ok()?;
+        let guild = about.guild_id.map_or("@me".into(), |guild| guild.to_string());
+        Some(format!("https://discord.com/channels/{guild}/{channel}/{message}"))
+    }
+
     async fn find(
         &self,
         channel: StreamId,

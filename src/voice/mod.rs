@@ -19,6 +19,7 @@ pub use self::catalogue::Language;
 pub(crate) use self::catalogue::t;
 pub use self::control::{Control, ReminderButton};
 pub use self::questions::VERDICTS;
+pub use self::recovery::hold_key;
 pub use self::settings::{approvals_name, short_path};
 use crate::markdown::{self, plain};
 

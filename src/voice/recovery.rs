@@ -61,11 +61,7 @@ impl Voice {
         let why = match queued.standing {
             Standing::Waiting => return self.excerpt(&queued.entry),
             Standing::Steering => "standing-steering",
-            Standing::Held(Hold::Old) => "standing-old",
-            Standing::Held(Hold::Stopped) => "standing-stopped",
-            Standing::Held(Hold::UnknownSteer) => "standing-unknown-steer",
-            Standing::Held(Hold::AgentFailed) => "standing-agent-failed",
-            Standing::Held(Hold::Restored) => "standing-restored",
+            Standing::Held(why) => hold_key(why),
         };
         format!("{} ({})", self.excerpt(&queued.entry), t!(self, why))
     }
@@ -102,5 +98,15 @@ impl Voice {
             ExitCause::HandshakeTimedOut {} => t!(self, "cause-timeout"),
             ExitCause::CannotStart { error } => quoted(error),
         }
+    }
+}
+
+pub fn hold_key(why: Hold) -> &'static str {
+    match why {
+        Hold::Old => "standing-old",
+        Hold::Stopped => "standing-stopped",
+        Hold::UnknownSteer => "standing-unknown-steer",
+        Hold::AgentFailed => "standing-agent-failed",
+        Hold::Restored => "standing-restored",
     }
 }

@@ -19,6 +19,11 @@ pub trait Chat: Send + Sync {
         after: Option<MessageId>,
         body: &Body,
     ) -> Result<Option<MessageId>, Failure>;
+
+    /// An address that takes a person to `message`, if the service has such things.
+    async fn link(&self, _stream: StreamId, _message: MessageId) -> Option<String> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -89,6 +89,13 @@ impl Lane {
             return;
         }
         let reply = match self.route(&config, id, true).await {
+            // The mention that opened a thread stays in the channel, and so does its context menu.
+            Some(Route::New { place: Place::Mention { .. }, .. })
+                if let Some(message) = commands::why::subject(&invocation.text) =>
+            {
+                let voice = config.voice();
+                voice.remark(&commands::why::explain(&discord.bridge, voice, self.id, message).await)
+            }
             None | Some(Route::New { place: Place::Mention { .. }, .. }) => {
                 config.voice().remark(&match commands::parse(&invocation.text) {
                     Parsed::Command(spec, _) if spec.name == "help" => commands::help_text(config.voice()),

@@ -1,0 +1,116 @@
+//! Standard output. All journal text goes through here, so none of it can steer a terminal.
+
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+
+use clap::builder::styling::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use jiff::tz::TimeZone;
+use serde_json::Value;
+use threadkeeper_journal::Timestamp;
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use crate::config::Config;
+use crate::text::printable;
+
+pub const PLAIN: Style = Style::new();
+pub const DIM: Style = Style::new().dimmed();
+pub const BOLD: Style = Style::new().bold();
+pub const RED: Style = AnsiColor::Red.on_default().bold();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const BLUE: Style = AnsiColor::Blue.on_default().bold();
+pub const MAGENTA: Style = AnsiColor::Magenta.on_default();
+
+pub struct Screen {
+    out: BufWriter<StdoutLock<'static>>,
+    colours: bool,
+    pub zone: TimeZone,
+}
+
+impl Screen {
+    pub fn new(config: &Config) -> Self {
+        let colours = io::stdout().is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        Self { out: BufWriter::new(io::stdout().lock()), colours, zone: config.time_zone.clone() }
+    }
+
+    /// One line of cells, two spaces apart.
+    pub fn line<T: AsRef<str>>(&mut self, cells: impl IntoIterator<Item = (Style, T)>) -> io::Result<()> {
+        let paint = |(style, text): (Style, T)| {
+            let (style, text) = (if self.colours { style } else { PLAIN }, printable(text.as_ref()));
+            format!("{style}{text}{style:#}")
+        };
+        let cells: Vec<_> = cells.into_iter().map(paint).collect();
+        writeln!(self.out, "{}", cells.join("  ").trim_end())
+    }
+
+    pub fn json(&mut self, object: &Value) -> io::Result<()> {
+        writeln!(self.out, "{}", json_line(object))
+    }
+
+    pub fn time(&self, at: Timestamp) -> String {
+        local(at, &self.zone, "%F %T")
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+/// JSON may hold some control characters as they are. Escaped, they mean the same and are harmless.
+fn json_line(object: &Value) -> String {
+    let mut line = String::new();
+    for c in object.to_string().chars() {
+        match crate::text::is_unprintable(c) {
+            true => line += &format!("\\u{:04x}", u32::from(c)),
+            false => line.push(c),
+        }
+    }
+    line
+}
+
+/// Serialises as RFC 3339, in UTC.
+pub fn instant(at: Timestamp) -> jiff::Timestamp {
+    let millis = i64::try_from(at.0).unwrap_or(i64::MAX);
+    jiff::Timestamp::from_millisecond(millis).unwrap_or(jiff::Timestamp::MAX)
+}
+
+pub fn local(at: Timestamp, zone: &TimeZone, format: &str) -> String {
+    zone.to_datetime(instant(at)).strftime(format).to_string()
+}
+
+/// `text` as one line of at most `columns`.
+pub fn fit(text: &str, columns: usize) -> String {
+    let words: Vec<_> = text.split_whitespace().take(columns).collect();
+    let line = printable(&words.join(" "));
+    if line.width() <= columns {
+        return line;
+    }
+    let mut used = 0;
+    let fits = |grapheme: &&str| {
+        used += grapheme.width();
+        used < columns
+    };
+    line.graphemes(true).take_while(fits).chain(["…"]).collect()
+}
+
+pub fn pad(text: &str, columns: usize) -> String {
+    format!("{text}{}", " ".repeat(columns.saturating_sub(text.width())))
+}
+
+/// `1 thread`, `2 threads`.
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    match number.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        number => format!("{number} {noun}s"),
+    }
+}
+
+/// A bar on stderr, if that is a terminal. It leaves nothing behind.
+pub fn progress(doing: &'static str, total: u64) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {eta}").expect("a valid template");
+    ProgressBar::new(total).with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear)
+}
