@@ -17,7 +17,7 @@ fn which_colour() -> Value {
 }
 
 #[test]
-fn every_tool_has_a_plain_schema_and_the_server_ends_with_its_agent() {
+fn every_tool_has_a_plain_schema() {
     let scene = Scene::new("");
     let mut tools = Tools::of(&scene);
     let listed = tools.list();
@@ -34,6 +34,14 @@ fn every_tool_has_a_plain_schema_and_the_server_ends_with_its_agent() {
     for unportable in ["$ref", "oneOf", "anyOf", "null", "format"] {
         assert!(!listed.to_string().contains(unportable), "{unportable} in {listed}");
     }
+}
+
+#[test]
+fn the_server_ends_with_its_agent_even_while_it_waits_for_a_bridge() {
+    let mut scene = Scene::new("");
+    let mut tools = Tools::of(&scene);
+    scene.kill();
+    tools.begin("reminder_list", json!({}));
     tools.server.stdin.take();
     assert!(wait_until("the server to exit", || tools.server.try_wait().unwrap()).success());
 }
