@@ -30,6 +30,7 @@ pub fn has_suggestions(spec: &Spec) -> bool {
         "queue",
         "quiet",
         "reasoning",
+        "reminders",
         "switch",
     ]
     .contains(&spec.name)
@@ -71,6 +72,8 @@ pub async fn complete(bridge: &Arc<Bridge>, session: &Session, spec: &Spec, type
         ("agent" | "provider", []) => known_and(&["reset"]),
         ("mode", []) => known_and(&["next"]),
         ("queue", []) => known_and(&["drop", "clear"]),
+        ("reminders", []) => known_and(&["pause", "resume", "remove"]),
+        ("reminders", [_]) => session.reminders.all.keys().map(ToString::to_string).collect(),
         ("quiet", []) => known_and(&["full", "compact", "quiet"]),
         ("config", []) => known_and(&["reload"]),
         (_, []) => known_and(&[]),

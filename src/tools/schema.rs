@@ -33,7 +33,7 @@ pub enum Tool {
         /// Markdown to post with it.
         caption: Option<String>,
     },
-    /// Ask the person, and wait for the answer. Options become buttons; they can always type something else.
+    /// Ask the person, and wait for the answer. Options become buttons; they can always type something else. The answer can take many minutes: keep waiting, since ending your turn closes the question.
     AskUser {
         /// From 1 to 10.
         questions: Vec<Question>,
