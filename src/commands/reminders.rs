@@ -12,7 +12,10 @@ use crate::voice::t;
 const DESCRIPTION: usize = 200;
 
 pub async fn remind(call: &Call<'_>) -> Planned {
-    add(call, false)
+    match first_word(call.args).0 {
+        "list" | "del" => reminders(call).await,
+        _ => add(call, false),
+    }
 }
 
 pub async fn monitor(call: &Call<'_>) -> Planned {
@@ -26,9 +29,12 @@ pub async fn reminders(call: &Call<'_>) -> Planned {
         ("" | "list", _, _) if rest.is_empty() => {
             return Ok(Plan::Show(call.voice.reminder_list(&call.session.reminders)));
         }
-        ("pause", Ok(reminder), _) => ReminderOrder::Pause { reminder, reason: reason.to_owned() },
-        ("resume", Ok(reminder), "") => ReminderOrder::Resume(reminder),
-        ("remove" | "delete", Ok(reminder), "") => ReminderOrder::Remove(reminder),
+        ("add", ..) => return add(call, false),
+        ("pause" | "disable", Ok(reminder), _) => {
+            ReminderOrder::Pause { reminder, reason: reason.to_owned() }
+        }
+        ("resume" | "enable", Ok(reminder), "") => ReminderOrder::Resume(reminder),
+        ("remove" | "delete" | "del" | "rm", Ok(reminder), "") => ReminderOrder::Remove(reminder),
         _ => return Err(call.usage()),
     })
 }
@@ -51,13 +57,15 @@ fn add(call: &Call<'_>, monitor: bool) -> Planned {
 /// The schedule, and the text that follows it.
 fn schedule<'a>(call: &Call<'a>, monitor: bool) -> Result<(Schedule, &'a str), String> {
     let read = |when: When, text| when.read(text, Timestamp::now(), &call.config.time_zone);
-    let args = after("me", call.args).unwrap_or(call.args);
+    let args = after("me", call.args).or(after("add", call.args)).unwrap_or(call.args);
     let (keyword, rest) = first_word(args);
     let Some(when) = When::named(keyword) else {
-        // As in `/timer 20m TEXT`, `/monitor 10m TEXT` and `/at 17:30 TEXT`.
-        return match read(if monitor { When::Every } else { When::In }, args)
-            .or_else(|_| read(When::At, args))
-        {
+        // As in `/timer 20m TEXT`, `/monitor 10m TEXT`, `/at 17:30 TEXT` and `/cron add 0 9 * * 1 TEXT`.
+        let guessed = match call.spec.name {
+            "reminders" => read(When::Cron, args),
+            _ => read(if monitor { When::Every } else { When::In }, args).or_else(|_| read(When::At, args)),
+        };
+        return match guessed {
             Err(Unclear::Form(_)) => Err(call.usage()),
             guessed => guessed.map_err(|unclear| call.voice.unclear(&unclear)),
         };

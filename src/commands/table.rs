@@ -51,7 +51,7 @@ table! {
     "handoff", "" => repository::handoff;
 
     "remind" | "timer" | "at", "in 20m|at 17:30|every 1h|cron \"0 9 * * 1-5\" TEXT" => reminders::remind;
-    "monitor", "every 10m TEXT" => reminders::monitor;
+    "monitor" | "heartbeat" | "hb", "every 10m TEXT" => reminders::monitor;
     "reminders" | "cron", "[pause|resume|remove N]" => reminders::reminders;
 
     "why", "[MESSAGE]" => why::why;

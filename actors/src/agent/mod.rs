@@ -20,7 +20,7 @@ mod wording;
 use serde_json::Value;
 use threadkeeper_journal::Handshake;
 
-pub use self::{intent::*, launch::*, signal::*};
+pub use self::{intent::*, launch::*, pi::adopt_pi_session, signal::*};
 
 pub trait Protocol: Send {
     /// The agent printed `frame`. Frames that mean nothing to us are skipped.

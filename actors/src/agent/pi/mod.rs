@@ -12,6 +12,7 @@ mod tests;
 
 use serde_json::{Value, json};
 
+pub use self::session::adopt as adopt_pi_session;
 use self::{one_shot::OneShot, rpc_mode::RpcMode};
 use super::{Driver, Enforcement};
 

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -31,6 +31,18 @@ pub fn opened(launch: &Launch, id: &str, signals: &mut Vec<Signal>) {
         signals.push(Signal::SessionLost);
     }
     signals.push(Signal::Session { id });
+}
+
+/// Copies a session that Pi stored elsewhere into a thread's `state_dir`, and returns our id for it.
+pub fn adopt(file: &Path, state_dir: &Path, name: &str) -> io::Result<String> {
+    let directory = directory(&Launch { state_dir: state_dir.to_owned(), ..Launch::default() });
+    let copy = directory.join(format!("{name}.jsonl"));
+    fs::create_dir_all(directory)?;
+    io::copy(&mut File::open(file)?, &mut File::create(&copy)?)?;
+    File::open(&copy)?.sync_all()?;
+    let header = serde_json::Deserializer::from_reader(BufReader::new(File::open(copy)?)).into_iter().next();
+    let header: Value = header.and_then(Result::ok).unwrap_or_default();
+    Ok(format!("{name}:{}", header["id"].as_str().unwrap_or_default()))
 }
 
 /// Readies the file. An empty one gets its id at once, so a session that was never prompted can be resumed.
