@@ -11,7 +11,7 @@ use threadkeeper_actors::keeper;
 
 use self::logging::LogFormat;
 use crate::config::Source;
-use crate::{crash_test, demo, operations, tools, upkeep, views};
+use crate::{crash_test, demo, import, operations, tools, upkeep, views};
 
 /// Run coding agents from Discord threads, with nothing lost or repeated across crashes.
 #[derive(Parser)]
@@ -51,6 +51,9 @@ enum Command {
     /// Verify, back up, restore, move or shrink the journal
     #[command(subcommand)]
     Journal(upkeep::Command),
+    /// Move here from another bridge
+    #[command(subcommand)]
+    Import(import::Command),
     /// Kill real bridges, keepers and agents at random under traffic, and count what went wrong
     CrashTest(crash_test::CrashTest),
     #[command(flatten)]
@@ -80,6 +83,7 @@ impl Cli {
             Command::Tools(command) => block_on(command.run(config)),
             Command::Views(view) => view.show(&config()?),
             Command::Journal(command) => block_on(command.run(config()?)),
+            Command::Import(command) => block_on(command.run()),
             Command::CrashTest(test) => block_on(test.run()),
             Command::Manual(command) => command.print(),
             Command::Keeper { orders } => Ok(keeper::run(&orders)?),

@@ -24,11 +24,12 @@ use threadkeeper_journal::{Location, Settings, StreamId};
 
 pub use self::agents::{Agent, DEMO, is_predefined};
 pub use self::file::Speech;
+pub use self::parse::is_cc_connects_file;
 use self::project::Places;
 pub use self::project::{Project, agent_name};
 pub use self::source::{Source, base_dir};
-pub use self::values::expand_home;
 use self::values::{Count, Limit, Span, Template};
+pub use self::values::{expand, expand_home};
 use crate::voice::Voice;
 
 pub struct Config {

@@ -22,6 +22,10 @@ pub fn read(path: &Path) -> anyhow::Result<String> {
     text::decode(&bytes).with_context(|| format!("{} is not text; save it as UTF-8", path.display()))
 }
 
+pub fn is_cc_connects_file(path: &Path) -> bool {
+    read(path).is_ok_and(|source| is_cc_connects(&source))
+}
+
 /// Only in cc-connect's config does a project have platforms, or a table for its agent.
 pub fn is_cc_connects(source: &str) -> bool {
     let table: toml::Table = source.parse().unwrap_or_default();

@@ -49,8 +49,12 @@ impl TryFrom<String> for Text {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        Template(text).expand().map(|text| Self(expand_home(&text)))
+        expand(&text).map(Self)
     }
+}
+
+pub fn expand(text: &str) -> Result<String, String> {
+    Template(text.to_owned()).expand().map(|text| expand_home(&text))
 }
 
 pub fn expand_home(path: &str) -> String {

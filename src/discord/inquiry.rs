@@ -5,13 +5,13 @@ use anyhow::{Context, bail, ensure};
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::Value;
-use threadkeeper_journal::{StreamId, UserId};
+use threadkeeper_journal::{Place, StreamId, UserId};
 
 use super::access::project_for;
 use super::rest::{Error, Rest};
 use super::wire::{self, Channel, Id, Kind, Member};
 use super::{BAD_TOKEN, Identity, NO_CONTENT_INTENT};
-use crate::config::Config;
+use crate::config::{Config, Project};
 
 const ADMINISTRATOR: u64 = 1 << 3;
 const VIEW_CHANNEL: u64 = 1 << 10;
@@ -40,6 +40,13 @@ pub struct Reach {
     pub name: String,
     pub is_visible: bool,
     pub lacks: Vec<&'static str>,
+}
+
+/// A thread or a direct message, and the project that it leads to.
+pub struct Found<'a> {
+    pub place: Place,
+    pub title: Option<String>,
+    pub project: &'a Project,
 }
 
 #[derive(Deserialize)]
@@ -89,6 +96,23 @@ impl Inquiry {
 
     pub async fn can_see(&self, channel: u64) -> anyhow::Result<bool> {
         Ok(self.get::<Channel>(&format!("/channels/{channel}")).await?.is_some())
+    }
+
+    /// The inner error says why no thread of ours can be there.
+    pub async fn place<'a>(
+        &self,
+        id: StreamId,
+        config: &'a Config,
+    ) -> anyhow::Result<Result<Found<'a>, &'static str>> {
+        let Some(channel) = self.get::<Channel>(&format!("/channels/{id}")).await? else {
+            return Ok(Err("was deleted, or is closed to the bot"));
+        };
+        let (place, project) = match channel.kind() {
+            Kind::Thread { parent } => (Place::Thread { parent }, project_for(config, id, Some(parent))),
+            Kind::Direct => (Place::Direct {}, config.project_in(&[id.0]).or(config.projects.first())),
+            Kind::Text | Kind::Forum | Kind::Other => return Ok(Err("is a channel, and not a thread")),
+        };
+        Ok(project.map(|project| Found { place, title: channel.name, project }).ok_or("leads to no project"))
     }
 
     /// The text channels and forums of the bot's servers that lead to a project.

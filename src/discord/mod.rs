@@ -26,11 +26,11 @@ use anyhow::{Context, bail};
 use secrecy::SecretString;
 use serde_json::Value;
 use threadkeeper_actors::Task;
-use threadkeeper_journal::{Files, MessageId, StreamId, Timestamp, UserId};
+use threadkeeper_journal::{Files, Journal, MessageId, StreamId, Timestamp, UserId};
 
 use self::access::Access;
 use self::backlog::Backlog;
-pub use self::inquiry::{Inquiry, Reach};
+pub use self::inquiry::{Found, Inquiry, Reach};
 pub use self::outbound::Api;
 use self::rest::Rest;
 use crate::bridge::Bridge;
@@ -80,6 +80,18 @@ pub async fn log_in(config: &Config, token: &SecretString) -> anyhow::Result<Arc
         bot: bot.id,
     };
     Ok(Arc::new(Api::new(rest, identity, Files::new(&config.data_dir), config.voice().language)))
+}
+
+/// Another bridge has answered for this bot `until` then. If we first started before that, we would
+/// catch up on what it handled, so our first start moves to now. Returns whether it did.
+pub async fn pass_over_history(journal: &Journal, until: jiff::Timestamp) -> anyhow::Result<bool> {
+    let (first_start, now) = (journal.read(|reader| reader.note(FIRST_START)).await?, Timestamp::now());
+    let until = Timestamp(until.as_millisecond().try_into().unwrap_or_default());
+    let overlaps = first_start.is_some_and(|id| wire::time_of(MessageId(id)) < until);
+    if overlaps {
+        journal.set_note(FIRST_START.into(), wire::id_at(now).0).await?;
+    }
+    Ok(overlaps)
 }
 
 /// What the ingress, the lanes and the catch-up share.
