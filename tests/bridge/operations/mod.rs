@@ -3,6 +3,7 @@
 mod config;
 mod doctor;
 mod init;
+mod installed;
 mod manual;
 mod monitoring;
 mod restart;
