@@ -21,7 +21,8 @@ const UP_TO_DATE: &str = "discord:up-to-date";
 const SKEW: Duration = Duration::from_mins(10);
 
 impl Discord {
-    /// The channels of `guilds`, and the direct messages, whose last message lies past their cursor.
+    /// The channels of `guilds`, and the direct messages, whose last message lies past their cursor, or
+    /// whose queued messages may have been changed.
     pub(super) async fn channels_with_news(&self, guilds: &[Id]) -> Vec<StreamId> {
         let up_to_date =
             self.bridge.patiently(|| self.bridge.journal.read(|reader| reader.note(UP_TO_DATE))).await;
@@ -36,7 +37,7 @@ impl Discord {
         for channel in channels.into_iter().filter(|channel| channel.kind() != Kind::Forum) {
             // A forum post's first message has the post's own id, and need not count as its last.
             let last = channel.last_message_id.unwrap_or(MessageId(channel.id.0));
-            if last > self.cursor(channel.id).await {
+            if last > self.cursor(channel.id).await || self.has_queue(channel.id).await {
                 with_news.push(channel.id);
             }
         }

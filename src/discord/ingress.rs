@@ -55,9 +55,7 @@ impl Ingress {
                 let message: Box<wire::Message> = wire::read(data)?;
                 self.send(message.channel_id, Job::Posted(message));
             }
-            // A pin or a link preview is an update too, and would undo a voice note's transcript.
-            "MESSAGE_UPDATE" if data["edited_timestamp"].is_string() && data["author"]["bot"] != true => {
-                data["content"].as_str()?;
+            "MESSAGE_UPDATE" if data["content"].is_string() && data["author"]["bot"] != true => {
                 let message: Box<wire::Message> = serde_json::from_value(data).ok()?;
                 self.send(message.channel_id, Job::Edited(message));
             }

@@ -55,6 +55,7 @@ pub struct Message {
     #[serde(default, rename = "type")]
     pub kind: u8,
     pub flags: Option<u64>,
+    pub edited_timestamp: Option<String>,
     #[serde(flatten)]
     pub content: Content,
     pub message_reference: Option<MessageReference>,

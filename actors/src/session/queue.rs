@@ -19,6 +19,8 @@ pub struct Queue {
 pub struct Queued {
     pub entry: Entry,
     pub standing: Standing,
+    /// It has been offered to a running turn, whatever came of that.
+    pub was_steer: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +46,7 @@ impl Queue {
                 (queued.standing, queued.entry.conversation) = (Standing::Waiting, *conversation);
             }),
             Event::SteerSent { entry, .. } => {
-                self.update(*entry, |queued| queued.standing = Standing::Steering)
+                self.update(*entry, |queued| (queued.standing, queued.was_steer) = (Standing::Steering, true))
             }
             Event::MessageWithdrawn { entry }
             | Event::TurnStarted { entry, .. }
@@ -72,7 +74,7 @@ impl Queue {
             self.has_several_authors |= *self.sole_author.get_or_insert(author.id) != author.id;
         }
         let place = if entry.urgent { 0 } else { self.entries.len() };
-        self.entries.insert(place, Queued { entry, standing: Standing::Waiting });
+        self.entries.insert(place, Queued { entry, standing: Standing::Waiting, was_steer: false });
     }
 
     fn update(&mut self, id: EntryId, change: impl FnOnce(&mut Queued)) {

@@ -133,7 +133,7 @@ impl World {
     }
 
     fn change(&mut self, id: MessageId) -> Change {
-        match self.env.rng.u32(..7) {
+        match self.env.rng.u32(..8) {
             0 | 1 => Change::NewConversation {
                 name: None,
                 settings: settings(self.env.pick(&["one", "one", "other"])),
@@ -143,6 +143,7 @@ impl World {
             3 => Change::Model { model: self.env.chance(70).then(|| "large".into()), reasoning: None },
             4 => Change::Mode(self.env.pick(&["build", "plan", "compose"]).into()),
             5 => Change::NextMode,
+            6 => Change::Verbosity(self.env.chance(50).then_some(Verbosity::Quiet)),
             _ => Change::Approvals(Approvals::Edits),
         }
     }

@@ -1,11 +1,12 @@
 //! One channel's events, handled one at a time and in order, after whatever history it missed.
 
 mod admit;
+mod amend;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use threadkeeper_actors::session::{Command, Request, Which};
+use threadkeeper_actors::session::{Command, Request};
 use threadkeeper_journal::{Cause, MessageId, StreamId, Timestamp};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -74,12 +75,8 @@ impl Lane {
         match job {
             Job::Nothing => {}
             Job::Posted(message) => self.take(&message).await,
-            Job::Edited(message) if message.is_human() => {
-                let text = message.text_without(discord.api.identity.bot);
-                self.amend(message.id, Request::Edit { message: message.id, text }).await;
-            }
-            Job::Edited(_) => {}
-            Job::Deleted(id) => self.amend(id, Request::Withdraw(Which::Message(id))).await,
+            Job::Edited(message) => self.edited(&message).await,
+            Job::Deleted(id) => self.deleted(id).await,
             Job::Gone if discord.bridge.knows(self.id).await => {
                 drop(discord.bridge.hub.send(self.id, None, Command::ThreadDeleted).await)
             }
@@ -99,17 +96,6 @@ impl Lane {
         self.unsaved = self.unsaved.max(Some(message.id));
     }
 
-    /// Changes or withdraws a message, if it is still queued. The receipt says in which thread.
-    async fn amend(&self, id: MessageId, request: Request) {
-        let bridge = &self.discord.bridge;
-        let receipt = bridge.journal.read(move |reader| reader.receipt(&Cause::message(id))).await;
-        if let Ok(Some((stream, _))) = receipt
-            && bridge.knows(stream).await
-        {
-            let _ = bridge.hub.send(stream, None, request).await;
-        }
-    }
-
     async fn catch_up(&mut self) {
         let discord = self.discord.clone();
         while let Some(arrears) = discord.backlog.arrears(self.id).await {
@@ -119,6 +105,7 @@ impl Lane {
                 discord.backlog.wait_for(parent).await;
             }
             self.save_cursor().await;
+            self.reread_queue().await;
             let was_readable = self.read_history().await;
             if discord.backlog.settle(self.id, &arrears, was_readable) {
                 discord.bridge.hub.caught_up(self.id);

@@ -44,7 +44,9 @@ fn busy(config: &str) -> (Rig, u64) {
 fn assert_refused(rig: &Rig, thread: u64, cases: &[(&str, &str)]) {
     let changes = || {
         let mut events = rig.events(thread);
-        events.retain(|event| !event["type"].as_str().unwrap().starts_with("Reply"));
+        let is_incidental =
+            |kind: &str| kind.starts_with("Reply") || ["AgentDetached", "AgentReattached"].contains(&kind);
+        events.retain(|event| !is_incidental(event["type"].as_str().unwrap()));
         events
     };
     let before = changes();

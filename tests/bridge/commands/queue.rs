@@ -40,3 +40,32 @@ fn editing_or_deleting_a_message_counts_only_while_it_is_queued() {
     assert_eq!(rig.prompts()[1..], ["first", "last"]);
     assert_eq!(rig.replies(thread).iter().filter(|reply| reply.content.contains("Took")).count(), 1);
 }
+
+#[test]
+fn an_edit_or_a_deletion_while_the_bridge_is_down_counts_too() {
+    let (mut rig, thread) = busy("");
+    let [edited, deleted, _] = ["frist", "never mind", "second"].map(|text| rig.discord.say(thread, text));
+    rig.ask(thread, "/queue", "3. second");
+    rig.kill();
+    rig.discord.edit(edited, "first");
+    rig.discord.delete(deleted);
+    rig.write("work/go", "");
+    rig.start();
+    rig.reply(thread, "echo: second");
+    assert_eq!(rig.prompts()[1..], ["first", "second"]);
+}
+
+#[test]
+fn a_steer_that_came_back_can_be_edited_and_is_not_taken_for_deleted() {
+    let (mut rig, thread) = busy("");
+    rig.write("agent/reject-steers", "");
+    rig.discord.slash(thread, "steer", &[("args", "left")]);
+    let typed = rig.discord.say(thread, "/steer rihgt");
+    rig.reply(thread, "so it is queued: rihgt");
+    rig.discord.edit(typed, "/steer right");
+    rig.ask(thread, "/queue", "1. left\n2. right");
+    rig.restart();
+    rig.write("work/go", "");
+    rig.reply(thread, "echo: right");
+    assert_eq!(rig.prompts()[1..], ["left", "right"]);
+}

@@ -66,3 +66,15 @@ fn one_that_cannot_be_heard_is_reported_and_runs_nothing() {
         assert_eq!(rig.prompts(), ["hello", "typed"]);
     }
 }
+
+#[test]
+fn a_queued_one_keeps_its_transcript_through_a_kill() {
+    let (mut rig, _endpoint) = listening(KEY);
+    let thread = rig.discord.mention(CHANNEL, "@wait go");
+    rig.wait_events(thread, "ToolStarted", 1);
+    rig.discord.draft(thread, "").voice_note("and then this").send();
+    rig.reply(thread, "🎙️");
+    rig.restart();
+    rig.write("work/go", "");
+    rig.reply(thread, "echo: and then this");
+}
