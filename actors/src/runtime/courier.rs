@@ -76,7 +76,7 @@ impl Courier {
                         settled => return settled,
                     }
                 }
-                let nonce = format!("{:016x}{:x}", stream.0, delivery.post.0);
+                let nonce = nonce(stream, delivery);
                 let sent = chat.call(stream, Call::Send { nonce: &nonce, body }).await;
                 self.in_doubt = match sent {
                     Err(Failure::Doubtful(_)) => true,
@@ -102,4 +102,10 @@ impl Courier {
             }
         }
     }
+}
+
+/// Within Discord's 25 characters. The time is scattered first, or it could cancel out the small
+/// difference between the ids of two threads.
+fn nonce(stream: StreamId, Delivery { post, queued, .. }: &Delivery) -> String {
+    format!("{:016x}{:x}", stream.0 ^ queued.0.wrapping_mul(0x9e37_79b9_7f4a_7c15), post.0)
 }

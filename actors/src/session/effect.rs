@@ -27,6 +27,8 @@ pub enum Effect {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Delivery {
     pub post: PostId,
+    /// Tells it from a post that had the same number before a restore, or before the thread was forgotten.
+    pub queued: Timestamp,
     pub item: Outgoing,
     /// The message that an edit or a removal is about, unless it was never posted.
     pub card: Option<MessageId>,

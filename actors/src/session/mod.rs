@@ -94,7 +94,7 @@ impl Session {
         self.process.evolve(at, event, self.turns.open.as_ref());
         self.questions.evolve(event);
         self.reminders.evolve(event);
-        self.outbox.evolve(event);
+        self.outbox.evolve(at, event);
     }
 
     pub fn is_open(&self) -> bool {

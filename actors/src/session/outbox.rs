@@ -11,7 +11,7 @@ const BACKLOG: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outbox {
-    pending: VecDeque<(PostId, Outgoing)>,
+    pending: VecDeque<(PostId, Timestamp, Outgoing)>,
     cards: BTreeMap<PostId, Card>,
     last_post: PostId,
     /// A doubtful send is looked for after this.
@@ -28,12 +28,12 @@ struct Card {
 }
 
 impl Outbox {
-    pub(super) fn evolve(&mut self, event: &Event) {
+    pub(super) fn evolve(&mut self, at: Timestamp, event: &Event) {
         match event {
             Event::ReplyQueued { post, item } => {
                 self.last_post = *post;
                 self.track(*post, item);
-                self.pending.push_back((*post, item.clone()));
+                self.pending.push_back((*post, at, item.clone()));
             }
             Event::ReplyDelivered { post, message } => {
                 self.last_delivered = self.last_delivered.max(*message);
@@ -42,7 +42,7 @@ impl Outbox {
             }
             // The rest of the message keeps its place, and so comes before any edit to it.
             Event::ReplyRefused { why: Undeliverable::Files { .. }, .. }
-                if let Some((_, Outgoing::Message { body, .. })) = self.pending.front_mut()
+                if let Some((.., Outgoing::Message { body, .. })) = self.pending.front_mut()
                     && !body.files.is_empty()
                     && !(body.text.is_empty() && body.rows.is_empty()) =>
             {
@@ -71,7 +71,7 @@ impl Outbox {
     }
 
     fn pop(&mut self) {
-        if let Some((_, Outgoing::Edit { card, retire: true, .. } | Outgoing::Remove { card })) =
+        if let Some((.., Outgoing::Edit { card, retire: true, .. } | Outgoing::Remove { card })) =
             self.pending.pop_front()
         {
             self.cards.remove(&card);
@@ -92,13 +92,13 @@ impl Outbox {
     }
 
     pub(super) fn awaits_thread(&self) -> bool {
-        matches!(self.pending.front(), Some((_, Outgoing::CreateThread { .. })))
+        matches!(self.pending.front(), Some((.., Outgoing::CreateThread { .. })))
     }
 
     /// Whether a person may be looking at a card that we have yet to hear was delivered. What they
     /// write next could be their answer to it, so it is worth a short wait.
     pub fn has_card_in_flight(&self) -> bool {
-        self.pending.iter().any(|(_, item)| {
+        self.pending.iter().any(|(.., item)| {
             matches!(
                 item,
                 Outgoing::Message { topic: Some(Topic::Pause { .. } | Topic::Question { .. }), .. }
@@ -107,12 +107,18 @@ impl Outbox {
     }
 
     pub(super) fn next(&self) -> Option<Delivery> {
-        let (post, item) = self.pending.front()?.clone();
+        let (post, queued, item) = self.pending.front()?.clone();
         let card = match &item {
             Outgoing::Edit { card, .. } | Outgoing::Remove { card } => self.cards.get(card),
             _ => None,
         };
-        Some(Delivery { post, item, card: card.and_then(|card| card.message), after: self.last_delivered })
+        Some(Delivery {
+            post,
+            queued,
+            item,
+            card: card.and_then(|card| card.message),
+            after: self.last_delivered,
+        })
     }
 
     fn live_cards(&self, topic: Topic) -> impl Iterator<Item = (PostId, &Card)> {
@@ -192,8 +198,8 @@ impl Draft<'_> {
     }
 
     pub(super) fn sent(&mut self, post: PostId, result: Result<Option<MessageId>, Undeliverable>) -> Ruling {
-        let (_, item) =
-            self.session.outbox.pending.front().filter(|(head, _)| *head == post).ok_or(Refusal::Stale)?;
+        let (.., item) =
+            self.session.outbox.pending.front().filter(|(head, ..)| *head == post).ok_or(Refusal::Stale)?;
         let item = item.clone();
         let why = match result {
             Ok(message) => {
