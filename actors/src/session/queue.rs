@@ -116,10 +116,12 @@ impl Queued {
 impl Draft<'_> {
     /// A message is an answer, a decision about a pause, a steer or a new entry, in that order.
     pub(super) fn receive(&mut self, message: Message) -> Ruling {
-        if self.answers_question(&message) {
+        let doubt = self.doubt_about(&message);
+        // An answer can start a turn, and one from before a restore may have done so already.
+        if doubt != Some(Hold::Restored) && self.answers_question(&message) {
             return Ok(());
         }
-        if let Some(why) = self.doubt_about(&message) {
+        if let Some(why) = doubt {
             let entry = self.admit_message(message, Work::Prompt {}, false)?;
             self.emit(Event::MessageHeld { entry, why });
             return Ok(());

@@ -90,3 +90,15 @@ fn a_restore_pauses_all_unfinished_work_and_earlier_messages_ask() {
     let held = Standing::Held(Hold::Restored);
     story.then_queue(&[("queued", held), ("earlier", held), ("later", Standing::Waiting)]);
 }
+
+#[test]
+fn an_answer_from_before_a_restore_starts_no_turn() {
+    let mut story = given_a_running_turn();
+    let ask = Ask::Form { parts: vec![Part::default()] };
+    story.agent_signals(Signal::Asked { request: None, ask }).posts_arrive();
+    let answer = story.message("blue");
+    story.restored = Some(story.after(1).now);
+
+    story.when(Command::Recover).when(Request::Message(answer));
+    story.then_queue(&[("blue", Standing::Held(Hold::Restored))]);
+}
