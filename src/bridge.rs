@@ -29,6 +29,7 @@ pub struct Bridge {
     pub chat: Arc<dyn Chat>,
     pub catalog: Catalog,
     config: watch::Sender<Arc<Config>>,
+    restored: Option<Timestamp>,
 }
 
 /// A message or a command from somebody who may act.
@@ -44,7 +45,7 @@ pub struct Incoming {
 impl Bridge {
     pub async fn start(config: Config, journal: Journal, chat: Arc<dyn Chat>) -> anyhow::Result<Arc<Self>> {
         let (data_dir, config) = (config.data_dir.clone(), Arc::new(config));
-        let restored = journal.read(|reader| reader.note(RESTORED)).await?.map(Timestamp);
+        let restored = crate::upkeep::restored(&journal, &data_dir).await?;
         let files = Files::new(&data_dir);
         let hub = Hub::start(Options {
             data_dir,
@@ -61,6 +62,7 @@ impl Bridge {
             chat,
             catalog: Catalog::default(),
             config: watch::Sender::new(config),
+            restored,
         }))
     }
 
@@ -214,6 +216,11 @@ impl Bridge {
                     self.settled(stream).await?;
                 }
                 within(opening, Request::Message(message).into())
+            }
+            // It may have taken effect already, and a second `/retry` or `/continue` would repeat a turn.
+            Parsed::Command(..) if Some(message.posted) < self.restored => {
+                let command = markdown::inline_code(&message.input.text, 60);
+                return Ok(voice.remark(&t!(voice, "command-before-restore", command = command)));
             }
             Parsed::Command(spec, args) => {
                 let session = match opening {

@@ -29,6 +29,7 @@ pub enum Request {
     Status {},
     /// From an agent's tool, or from a script.
     Thread(tools::Request),
+    Forget(crate::upkeep::Forget),
 }
 
 /// The error is for a person to read.
@@ -83,6 +84,7 @@ pub async fn serve(listener: UnixListener, instance: Arc<Instance>, end: mpsc::S
 /// The reply, and the ending that follows once it is sent.
 async fn obey(request: Request, instance: &Instance) -> (Reply, Option<Ending>) {
     match request {
+        Request::Forget(forget) => (forget.obey(instance.bridge.wait().await).await, None),
         Request::Thread(request) => (tools::obey(request, instance.bridge.wait().await).await, None),
         Request::Status {} => (instance.status().await.map(|status| serde_json::json!(status)), None),
         Request::Restart {} => (restart::rehearse(instance).await, Some(Ending::Restart)),

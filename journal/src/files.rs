@@ -32,6 +32,10 @@ impl Files {
         Ok(attachment)
     }
 
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
     pub fn read(&self, attachment: &Attachment) -> io::Result<Vec<u8>> {
         fs::read(self.path(attachment))
     }

@@ -203,6 +203,7 @@ unknown-conversation = There is no conversation { $name }. { $choices }
 path-relative = { $path } is not absolute. Start it with `/` or `~`.
 path-missing = { $path } is not a directory. It must be in or below one of these. { $choices }
 path-outside = { $path } is outside this project. It must be in or below one of these. { $choices }
+command-before-restore = { $command } was posted before the journal was restored, so it was not run now. Send it again if it is still wanted.
 refused-stale = That is no longer open: it was answered, replaced or has expired. Nothing was changed.
 refused-no-thread = That works in a thread of mine. Mention me in a channel to open one.
 refused-queue-full = The queue is full ({ $limit }), so that was not accepted. Send it again once there is room, or use `/queue clear`.

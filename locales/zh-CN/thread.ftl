@@ -191,6 +191,7 @@ unknown-conversation = 没有对话 { $name }。{ $choices }
 path-relative = { $path } 不是绝对路径。请以 `/` 或 `~` 开头。
 path-missing = { $path } 不是目录。它必须是以下目录之一或位于其中。{ $choices }
 path-outside = { $path } 在此项目之外。它必须是以下目录之一或位于其中。{ $choices }
+command-before-restore = { $command } 发送于日志恢复之前，因此这次没有执行。如果仍然需要，请重新发送。
 refused-stale = 该项已关闭：它已被回答、被取代或已过期。没有做任何更改。
 refused-no-thread = 此命令只能在我的子区中使用。在频道中提及我即可新开一个。
 refused-queue-full = 队列已满（{ $limit }），此消息未被接收。请等有空位后重新发送，或使用 `/queue clear`。

@@ -9,10 +9,16 @@ use threadkeeper_journal::Error;
 #[error("{0}")]
 pub struct NotFound(pub String);
 
+/// A journal or a backup failed its check.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Damaged(pub String);
+
 /// 2 is taken: it is clap's code for a wrong command line.
 pub fn exit_code(error: &anyhow::Error) -> ExitCode {
     ExitCode::from(match error.downcast_ref::<Error>() {
         _ if error.is::<NotFound>() => 3,
+        _ if error.is::<Damaged>() => 4,
         Some(Error::Missing(_)) => 3,
         Some(Error::Unreadable { .. }) => 4,
         Some(Error::InUse(_)) => 5,

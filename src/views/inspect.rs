@@ -1,7 +1,7 @@
 //! `threadkeeper inspect`: a thread's events, one to a line.
 
 use std::collections::HashSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use jiff::tz::TimeZone;
@@ -15,6 +15,8 @@ use crate::config::Config;
 use crate::text::nearest;
 
 const POLL: Duration = Duration::from_millis(200);
+/// Compacting or restoring puts a new journal in place of the one that a follower has open.
+const REOPEN_AFTER: Duration = Duration::from_secs(3);
 const TEXT_COLUMNS: usize = 120;
 
 #[derive(clap::Args)]
@@ -73,7 +75,7 @@ fn event_type(name: &str) -> Result<&'static str, String> {
 
 impl Inspect {
     pub fn show(self, config: &Config, screen: &mut Screen) -> anyhow::Result<()> {
-        let reader = super::open(config)?;
+        let (mut reader, mut opened) = (super::open(config)?, Instant::now());
         let thread = find_thread(&reader, &self.thread)?;
         let entries =
             self.turn.map(|turn| entries_of(&reader, thread, turn)).transpose()?.unwrap_or_default();
@@ -91,8 +93,14 @@ impl Inspect {
             }
             screen.flush()?;
             std::thread::sleep(POLL);
+            if opened.elapsed() > REOPEN_AFTER {
+                (reader, opened) = (super::open(config)?, Instant::now());
+            }
             let last = reader.head(thread)?.unwrap_or_default().last;
-            ensure!(last >= seen, NotFound(format!("thread {thread} has been forgotten")));
+            ensure!(
+                last >= seen,
+                NotFound(format!("thread {thread} was forgotten, or restored to an earlier state"))
+            );
         }
     }
 

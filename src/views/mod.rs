@@ -13,8 +13,9 @@ pub mod why;
 
 use threadkeeper_journal::Reader;
 
-pub use self::exit::{NotFound, exit_code};
+pub use self::exit::{Damaged, NotFound, exit_code};
 pub use self::names::{find_thread, ids_in};
+pub use self::screen::{count, json_line, progress};
 use crate::config::Config;
 
 #[derive(clap::Subcommand)]

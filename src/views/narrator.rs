@@ -36,7 +36,7 @@ pub enum Kind {
     Question,
     Delivery,
     /// A process was lost, or something failed.
-    Crash,
+    Fault,
     /// Work that waits for a person's decision.
     Pause,
     Note,
@@ -50,7 +50,7 @@ impl Kind {
             Self::Person | Self::Steer => screen::BLUE,
             Self::Agent | Self::Turn => screen::GREEN,
             Self::Question => screen::MAGENTA,
-            Self::Crash => screen::RED,
+            Self::Fault => screen::RED,
             Self::Pause => screen::YELLOW,
             Self::Bot | Self::Tool | Self::Delivery | Self::Note => screen::PLAIN,
             Self::Detail => screen::DIM,
@@ -151,8 +151,9 @@ impl Narrator {
             Event::AgentStarted { keeper, settings, .. } => {
                 (Detail, format!("Starting {} under keeper {keeper}", settings.agent))
             }
+            Event::AgentReady { handshake } => (Detail, fields(&json!(handshake.can))),
             Event::AgentDetached {} if turn.is_some_and(|turn| turn.is_in_flight()) => {
-                (Crash, "The bridge crashed or was restarted during the turn".into())
+                (Fault, "The bridge crashed or was restarted during the turn".into())
             }
             Event::AgentExited { exit } => self.exited(exit),
             Event::StartFailed { retry_at: Some(_) } => {
@@ -202,7 +203,7 @@ impl Narrator {
             }
             Event::TurnFinished { turn: id, outcome, answer, .. } => {
                 let kind = if matches!(outcome, Outcome::Failed { .. } | Outcome::LoginNeeded { .. }) {
-                    Crash
+                    Fault
                 } else {
                     Note
                 };
@@ -231,7 +232,7 @@ impl Narrator {
                 let what = self.posts.get(post).map(|turn| format!(" of turn {turn}")).unwrap_or_default();
                 (Delivery, format!("Post {post}{what} delivered as message {message}"))
             }
-            Event::ReplyRefused { post, why } => (Crash, format!("Post {post} was refused: {}", words(why))),
+            Event::ReplyRefused { post, why } => (Fault, format!("Post {post} was refused: {}", words(why))),
             _ => (Detail, fields(&json!(event))),
         }
     }
@@ -241,8 +242,8 @@ impl Narrator {
         let was_needed = self.session.turn().is_some() || self.session.queue.next().is_some();
         if was_needed && !was_dismissed {
             (
-                Kind::Crash,
-                format!("The agent was lost: {}\n{}", words(&exit.cause), exit.stderr).trim_end().to_owned(),
+                Kind::Fault,
+                format!("The agent died: {}\n{}", words(&exit.cause), exit.stderr).trim_end().to_owned(),
             )
         } else {
             (Kind::Detail, words(&exit.cause))
@@ -294,7 +295,9 @@ pub fn question(ask: &Ask) -> String {
 }
 
 pub fn excerpt(entry: &Entry) -> String {
-    let text = with_files(&entry.input.text, entry.input.attachments.iter().map(|file| file.name.as_str()));
+    let Input { text, attachments, .. } = &entry.input;
+    let text =
+        with_files(text, attachments.iter().map(|file| file.name.as_str()).filter(|_| text.is_empty()));
     let continued = if matches!(entry.work, Work::Continue { .. }) { "continue " } else { "" };
     format!("{continued}“{}”", fit(&text, EXCERPT))
 }

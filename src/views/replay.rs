@@ -107,7 +107,7 @@ fn role(kind: Kind) -> Option<&'static str> {
         Kind::Bot => "bot",
         Kind::Tool => "tool",
         Kind::Question => "question",
-        Kind::Steer | Kind::Crash | Kind::Pause | Kind::Note => "note",
+        Kind::Steer | Kind::Fault | Kind::Pause | Kind::Note => "note",
         Kind::Turn | Kind::Delivery | Kind::Detail => return None,
     })
 }
@@ -122,7 +122,7 @@ fn say(moment: &Moment, role: &str, day: &mut String, screen: &mut Screen) -> st
     }
     let mut margin = format!("{:>4}  {}", record.seq, local(record.at, &screen.zone, "%T"));
     let mut speaker = fit(speaker.as_deref().unwrap_or(role), SPEAKER_COLUMNS);
-    let style = if matches!(kind, Kind::Crash | Kind::Pause) { kind.style() } else { PLAIN };
+    let style = if matches!(kind, Kind::Fault | Kind::Pause) { kind.style() } else { PLAIN };
     for line in text.lines() {
         screen.line([
             (DIM, margin.as_str()),

@@ -60,7 +60,7 @@ impl Screen {
 }
 
 /// JSON may hold some control characters as they are. Escaped, they mean the same and are harmless.
-fn json_line(object: &Value) -> String {
+pub fn json_line(object: &Value) -> String {
     let mut line = String::new();
     for c in object.to_string().chars() {
         match crate::text::is_unprintable(c) {

@@ -40,11 +40,15 @@ impl Home {
         Self { dir }
     }
 
+    /// The threads that have a directory.
+    pub fn all(data_dir: &Path) -> impl Iterator<Item = StreamId> + use<> {
+        let dirs = fs::read_dir(data_dir.join("threads")).into_iter().flatten().flatten();
+        dirs.filter_map(|dir| dir.file_name().to_str()?.parse().ok())
+    }
+
     /// The threads that have a keeper, dead or alive.
     pub fn inhabited(data_dir: &Path) -> Vec<StreamId> {
-        let dirs = fs::read_dir(data_dir.join("threads")).into_iter().flatten().flatten();
-        let streams = dirs.filter_map(|dir| dir.file_name().to_str()?.parse().ok());
-        streams.filter(|stream| Self::of(data_dir, *stream).keepers().exists()).collect()
+        Self::all(data_dir).filter(|stream| Self::of(data_dir, *stream).keepers().exists()).collect()
     }
 
     pub fn dir(&self) -> &Path {

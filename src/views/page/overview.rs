@@ -63,7 +63,7 @@ impl Overview {
             _ if *kind == Kind::Person => ("Messages", None),
             _ if *kind == Kind::Delivery => ("Deliveries", None),
             event => {
-                if *kind == Kind::Crash {
+                if *kind == Kind::Fault {
                     self.mark(None, *kind, text, None);
                 }
                 return self.close(event);
@@ -108,7 +108,7 @@ impl Overview {
             (Kind::Tool, "tool"),
             (Kind::Question, "question"),
             (Kind::Note, "generation"),
-            (Kind::Crash, "fault"),
+            (Kind::Fault, "fault"),
             (Kind::Pause, "pause"),
         ];
         for (kind, noun) in totals {
@@ -153,7 +153,7 @@ impl fmt::Display for Overview {
                     f,
                     "<svg x='{x:.3}%' y='{y}' width='{:.3}%' height='16'>\
                      <rect width='100%' height='16' rx='4'/><text x='6' y='12'>{label}</text></svg>",
-                    width.max(0.3)
+                    width.max(0.5)
                 )?,
                 None => {
                     write!(f, "<rect x='{x:.3}%' width='3' height='{height}'/><circle cx='{x:.3}%' r='5'/>")?

@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{HOSTILE, paused};
+use super::HOSTILE;
 use crate::support::*;
 
 /// Chromium under ChromeDriver, on a page that `replay --html` wrote.
@@ -113,17 +113,19 @@ impl Drop for Browser {
 #[test]
 #[ignore = "needs Chromium: run scripts/test-browser"]
 fn crashes_and_pauses_stand_out_and_a_click_shows_the_event_and_the_state() {
-    let (rig, thread) = paused();
+    let rig = Rig::new("");
+    rig.run(&["journal", "import", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/journals/0.1.0.jsonl")]);
+    let thread = rig.json(&["sessions"])[0]["thread"].as_str().unwrap().parse().unwrap();
     let browser = Browser::replaying(&rig, thread);
     let background = |selector: &str| {
         browser.eval(&format!("getComputedStyle(document.querySelector({selector:?})).backgroundColor"))
     };
     let mut backgrounds = std::collections::HashSet::new();
     for (name, scheme, width) in [("phone", "light", 360), ("dark", "dark", 960), ("light", "light", 960)] {
-        browser.emulate(scheme, width, 1200);
+        browser.emulate(scheme, width, 1320);
         browser.screenshot(name);
         browser.assert_sound();
-        backgrounds.extend(["body", ".person .what", ".crash .what", ".pause .what"].map(background));
+        backgrounds.extend(["body", ".person .what", ".fault .what", ".pause .what"].map(background));
     }
     assert_eq!(backgrounds.len(), 2 * 4, "each has its own colour, in the light and in the dark");
 
@@ -156,7 +158,7 @@ fn journal_text_stays_text() {
     browser.emulate("light", 360, 800);
     browser.assert_sound();
     assert_eq!(browser.eval("document.querySelectorAll('script, img').length"), 0);
-    for selector in ["h1", ".person .what", ".tool .what", ".crash .what"] {
+    for selector in ["h1", ".person .what", ".tool .what", ".fault .what"] {
         assert!(
             browser.visible(selector)[0].contains("</title></style><script>alert(1)</script>"),
             "{selector}"

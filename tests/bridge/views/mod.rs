@@ -33,7 +33,7 @@ fn column(rows: &[Value], key: &str) -> Vec<String> {
 }
 
 /// What the command prints when its output is a terminal.
-fn on_terminal(rig: &Rig, env: &str, args: &str) -> String {
+pub fn on_terminal(rig: &Rig, env: &str, args: &str) -> String {
     let line = format!("{env} '{BINARY}' {args} --config '{}'", rig.path("config.toml").display());
     let mut script = Command::new("script");
     script.args(["-qec", &line, "/dev/null"]).env_clear().envs(rig.env.iter().cloned()).env("TERM", "xterm");
@@ -125,7 +125,7 @@ fn inspect_filters_by_type_time_and_turn() {
     );
 
     let readable = rig.run(&["inspect", &id, "--type", "AgentExited"]);
-    assert!(readable.ends_with("g2   AgentExited           The agent was lost: keeper lost\n"), "{readable}");
+    assert!(readable.ends_with("g2   AgentExited           The agent died: keeper lost\n"), "{readable}");
 }
 
 #[test]
@@ -150,6 +150,12 @@ fn a_follower_sees_each_event_once_across_a_crash_and_holds_nothing_up() {
     rig.restart();
     rig.ask(thread, "after", "echo: after");
     assert!(events.any(|event| event["answer"] == "echo: after"));
+
+    rig.kill();
+    rig.run(&["journal", "compact"]);
+    rig.start();
+    rig.ask(thread, "compacted", "echo: compacted");
+    assert!(events.any(|event| event["answer"] == "echo: compacted"));
 
     drop(events);
     rig.ask(thread, "unread", "echo: unread");
@@ -178,7 +184,7 @@ fn replay_tells_the_conversation_and_the_state_at_any_point_and_calls_nobody() {
             "tool: wait go",
             "person: queued",
             "note: The bridge crashed or was restarted during the turn",
-            "note: The agent was lost: keeper lost",
+            "note: The agent died: keeper lost",
             "note: Turn 2 is paused: its outcome is unknown",
         ]
     );

@@ -164,7 +164,10 @@ impl SessionActor {
         cause: Option<Cause>,
         command: Option<Command>,
     ) -> Result<Arc<Session>, SendError> {
-        if let Phase::Unloaded = state.phase {
+        // A quarantined thread is opened again only after its history was forgotten.
+        if let (Phase::Unloaded, _) | (Phase::Quarantined(_), Some(Command::Open { .. })) =
+            (&state.phase, &command)
+        {
             match Live::load(self.world.clone(), self.stream, me.clone()).await {
                 Ok(live) => state.phase = Phase::Live(Box::new(live)),
                 Err(error @ Error::Unreadable { .. }) => state.phase = self.quarantine(error).await,

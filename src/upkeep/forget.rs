@@ -1,0 +1,181 @@
+//! Forgetting a thread, when asked or when it has been quiet for long enough.
+//!
+//! Its events and files go. The receipts of its messages and the cursor of its channel stay, so
+//! catching up with Discord finds nothing there to run.
+
+use std::fs;
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::{Context, anyhow, ensure};
+use serde::{Deserialize, Serialize};
+use threadkeeper_actors::SendError;
+use threadkeeper_actors::keeper::Home;
+use threadkeeper_actors::session::Command;
+use threadkeeper_journal::*;
+
+use super::attachments::References;
+use crate::bridge::Bridge;
+use crate::config::Config;
+use crate::control::{self, Reply, Request};
+use crate::text::printable;
+use crate::views::{self, find_thread};
+
+const AGENT_PATIENCE: Duration = Duration::from_secs(60);
+/// How long a stored file may wait for the commit that refers to it.
+const FILE_IN_FLIGHT: Duration = Duration::from_mins(10);
+const LONGEST_BETWEEN_SWEEPS: Duration = Duration::from_hours(1);
+
+/// What `journal forget` asks of a running bridge.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Forget {
+    thread: StreamId,
+}
+
+pub async fn forget(config: &Config, name: &str, force: bool) -> anyhow::Result<String> {
+    let (thread, head) = {
+        let reader = views::open(config)?;
+        let thread = find_thread(&reader, name)?;
+        (thread, reader.head(thread).ok().flatten().unwrap_or_default())
+    };
+    let named = format!("thread {thread} ({})", printable(&head.summary.title));
+    if !force {
+        ensure!(
+            is_at_rest(&head.summary),
+            "{named} has unfinished work, so nothing was changed\nhelp: `--force` ends its agent and drops its queue"
+        );
+        ensure!(confirm(&format!("Forget {named} for good?"))?, "nothing was changed");
+    }
+    match control::ask(&config.data_dir, &Request::Forget(Forget { thread })).await? {
+        Some(reply) => drop(reply.map_err(|error| anyhow!(error))?),
+        None => {
+            let journal = config.journal()?.open()?;
+            Home::of(&config.data_dir, thread).sweep().await;
+            erase(&journal, &config.data_dir, &[(thread, None)]).await?;
+        }
+    }
+    Ok(format!("Forgot {named}. `threadkeeper journal compact` wipes the space that it took."))
+}
+
+/// Only a person at a terminal is asked.
+fn confirm(question: &str) -> io::Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Ok(true);
+    }
+    eprint!("{question} [y/N] ");
+    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+fn is_at_rest(summary: &Summary) -> bool {
+    matches!(summary.state, State::Idle | State::Deleted) && summary.queued == 0 && summary.undelivered == 0
+}
+
+impl Forget {
+    pub async fn obey(self, bridge: &Bridge) -> Reply {
+        self.close_and_erase(bridge).await.map(|()| ().into()).map_err(|error| format!("{error:#}"))
+    }
+
+    /// The thread's own actor ends the agent and lets go of the work, as it does when a thread is deleted.
+    async fn close_and_erase(self, bridge: &Bridge) -> anyhow::Result<()> {
+        let (thread, data_dir) = (self.thread, &bridge.config().data_dir);
+        let reopened =
+            "somebody has just written in the thread, so it was closed and not forgotten\nhelp: try again";
+        let mut last = None;
+        if bridge.chat.serves(thread)
+            && !matches!(
+                bridge.hub.send(thread, None, Command::ThreadDeleted).await,
+                Err(SendError::Quarantined(_))
+            )
+        {
+            let _ = bridge.hub.view_when(thread, AGENT_PATIENCE, |session| session.agent().is_none()).await;
+            let head = bridge.journal.read(move |reader| reader.head(thread)).await?;
+            last = Some(head.filter(|head| head.summary.state == State::Deleted).context(reopened)?.last);
+        } else {
+            Home::of(data_dir, thread).sweep().await;
+        }
+        ensure!(erase(&bridge.journal, data_dir, &[(thread, last)]).await? == 1, reopened);
+        Ok(())
+    }
+}
+
+/// Runs beside the bridge, for as long as it does.
+pub async fn enforce_retention(bridge: Arc<Bridge>) {
+    loop {
+        let config = bridge.config();
+        if let Some(retention) = config.retention {
+            match forget_expired(&bridge.journal, &config.data_dir, retention).await {
+                Ok(0) => {}
+                Ok(threads) => {
+                    tracing::info!(threads, "forgot what was quiet for longer than `journal.retention`")
+                }
+                Err(error) => tracing::error!("cannot enforce `journal.retention`: {error:#}"),
+            }
+        }
+        let pause = config.retention.unwrap_or(Duration::MAX) / 10;
+        tokio::time::sleep(pause.clamp(Duration::from_secs(1), LONGEST_BETWEEN_SWEEPS)).await;
+    }
+}
+
+/// A thread with a live agent or an armed reminder has a time to wake, and is kept.
+async fn forget_expired(journal: &Journal, data_dir: &Path, retention: Duration) -> anyhow::Result<usize> {
+    let has_expired = |head: &Head| {
+        is_at_rest(&head.summary)
+            && head.summary.wake.is_none()
+            && Timestamp::now().since(head.updated) > retention
+    };
+    let heads = journal.read(Reader::heads).await?.into_iter();
+    let expired: Vec<_> =
+        heads.filter(|(_, head)| has_expired(head)).map(|(id, head)| (id, Some(head.last))).collect();
+    erase(journal, data_dir, &expired).await
+}
+
+/// Erases each thread unless it has moved on from its given last record, and returns how many it erased.
+async fn erase(
+    journal: &Journal,
+    data_dir: &Path,
+    threads: &[(StreamId, Option<Seq>)],
+) -> anyhow::Result<usize> {
+    let (mut theirs, mut erased) = (References::default(), 0);
+    for &(thread, last) in threads {
+        let reading = journal.read(move |reader| {
+            reader.records(thread, Seq(0)).flatten().for_each(|record| theirs.add(&record));
+            Ok(theirs)
+        });
+        theirs = reading.await?;
+        match journal.forget(thread, last).await {
+            Err(Error::Fenced) => continue,
+            forgotten => forgotten?,
+        }
+        erased += 1;
+        unless_gone(fs::remove_dir_all(Home::of(data_dir, thread).dir()))?;
+    }
+    if theirs.files.is_empty() {
+        return Ok(erased);
+    }
+    // Files are stored by content, so another thread may have the same one, or be about to.
+    let (kept, files) = (journal.read(References::of_journal).await?, Files::new(data_dir));
+    for (file, last_used) in theirs.files.values().filter(|(file, _)| !kept.files.contains_key(&file.hash)) {
+        let path = files.path(file);
+        let stored = path
+            .metadata()
+            .and_then(|file| file.modified())
+            .ok()
+            .and_then(|at| at.duration_since(UNIX_EPOCH).ok());
+        let stored = Timestamp(0) + stored.unwrap_or_default();
+        if stored <= *last_used || Timestamp::now().since(stored) > FILE_IN_FLIGHT {
+            unless_gone(fs::remove_file(path))?;
+        }
+    }
+    Ok(erased)
+}
+
+fn unless_gone(removal: io::Result<()>) -> anyhow::Result<()> {
+    match removal {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removal => removal
+            .context("the events are gone but not all files; `threadkeeper journal compact` tries again"),
+    }
+}
