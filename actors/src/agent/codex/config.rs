@@ -6,9 +6,8 @@ use threadkeeper_journal::Approvals;
 use crate::agent::rpc::TOOL_TIMEOUT;
 use crate::agent::{Launch, TOOL_SERVER};
 
-/// The tools that can be switched off, by the names that the model knows.
-const SWITCHES: [(&str, &str); 2] =
-    [("exec_command", "features.shell_tool"), ("view_image", "features.view_image")];
+/// The tools that can be switched off, by the names that the model knows, each with its feature.
+const SWITCHES: [(&str, &str); 2] = [("exec_command", "shell_tool"), ("view_image", "view_image")];
 
 pub fn thread_params(launch: &Launch, hidden_skills: &[String]) -> Value {
     let (policy, sandbox) = match launch.permissions.approvals {
@@ -44,15 +43,18 @@ pub fn thread_params(launch: &Launch, hidden_skills: &[String]) -> Value {
 /// The overrides of `config.toml` that apply over ACP too.
 pub fn base_config(launch: &Launch) -> Value {
     let mut config = json!({
-        // An active goal would start turns by itself on resume.
-        "features.goals": false,
-        "features.default_mode_request_user_input": true,
+        // No dotted keys: codex-acp adds a table of this name, and Codex applies the two in either order.
+        "features": {
+            // An active goal would start turns by itself on resume.
+            "goals": false,
+            "default_mode_request_user_input": true,
+        },
         // Over ACP, the warning about that feature would arrive as a message of the agent's.
         "suppress_unstable_features_warning": true,
     });
     let tools = &launch.permissions.tools;
     for (_, switch) in SWITCHES.into_iter().filter(|(tool, _)| !tools.allows(tool)) {
-        config[switch] = false.into();
+        config["features"][switch] = false.into();
     }
     if !tools.allows("web_search") {
         config["web_search"] = "disabled".into();

@@ -21,8 +21,7 @@ fn a_new_thread_is_configured_and_named() {
         "approvalsReviewer": "user",
         "sandbox": "danger-full-access",
         "config": {
-            "features.goals": false,
-            "features.default_mode_request_user_input": true,
+            "features": { "goals": false, "default_mode_request_user_input": true },
             "suppress_unstable_features_warning": true,
             "model_reasoning_effort": "low",
             "mcp_servers.threadkeeper": {
@@ -56,7 +55,7 @@ fn a_resume_applies_the_restrictions_again() {
         ["threadId", "sandbox", "approvalPolicy"].map(|name| &params[name]),
         ["T", "read-only", "never"]
     );
-    assert_eq!(params["config"]["features.view_image"], false);
+    assert_eq!(params["config"]["features"]["view_image"], false);
     let hidden = json!([{ "name": "c:x", "enabled": false }, { "name": "off", "enabled": false }]);
     assert_eq!(params["config"]["skills.config"], hidden);
 }
