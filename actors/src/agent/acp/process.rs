@@ -7,11 +7,11 @@ use serde_json::{Map, Value, json};
 use threadkeeper_journal::Approvals;
 
 use crate::agent::rpc::TOOL_TIMEOUT;
-use crate::agent::{Launch, Permissions, Process, TOOL_SERVER, codex};
+use crate::agent::{Launch, Permissions, Process, TOOL_SERVER, claude, codex};
 
 /// A wrapper script can hide which agent this is, so each gets the variables of all. The user's own win.
 pub fn prepare(launch: &Launch) -> io::Result<Process> {
-    let mut env = launch.env.clone();
+    let mut process = claude::environment(launch);
     let defaults = [
         // opencode also serves HTTP on loopback, to anyone at all unless it has a password.
         ("OPENCODE_SERVER_PASSWORD", launch.unique.clone()),
@@ -21,10 +21,10 @@ pub fn prepare(launch: &Launch) -> io::Result<Process> {
     ];
     for (name, value) in defaults {
         if env::var_os(name).is_none_or(|inherited| inherited.is_empty()) {
-            env.entry(name.into()).or_insert(value);
+            process.env.entry(name.into()).or_insert(value);
         }
     }
-    Ok(Process { command: launch.command.clone(), env, unset: Vec::new() })
+    Ok(process)
 }
 
 pub fn handoff(launch: &Launch) -> Option<Vec<String>> {

@@ -97,7 +97,14 @@ impl Session {
         let Settings { model, reasoning } = mem::replace(&mut self.settings, self.agent.settings.clone());
         let [model, reasoning] = [model, reasoning].map(|setting| setting.map(|setting| setting.value));
         let usage = Usage { model, reasoning, ..usage };
-        signals.push(Signal::TurnEnded { turn: id, outcome, answer: transcript.answer(), usage });
+        let mut answer = transcript.answer();
+        // Claude Code says an error as a message before it reports it.
+        if let Outcome::Failed { error } | Outcome::LoginNeeded { error } = &outcome
+            && error.ends_with(&answer)
+        {
+            answer.clear();
+        }
+        signals.push(Signal::TurnEnded { turn: id, outcome, answer, usage });
         true
     }
 

@@ -187,8 +187,9 @@ impl Turn {
     }
 }
 
-/// False while the model is still writing the call's input, and its title is only the tool's name.
+/// False while the model is still writing the call's input, and its title is a name or a placeholder.
 fn is_described(call: &Value) -> bool {
     let is_bare = call["title"] == call["name"] && !text(&call["title"]).contains(' ');
-    !(is_bare && call["status"] == "pending")
+    let has_no_input = call["rawInput"].as_object().is_some_and(|input| input.is_empty());
+    !((is_bare || has_no_input) && call["status"] == "pending")
 }

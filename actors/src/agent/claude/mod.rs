@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use threadkeeper_journal::{Capabilities, ExitCause, Handshake, Outcome, SteerFate};
 use uuid::Uuid;
 
+pub(super) use self::process::environment;
 use self::requests::Requests;
 use super::course::{Course, Next, Sent};
 use super::rpc::{list, text};

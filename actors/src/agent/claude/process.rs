@@ -57,16 +57,23 @@ pub fn prepare(launch: &Launch) -> Process {
         command.push(format!("--allowedTools={}", allowed.join(",")));
     }
 
+    Process { command, ..environment(launch) }
+}
+
+/// The launch's own command, with the variables that Claude Code needs over any protocol.
+pub fn environment(launch: &Launch) -> Process {
     let mut env = launch.env.clone();
     // `ask_user` may wait for hours, and must be neither given up nor moved to the background.
     for limit in ["CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS", "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT"] {
         env.entry(limit.into()).or_insert_with(|| "0".into());
     }
+    // Over ACP, each turn would cost a further model call for a suggestion that nobody sees.
+    env.entry("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION".into()).or_insert_with(|| "false".into());
     // Its own scheduled jobs would fire again after a resume, as would an interrupted turn.
     env.insert("CLAUDE_CODE_DISABLE_CRON".into(), "1".into());
     let unset = vec!["CLAUDE_CODE_RESUME_INTERRUPTED_TURN", "CLAUDECODE"];
     env.retain(|name, _| !unset.contains(&name.as_str()));
-    Process { command, env, unset }
+    Process { command: launch.command.clone(), env, unset }
 }
 
 pub fn initialize(launch: &Launch) -> Value {

@@ -15,7 +15,7 @@ struct Field {
     kind: String,
     /// Each option as it is shown, with the value that it stands for.
     options: Vec<(PartOption, Value)>,
-    /// The field in which Codex takes an answer that is none of the options.
+    /// The field in which the agent takes an answer that is none of the options.
     note: Option<String>,
     secret: bool,
 }
@@ -25,13 +25,13 @@ impl Form {
         let properties = params["requestedSchema"]["properties"].as_object()?;
         let message = text(&params["message"]);
         let (mut fields, mut parts) = (Vec::new(), Vec::new());
-        for (name, schema) in properties.iter().filter(|(_, schema)| annotated(schema).is_none()) {
-            let note = properties.iter().find(|(_, other)| annotated(other) == Some(name));
+        for (name, schema) in properties.iter().filter(|(name, _)| annotated(properties, name).is_none()) {
+            let note = properties.keys().find(|other| annotated(properties, other) == Some(name));
             let field = Field {
                 name: name.clone(),
                 kind: text(&schema["type"]).into(),
                 options: options(schema),
-                note: note.map(|(name, _)| name.clone()),
+                note: note.cloned(),
                 secret: schema["_meta"]["codex"]["isSecret"] == true || schema["format"] == "password",
             };
             let intro = if parts.is_empty() { message } else { "" };
@@ -100,10 +100,12 @@ impl Field {
     }
 }
 
-/// The field that this one is a note on.
-fn annotated(schema: &Value) -> Option<&str> {
-    let meta = &schema["_meta"]["codex"];
-    meta["questionId"].as_str().filter(|_| meta["role"] == "user_note")
+/// The field that `name` is a note on. Codex marks its notes, and Claude Code names them after their field.
+fn annotated<'a>(properties: &'a Map<String, Value>, name: &'a str) -> Option<&'a str> {
+    let meta = &properties[name]["_meta"]["codex"];
+    let marked = meta["questionId"].as_str().filter(|_| meta["role"] == "user_note");
+    let is_question = |field: &&str| field.starts_with("question_") && properties.contains_key(*field);
+    marked.or(name.strip_suffix("_custom").filter(is_question))
 }
 
 fn options(schema: &Value) -> Vec<(PartOption, Value)> {

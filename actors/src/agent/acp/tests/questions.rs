@@ -88,9 +88,12 @@ fn a_form_is_answered_in_the_types_of_its_schema() {
         "count": { "type": "integer" },
         "hue": { "type": "string", "enum": ["red"] },
         "hue_note": { "type": "string", "_meta": { "codex": { "role": "user_note", "questionId": "hue" } } },
+        "question_0": { "type": "string", "enum": ["oak"] },
+        "question_0_custom": { "type": "string", "title": "Other" },
     });
     let params = json!({ "message": "Order", "requestedSchema": { "properties": properties } });
-    let values = ["Small", "x y", "No", "3", "teal"].map(|it| it.split(' ').map(Into::into).collect()).into();
+    let values =
+        ["Small", "x y", "No", "3", "teal", "ash"].map(|it| it.split(' ').map(Into::into).collect()).into();
     let (ask, result) =
         running("other").put_to_person("elicitation/create", params, Answer::Filled { values });
 
@@ -103,9 +106,12 @@ fn a_form_is_answered_in_the_types_of_its_schema() {
             ("tags", 2, true),
             ("sure", 2, false),
             ("count", 0, false),
-            ("hue", 1, false)
+            ("hue", 1, false),
+            ("question_0", 1, false)
         ]
     );
-    let content = json!({ "size": "s", "tags": ["x", "y"], "sure": false, "count": 3, "hue_note": "teal" });
+    let content = json!({
+        "size": "s", "tags": ["x", "y"], "sure": false, "count": 3, "hue_note": "teal", "question_0_custom": "ash",
+    });
     assert_eq!(result, json!({ "action": "accept", "content": content }));
 }

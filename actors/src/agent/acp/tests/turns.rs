@@ -87,6 +87,27 @@ fn an_error_that_codex_dresses_as_an_answer_is_an_error() {
     }
 }
 
+#[test]
+fn an_error_that_was_also_said_is_shown_once() {
+    for (said, answer) in [("API Error: 400", ""), ("So far", "So far")] {
+        let mut wire = running("claude-agent-acp");
+        wire.hear(says(None, said));
+        let error = json!({ "code": -32603, "message": "Internal error: API Error: 400" });
+        assert_eq!(ending(wire.hear(json!({ "id": "prompt:1", "error": error }))).1, answer);
+    }
+}
+
+#[test]
+fn a_call_is_announced_once_its_input_is_known() {
+    let mut wire = running("claude-agent-acp");
+    let placeholder = json!({
+        "sessionUpdate": "tool_call", "toolCallId": "T", "name": "Bash", "title": "Terminal",
+        "status": "pending", "rawInput": {},
+    });
+    assert_eq!(wire.hear(update(placeholder)), []);
+    assert_eq!(wire.hear(runs("ls")), [Signal::ToolStarted { call: "T".into(), title: "ls".into() }]);
+}
+
 fn steered() -> Wire {
     let mut wire = running("other");
     wire.current_turn().steers.push((EntryId(5), "also".into()));
