@@ -19,7 +19,7 @@ pub fn serving(agent: RealAgent, config: &str) -> (Rig, Model) {
         RealAgent::Codex => "codex",
         RealAgent::Claude => "claude",
         RealAgent::Pi => "pi",
-        RealAgent::Opencode | RealAgent::CodexAcp => "acp",
+        RealAgent::Opencode | RealAgent::CodexAcp | RealAgent::ClaudeAcp => "acp",
     };
     let (command, env) = (toml::Value::from(launch.command), toml::Value::from(launch.env));
     rig.configure(&format!(

@@ -20,6 +20,7 @@ pub enum RealAgent {
     /// Asks before it runs a shell command.
     Opencode,
     CodexAcp,
+    ClaudeAcp,
 }
 
 /// How to start an agent.
@@ -32,14 +33,15 @@ pub struct Launch {
 }
 
 impl RealAgent {
-    pub const ALL: [Self; 5] = [Self::Codex, Self::Claude, Self::Pi, Self::Opencode, Self::CodexAcp];
+    pub const ALL: [Self; 6] =
+        [Self::Codex, Self::Claude, Self::Pi, Self::Opencode, Self::CodexAcp, Self::ClaudeAcp];
 
     /// The model that the agent starts with and another that it offers, as the agent names them.
     /// A [`Request`](crate::Request) names a model that contains the part after the slash.
     pub fn models(self) -> [&'static str; 2] {
         match self {
             Self::Codex | Self::CodexAcp => ["gpt-5.5", "gpt-5.6-sol"],
-            Self::Claude => ["sonnet", "opus"],
+            Self::Claude | Self::ClaudeAcp => ["sonnet", "opus"],
             Self::Pi => ["scripted/first", "scripted/second"],
             Self::Opencode => ["anthropic/claude-sonnet-4-6", "anthropic/claude-opus-4-6"],
         }
@@ -61,6 +63,7 @@ impl RealAgent {
         Ok(match self {
             Self::Codex => codex(launch, home, &url, models)?.run(&["codex"]),
             Self::Claude => claude(launch, home, &url, models)?.run(&["claude"]),
+            Self::ClaudeAcp => claude(launch, home, &url, models)?.run(&["claude-agent-acp"]),
             Self::Pi => pi(launch, home, &url, models)?.run(&["pi"]),
             Self::Opencode => opencode(launch, home, &url, models)?.run(&["opencode", "acp"]),
             Self::CodexAcp => codex(launch, home, &url, models)?
@@ -89,7 +92,7 @@ model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
-features = {{ plugins = false, apps = false, goals = false }}
+features = {{ plugins = false, apps = false }}
 
 [model_providers.scripted]
 name = "scripted"

@@ -46,6 +46,11 @@ impl Request {
         strings(&self.body).iter().any(|string| string.contains(text))
     }
 
+    /// The conversation's messages, tool calls and tool results.
+    pub fn items(&self) -> &[Value] {
+        items(&self.body)
+    }
+
     /// What the user has said in the conversation, oldest first, with what the agent added in their name.
     pub fn user_texts(&self) -> Vec<&str> {
         user_texts(&self.body)
