@@ -67,7 +67,7 @@ fn after_everything_is_killed_nothing_runs_until_a_person_says(subject: Subject)
     assert_on_record(
         &it,
         &["TurnStarted", "ToolStarted", "MessageAdmitted", "TurnPaused", "TurnInterrupted"],
-        &["deploy the shop", "build.runs", "then tell the team", "Paused"],
+        &["deploy the shop", "build.runs", "then tell the team", "is paused"],
     );
 
     it.model.script("last turn was interrupted", [Step::text("Picked up.")]);
