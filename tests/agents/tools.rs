@@ -1,12 +1,11 @@
 //! Each real agent finds our tools and uses them.
 
-use serde_json::json;
+use crate::trial::*;
 
-use crate::rig::*;
-
+run_on!(uses_every_kind_of_tool: codex, claude, pi, opencode, codex_acp, claude_acp);
 /// With approvals left at `ask`, which our own tools never need.
-fn uses_every_kind_of_tool(agent: RealAgent) {
-    let (mut rig, model) = serving(agent, "");
+fn uses_every_kind_of_tool(subject: Subject) {
+    let (mut rig, model) = serving(subject.agent, "");
     rig.write("work/report.txt", "all good");
     let reminder = json!({ "description": "the deploy", "prompt": "look at the deploy", "delay": "1s" });
     model.script(
@@ -36,24 +35,4 @@ fn uses_every_kind_of_tool(agent: RealAgent) {
     let done = rig.reply(thread, "all set");
     rig.reply_after(thread, done.id, "the deploy is fine");
     rig.wait_events(thread, "ReminderRemoved", 1);
-}
-
-#[test]
-fn codex() {
-    uses_every_kind_of_tool(RealAgent::Codex);
-}
-
-#[test]
-fn claude() {
-    uses_every_kind_of_tool(RealAgent::Claude);
-}
-
-#[test]
-fn pi() {
-    uses_every_kind_of_tool(RealAgent::Pi);
-}
-
-#[test]
-fn opencode() {
-    uses_every_kind_of_tool(RealAgent::Opencode);
 }
