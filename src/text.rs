@@ -21,6 +21,23 @@ fn unmarked_encoding(bytes: &[u8]) -> &'static Encoding {
     }
 }
 
+/// The number of the line that `error` is about, and advice if that line shows a common slip.
+pub fn toml_slip(source: &str, error: &toml::de::Error) -> (usize, String) {
+    const SLIPS: [(&[&str], &str); 5] = [
+        (&["\r"], "its lines end in a bare carriage return; save it with LF or CRLF"),
+        (&["```"], "remove the Markdown fence that was pasted with the config"),
+        (&["“", "”", "‘", "’"], "that line has curly quotes; type straight ones"),
+        (&["\u{a0}", "\u{3000}", "\u{200b}"], "that line has a space that is not a plain one; type it again"),
+        (&["\\"], "within double quotes a backslash starts an escape; use single quotes"),
+    ];
+    let before = error.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
+    let index = before.matches('\n').count();
+    let line =
+        source.lines().nth(index).filter(|_| source.parse::<toml::Table>().is_err()).unwrap_or_default();
+    let slip = SLIPS.iter().find(|(signs, _)| signs.iter().any(|sign| line.contains(sign)));
+    (index + 1, slip.map(|(_, advice)| format!("\nhelp: {advice}")).unwrap_or_default())
+}
+
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let likeness = |candidate: &str| strsim::jaro_winkler(&word.to_lowercase(), candidate);

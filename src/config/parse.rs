@@ -37,12 +37,8 @@ pub fn is_cc_connects(source: &str) -> bool {
 
 pub fn parse(source: &str) -> Result<File, String> {
     toml::from_str(source).map_err(|error| {
-        let line = error
-            .span()
-            .and_then(|span| source.get(..span.start))
-            .map(|before| before.matches('\n').count() + 1);
-        let place = line.map(|line| format!(", line {line}")).unwrap_or_default();
-        format!("{place}: {}", explain(error.message().trim()))
+        let (line, advice) = text::toml_slip(source, &error);
+        format!(", line {line}: {}{advice}", without_secrets(explain(error.message().trim())))
     })
 }
 
@@ -51,7 +47,7 @@ fn explain(message: &str) -> String {
     let noun = [("unknown field", "key"), ("unknown variant", "value")]
         .into_iter()
         .find(|(serde, _)| message.starts_with(serde));
-    let explained = match (noun, names.as_slice()) {
+    match (noun, names.as_slice()) {
         (Some((_, noun)), [unknown, valid @ ..])
             if let Some(nearest) = nearest(unknown, valid.iter().copied()) =>
         {
@@ -61,8 +57,11 @@ fn explain(message: &str) -> String {
             )
         }
         _ => message.to_owned(),
-    };
-    ['"', '`'].into_iter().fold(explained, |message, quote| {
+    }
+}
+
+pub fn without_secrets(message: String) -> String {
+    ['"', '`'].into_iter().fold(message, |message, quote| {
         let pieces = message.split(quote).zip([false, true].into_iter().cycle());
         let safe =
             pieces.map(|(piece, quoted)| if quoted && piece.len() > LONGEST_QUOTE { "…" } else { piece });

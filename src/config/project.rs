@@ -86,7 +86,7 @@ impl Project {
         };
         let unenforced = |(name, agent): (&String, &Agent)| (name.clone(), agent.dialect.driver().enforces);
         Ok(Self {
-            name: project.name.unwrap_or_else(|| "default".into()),
+            name: project.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| "default".into()),
             voice: Voice::new(
                 file.language,
                 display,

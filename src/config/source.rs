@@ -61,7 +61,8 @@ impl Source {
             shlex::try_quote(&path.to_string())?
         );
         let tables = parse::parse(text).map_err(|problem| anyhow!("{path}{problem}"))?;
-        Config::resolve(tables, self).map_err(|problem| anyhow!("{path}: {problem}"))
+        Config::resolve(tables, self)
+            .map_err(|problem| anyhow!("{path}: {}", parse::without_secrets(problem)))
     }
 
     /// Creates the file, for its owner's eyes only. It never replaces one.

@@ -24,6 +24,12 @@ impl Template {
             }
             let (name, after) =
                 after.split_once('}').ok_or("a `${` is never closed; write `$${` for a literal one")?;
+            if !is_variable_name(name) {
+                // It may be the very secret that the variable was to hold.
+                return Err(
+                    "`${…}` takes the name of an environment variable; write a value without it".into()
+                );
+            }
             expanded +=
                 &std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"))?;
             rest = after;
@@ -37,7 +43,12 @@ impl Template {
             .split("$${")
             .flat_map(|part| part.split("${").skip(1))
             .filter_map(|rest| Some(rest.split_once('}')?.0))
+            .filter(|name| is_variable_name(name))
     }
+}
+
+fn is_variable_name(name: &str) -> bool {
+    (1..=48).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// Text with its `${VAR}`s and a leading `~` expanded.
@@ -116,7 +127,17 @@ impl TryFrom<Value> for Ids {
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Value")]
 pub struct Count(NonZeroUsize);
+
+impl TryFrom<Value> for Count {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let digits = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+        digits.parse().map(Self).map_err(|_| "expected a whole number, from 1 up")
+    }
+}
 
 impl Count {
     pub fn or(count: Option<Self>, default: usize) -> usize {

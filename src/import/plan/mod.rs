@@ -15,7 +15,7 @@ pub use self::jobs::{Job, When};
 pub use self::keys::set;
 use self::keys::{Keys, Notes};
 pub use self::sessions::Conversation;
-use crate::text::decode;
+use crate::text::{decode, toml_slip};
 
 /// The JSON files of cc-connect's data directory, by their paths within it.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -53,6 +53,9 @@ pub fn data_dir(config: &[u8]) -> Result<String, String> {
 pub fn plan(config: &[u8], files: &Files, options: &Options<'_>) -> Result<Plan, String> {
     let notes = Notes::default();
     let (config, project) = config::convert(Keys::new(tables(config)?, &notes), files, options)?;
+    for (name, _) in files.iter().filter(|(_, bytes)| bytes.trim_ascii().is_empty()) {
+        notes.add(format!("{name}: it is empty"));
+    }
     let mut places = BTreeMap::new();
     let last_activity = sessions::read(files, &project, &mut places, &notes)?;
     jobs::read(files, &project.name, &mut places, &notes)?;
@@ -62,8 +65,8 @@ pub fn plan(config: &[u8], files: &Files, options: &Options<'_>) -> Result<Plan,
 fn tables(config: &[u8]) -> Result<toml::Table, String> {
     let text = decode(config).ok_or("the config is not text; save it as UTF-8")?;
     text.parse().map_err(|error: toml::de::Error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        format!("the config is not TOML at line {}: {}", before.matches('\n').count() + 1, error.message())
+        let (line, advice) = toml_slip(&text, &error);
+        format!("the config is not TOML at line {line}: {}{advice}", error.message())
     })
 }
 

@@ -152,7 +152,10 @@ impl Reader<'_> {
         };
         let given_name = agents_id.as_ref().and_then(|id| text(&self.file["session_names"][id]));
         Some(Conversation {
-            name: given_name.or(field("name")).filter(|name| name != "default"),
+            name: given_name
+                .or(field("name"))
+                .filter(|name| name != "default")
+                .map(|name| name.replace(char::is_control, " ").trim().to_owned()),
             agent,
             session: agents_id,
             dir: field("work_dir_override")

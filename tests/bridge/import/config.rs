@@ -114,8 +114,9 @@ fn nobody_gains_access() {
 fn a_second_bot_gets_a_config_and_a_journal_of_its_own() {
     let rig = rig_with(SAMPLE);
     refused(&rig, &["--project", "blgo"], &["one of shop, blog"]);
+    std::fs::rename(rig.path(SOURCE), rig.path("cc.toml")).unwrap();
     assert_has(
-        &imported(&rig, &["--project", "blog", "--to", "blog.toml"]),
+        &imported(&rig, &["--project", "blog", "--to", "blog.toml", "--config", "../cc.toml"]),
         &["threadkeeper-blog", "blog: codex in"],
     );
     assert_has(&rig.read("work/blog.toml"), &["secret-of-the-blog"]);

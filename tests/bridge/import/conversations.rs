@@ -70,7 +70,7 @@ fn an_old_thread_goes_on_with_its_context_overrides_and_history() {
     rig.discord.mention(thread, "answered long ago");
     rig.write("elsewhere/README", "");
     let (mut earlier, mut current) = (session(&rig, "a", "apples"), session(&rig, "b", "bananas"));
-    earlier["name"] = "fruit".into();
+    earlier["name"] = "fruit\0\n".into();
     (current["model_override"], current["work_dir_override"]) =
         ("large".into(), json!(rig.path("elsewhere")));
     let key = format!("discord:{thread}");
@@ -147,6 +147,7 @@ fn what_cannot_go_on_is_listed() {
     ];
     write_sessions(&rig, listed.into());
     write_state(&rig, "sessions/shop_0123abcd.json", &json!({}));
+    rig.write("home/.cc-connect/crons/jobs.json", "");
 
     let outage = rig.discord.inject(Fault::status(502).on("GET", "/channels"));
     refused(&rig, &[], &["nothing was imported", "cannot reach Discord"]);
@@ -155,6 +156,7 @@ fn what_cannot_go_on_is_listed() {
         "is a channel, and not a thread: acp session in-channel",
         "404 was deleted, or is closed to the bot",
         "the sessions of telegram",
+        "crons/jobs.json: it is empty",
         "s3: its agent cannot run here",
         "s4: it names no session",
         "shop_0123abcd.json: it is from",

@@ -19,7 +19,8 @@ fn a_file_means_the_same_however_it_was_saved() {
     let (rig, text) = (Rig::new(""), clean(r#"["1100000000000000002", "42"]"#, TOKEN));
     let expected = outline(&rig, &text);
     assert_has(&expected.1, &["users     1100000000000000002, 42\n", "/my shop;"]);
-    let saved: [Vec<u8>; 7] = [
+    let saved: [Vec<u8>; 8] = [
+        format!("limits.live_agents = \"16\"\n{text}").into(),
         format!("\u{feff}{text}").into(),
         text.replace('\n', "\r\n").into(),
         text.trim_end().into(),
@@ -30,6 +31,26 @@ fn a_file_means_the_same_however_it_was_saved() {
     ];
     for bytes in saved {
         assert_eq!(outline(&rig, &bytes), expected, "{}", String::from_utf8_lossy(&bytes));
+    }
+}
+
+#[test]
+fn a_slip_of_pasting_or_saving_is_named_and_no_secret_is_shown() {
+    let (rig, token) = (Rig::new(""), "MTIzNDU2Nzg5MDEyMzQ1Njc4.abcdef.0123456789abcdefghijklmnopq");
+    let text = clean("[42]", token);
+    for (saved, causes) in [
+        (text.replace('\n', "\r"), ["line 1", "LF or CRLF"]),
+        (format!("```toml\n{text}```\n"), ["line 1", "Markdown fence"]),
+        (text.replace("token =", "token\u{a0}="), ["line 4", "not a plain one"]),
+        (text.replace(&format!("\"{token}\""), &format!("“{token}”")), ["line 4", "curly quotes"]),
+        (text.replace("my shop", r"C:\my shop"), ["line 9", "single quotes"]),
+        (text.replace(token, &format!("${{{token}}}")), ["no bot token", "name of an environment variable"]),
+        (text.replace("demo", token), ["there is no agent", "did you mean"]),
+        (format!("limits.live_agents = 0\n{text}"), ["line 1", "from 1 up"]),
+    ] {
+        let (is_valid, said) = outline(&rig, saved);
+        assert_has(&said, &causes);
+        assert!(!is_valid && !said.contains("abcdef"), "{said}");
     }
 }
 

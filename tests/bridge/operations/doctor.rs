@@ -60,6 +60,11 @@ fn a_missing_intent_and_missing_permissions_are_named() {
     );
     rig.discord.set_read_history(false);
     assert_has(&diagnosis(&rig), &["Read Message History", "there is no channel where"]);
+    rig.discord.remove_member(BOT);
+    assert_has(
+        &diagnosis(&rig),
+        &["the bot is in no server", &format!("/oauth2/authorize?client_id={BOT}&")],
+    );
 }
 
 #[test]

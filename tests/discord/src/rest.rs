@@ -34,6 +34,7 @@ impl World {
                 },
             })),
             ("GET", ["users", "@me"]) => Ok(user_json(BOT)),
+            ("GET", ["users", "@me", "guilds"]) if self.former_members.contains(&BOT) => Ok(json!([])),
             ("GET", ["users", "@me", "guilds"]) => {
                 // What the invite link asks for.
                 let permissions = 0x48_0001_8c40 & !(u64::from(self.history_withheld) << 16);
