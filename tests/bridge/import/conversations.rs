@@ -83,6 +83,8 @@ fn an_old_thread_goes_on_with_its_context_overrides_and_history() {
         &[&format!("carried over {thread} \"the old thread\" (conversations: 2, turns: 2, reminders: 0)")],
     );
     assert_eq!(rig.discord.replies(thread).len(), 0);
+    rig.run(&["journal", "verify"]);
+    assert_has(&rig.run(&["replay", &thread.to_string()]), &["apples", "noted bananas"]);
     rig.start();
     rig.ask(thread, "/history", "noted bananas");
     rig.ask(thread, "@recall\n@model", "recalled: bananas | model: large");
