@@ -281,7 +281,7 @@ fn a_forgotten_thread_leaves_no_trace_and_none_of_it_runs_again() {
         }
         rig.write("data/files/0123abcd", "a-secret-that-was-never-admitted");
         assert!(rig.run(&["journal", "compact"]).contains("Removed 1 unused file."));
-        assert_eq!(holding(&rig.path("data"), "a-secret"), [Path::new(""); 0]);
+        assert_eq!(holding(&rig.path("data"), "a-secret"), Vec::<PathBuf>::new());
         assert!(rig.run(&["journal", "verify"]).ends_with("1 attachment.\n"));
 
         let prompts = rig.prompts().len();

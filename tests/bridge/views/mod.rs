@@ -3,7 +3,6 @@
 mod browser;
 mod why;
 
-use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
@@ -132,34 +131,34 @@ fn inspect_filters_by_type_time_and_turn() {
 fn a_follower_sees_each_event_once_across_a_crash_and_holds_nothing_up() {
     let mut rig = Rig::serving("");
     let thread = rig.thread("before");
-    let mut follower = rig
-        .command(&["inspect", &thread.to_string(), "--follow", "--json"])
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut events = BufReader::new(follower.stdout.take().unwrap()).lines().zip(1..).map(|(line, seq)| {
-        let event: Value = line.unwrap().parse().unwrap();
-        assert_eq!(event["seq"], seq);
-        event
-    });
-    assert!(events.any(|event| event["answer"] == "echo: before"));
+    let output = std::fs::File::create(rig.path("followed")).unwrap();
+    let mut follower =
+        rig.command(&["inspect", &thread.to_string(), "--follow", "--json"]).stdout(output).spawn().unwrap();
+    let wait_followed = |rig: &Rig, text: &str| {
+        wait_until(text, || {
+            rig.read("followed").contains(&format!(r#""answer":"echo: {text}""#)).then_some(())
+        });
+    };
+    wait_followed(&rig, "before");
 
     signal(follower.id(), Signal::STOP);
     rig.ask(thread, "meanwhile", "echo: meanwhile");
     signal(follower.id(), Signal::CONT);
     rig.restart();
-    rig.ask(thread, "after", "echo: after");
-    assert!(events.any(|event| event["answer"] == "echo: after"));
+    rig.discord.say(thread, "restarted");
+    wait_followed(&rig, "restarted");
 
     rig.kill();
     rig.run(&["journal", "compact"]);
     rig.start();
-    rig.ask(thread, "compacted", "echo: compacted");
-    assert!(events.any(|event| event["answer"] == "echo: compacted"));
+    rig.discord.say(thread, "compacted");
+    wait_followed(&rig, "compacted");
 
-    drop(events);
-    rig.ask(thread, "unread", "echo: unread");
-    assert!(wait_until("the follower to notice", || follower.try_wait().unwrap()).success());
+    rig.run(&["journal", "forget", &thread.to_string(), "--force"]);
+    assert_eq!(wait_until("the follower to end", || follower.try_wait().unwrap()).code(), Some(3));
+    for (line, seq) in rig.read("followed").lines().zip(1..) {
+        assert_eq!(line.parse::<Value>().unwrap()["seq"], seq);
+    }
 }
 
 #[test]
