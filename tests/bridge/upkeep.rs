@@ -175,6 +175,22 @@ fn a_backup_overwrites_nothing_and_a_bad_one_is_never_restored() {
 }
 
 #[test]
+fn a_journal_that_is_beyond_opening_fails_its_check_and_can_be_restored_over() {
+    let mut rig = Rig::serving("");
+    let thread = rig.thread("a-particular-prompt");
+    stop(&mut rig);
+    rig.run(&["journal", "backup", "backup"]);
+    let (events, file) = (rig.events(thread), holding(&rig.path("data"), "a-particular-prompt").remove(0));
+    let whole = fs::read(&file).unwrap();
+    for wreck in [&whole[..whole.len() / 2], &whole[1..], &[]] {
+        fs::write(&file, wreck).unwrap();
+        assert_eq!(failure(&rig, &["journal", "verify"]).0, 4);
+        rig.run(&["journal", "restore", "backup", "--replace"]);
+        assert_eq!(rig.events(thread), events);
+    }
+}
+
+#[test]
 fn an_export_round_trips_exactly_and_a_moved_bridge_carries_on_only_if_told_to() {
     let mut rig = Rig::serving("");
     let thread = rig.thread("naïve \u{202e} 🦀");
@@ -252,9 +268,14 @@ fn a_forgotten_thread_leaves_no_trace_and_none_of_it_runs_again() {
     for while_serving in [true, false] {
         let mut rig = Rig::serving("");
         let [kept, thread] = ["kept", "a-secret-prompt"].map(|text| rig.thread(text));
-        for (thread, content) in
-            [(thread, "a-secret-file"), (thread, "a-shared-file"), (kept, "a-shared-file")]
-        {
+        let files = [
+            (kept, "theirs first"),
+            (thread, "theirs first"),
+            (thread, "a-secret-file"),
+            (thread, "ours first"),
+            (kept, "ours first"),
+        ];
+        for (thread, content) in files {
             attach(&rig, thread, content);
         }
         rig.discord.mention(thread, "@wait go\n@sh touch ran");
@@ -282,7 +303,7 @@ fn a_forgotten_thread_leaves_no_trace_and_none_of_it_runs_again() {
         rig.write("data/files/0123abcd", "a-secret-that-was-never-admitted");
         assert!(rig.run(&["journal", "compact"]).contains("Removed 1 unused file."));
         assert_eq!(holding(&rig.path("data"), "a-secret"), Vec::<PathBuf>::new());
-        assert!(rig.run(&["journal", "verify"]).ends_with("1 attachment.\n"));
+        assert!(rig.run(&["journal", "verify"]).ends_with("2 attachments.\n"));
 
         let prompts = rig.prompts().len();
         let message = rig.discord.mention(thread, "@recall");
