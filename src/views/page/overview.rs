@@ -13,6 +13,9 @@ use crate::views::screen::{count, fit};
 
 const LANES: [&str; 7] = ["Messages", "Turns", "Tools", "Steers", "Questions", "Deliveries", "Generations"];
 const LANE_HEIGHT: usize = 24;
+/// In percent of the axis, as is the next.
+const NARROWEST: f64 = 0.5;
+const NARROWEST_LABELLED: f64 = 4.0;
 
 #[derive(Default)]
 pub struct Overview {
@@ -141,6 +144,7 @@ impl fmt::Display for Overview {
         let (bars, lines): (Vec<_>, Vec<_>) = self.marks.iter().partition(|mark| mark.lane.is_some());
         for Mark { lane, kind, from, to, label, title } in bars.into_iter().chain(lines) {
             let (x, width) = (percent(from.0 - 1), percent(to.0 + 1 - from.0));
+            let label = if width < NARROWEST_LABELLED { "" } else { label };
             write!(
                 f,
                 "<a class='{}' href='#e{from}' tabindex='-1'><title>{}</title>",
@@ -153,7 +157,7 @@ impl fmt::Display for Overview {
                     f,
                     "<svg x='{x:.3}%' y='{y}' width='{:.3}%' height='16'>\
                      <rect width='100%' height='16' rx='4'/><text x='6' y='12'>{label}</text></svg>",
-                    width.max(0.5)
+                    width.max(NARROWEST)
                 )?,
                 None => {
                     write!(f, "<rect x='{x:.3}%' width='3' height='{height}'/><circle cx='{x:.3}%' r='5'/>")?

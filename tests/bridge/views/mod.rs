@@ -132,8 +132,12 @@ fn a_follower_sees_each_event_once_across_a_crash_and_holds_nothing_up() {
     let mut rig = Rig::serving("");
     let thread = rig.thread("before");
     let output = std::fs::File::create(rig.path("followed")).unwrap();
-    let mut follower =
-        rig.command(&["inspect", &thread.to_string(), "--follow", "--json"]).stdout(output).spawn().unwrap();
+    let mut follower = rig
+        .command(&["inspect", &thread.to_string(), "--follow", "--json"])
+        .stdout(output)
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let wait_followed = |rig: &Rig, text: &str| {
         wait_until(text, || {
             rig.read("followed").contains(&format!(r#""answer":"echo: {text}""#)).then_some(())
