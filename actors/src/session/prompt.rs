@@ -6,7 +6,7 @@ use super::{Modes, Session, Turn};
 use crate::agent::{Prompt, Task};
 
 const UNCHANGED: &str = "NO_CHANGE";
-const BLOCKED: &str = "BLOCKED:";
+const BLOCKED: &str = "BLOCKED";
 
 const SETTING: &str = "\
 You are working for people who write to you in a chat thread, often from a phone. They see your final \
@@ -70,7 +70,7 @@ impl Session {
                 if monitor {
                     words += &format!(
                         "[This is a monitor: only check, and change nothing. If there is nothing new of what you \
-                         are asked to report, reply with just {UNCHANGED}. If you cannot check, start your reply with {BLOCKED}]\n"
+                         are asked to report, reply with just {UNCHANGED}. If you cannot check, start your reply with {BLOCKED}:]\n"
                     );
                 }
             }
@@ -120,8 +120,6 @@ pub(super) fn says_blocked(answer: &str) -> bool {
 
 /// The answer without the marker that it opens with, if it does.
 pub(super) fn blocker(answer: &str) -> Option<&str> {
-    answer
-        .trim_start_matches([' ', '\n', '*'])
-        .strip_prefix(BLOCKED)
-        .map(|rest| rest.trim_start_matches([' ', '*']))
+    let rest = answer.trim_start_matches([' ', '\n', '*']).strip_prefix(BLOCKED)?;
+    Some(rest.trim_start_matches('*').strip_prefix(':')?.trim_start_matches([' ', '*']))
 }

@@ -36,6 +36,12 @@ pub enum ReminderStatus {
     Paused(ReminderPause),
 }
 
+impl Scheduled {
+    pub fn is_paused(&self) -> bool {
+        matches!(self.status, ReminderStatus::Paused(_))
+    }
+}
+
 impl Reminders {
     pub(super) fn evolve(&mut self, event: &Event) {
         match event {
@@ -108,7 +114,7 @@ impl Draft<'_> {
             ReminderOrder::Pause { reminder, reason } => {
                 let reminder = find(reminder)?;
                 // The reason that it has is the one that the thread must keep seeing.
-                if matches!(reminder.status, ReminderStatus::Paused(_)) {
+                if reminder.is_paused() {
                     return Err(Refusal::ReminderAlreadyPaused);
                 }
                 let reason = reason.chars().take(MAX_REASON_CHARS).collect();
@@ -148,7 +154,12 @@ impl Draft<'_> {
         } else if self.session.outbox.is_flooded() {
             return Err(Refusal::OutboxFull);
         }
-        let (id, due) = (reminders.last.next(), schedule::next(&spec.schedule, None, self.cx.now)?);
+        let id = reminders.last.next();
+        let due = match &spec.schedule {
+            // A short delay can run out on its way here.
+            Schedule::Once { at } if self.cx.now.since(*at) <= LATE_AFTER => *at,
+            other => schedule::next(other, None, self.cx.now)?,
+        };
         // Without an author it comes from the agent, whose conversation the thread may have left by now.
         let agent = self.session.agent().filter(|_| spec.author.is_none());
         let conversation = agent.map_or(self.session.conversations.current_id, |agent| agent.conversation);
@@ -161,7 +172,7 @@ impl Draft<'_> {
 
     fn resume_reminder(&mut self, reminder: &Scheduled) -> Ruling {
         let (id, conversations) = (reminder.id, &self.session.conversations);
-        if !matches!(reminder.status, ReminderStatus::Paused(_)) {
+        if !reminder.is_paused() {
             return Err(Refusal::ReminderNotPaused);
         } else if conversations.get(reminder.conversation).settings.agent
             != conversations.current().settings.agent
@@ -208,17 +219,13 @@ impl Draft<'_> {
         }
     }
 
-    fn fired_by(&self, entry: &Entry) -> Option<Scheduled> {
-        self.session
-            .reminders
-            .all
-            .get(&reminder_of(entry)?)
-            .filter(|r| r.status == ReminderStatus::Fired)
-            .cloned()
+    /// It need not be `Fired`: a person can pause it, and resume it, while its run goes on.
+    fn reminder_behind(&self, entry: &Entry) -> Option<Scheduled> {
+        self.session.reminders.all.get(&reminder_of(entry)?).cloned()
     }
 
     pub(super) fn pause_reminder_of(&mut self, entry: &Entry, why: ReminderPause) {
-        if let Some(reminder) = self.fired_by(entry) {
+        if let Some(reminder) = self.reminder_behind(entry).filter(|reminder| !reminder.is_paused()) {
             self.pause_reminder(&reminder, why);
         }
     }
@@ -268,24 +275,38 @@ impl Draft<'_> {
         (!prompt::says_unchanged(answer)).then(|| prompt::blocker(answer).unwrap_or(answer))
     }
 
-    /// Arms the turn's reminder again, or pauses it.
+    /// Arms the turn's reminder again, ends it, or pauses it.
     pub(super) fn judge_run(&mut self, turn: &Turn, outcome: &Outcome, answer: &str) {
-        let Some(reminder) = self.fired_by(&turn.entry) else { return };
-        let Scheduled { id, conversation, due, .. } = reminder;
         let why = match outcome {
             Outcome::Completed {} if turn.stop.is_some() => ReminderPause::RunStopped {},
-            Outcome::Completed {} if reminder.spec.monitor && prompt::says_blocked(answer) => {
+            Outcome::Completed {} if turn.entry.is_monitor() && prompt::says_blocked(answer) => {
                 ReminderPause::Blocked {}
             }
-            Outcome::Completed {} => match schedule::next(&reminder.spec.schedule, Some(due), self.cx.now) {
-                Ok(due) => return self.emit(Event::ReminderArmed { reminder: id, conversation, due }),
-                Err(Refusal::TimeHasPassed) => return self.emit(Event::ReminderRemoved { reminder: id }),
-                Err(_) => ReminderPause::NoNextRun {},
-            },
+            Outcome::Completed {} if turn.steered => return,
+            Outcome::Completed {} => return self.follow_success(&turn.entry),
             Outcome::Stopped {} => ReminderPause::RunStopped {},
             Outcome::Incomplete { .. } => ReminderPause::RunIncomplete {},
             _ => ReminderPause::RunFailed {},
         };
-        self.pause_reminder(&reminder, why);
+        self.pause_reminder_of(&turn.entry, why);
+    }
+
+    fn follow_success(&mut self, run: &Entry) {
+        let Some(Scheduled { id, spec, conversation, due, status }) = self.reminder_behind(run) else {
+            return;
+        };
+        match (&spec.schedule, status) {
+            (_, ReminderStatus::Paused(ReminderPause::Asked { .. } | ReminderPause::Steered {})) => {}
+            // Its work is done, so a Resume, pressed or still on offer, would only do it twice.
+            (Schedule::Once { .. }, _) => {
+                self.call_off(id);
+                self.emit(Event::ReminderRemoved { reminder: id });
+            }
+            (repeating, ReminderStatus::Fired) => match schedule::next(repeating, Some(due), self.cx.now) {
+                Ok(due) => self.emit(Event::ReminderArmed { reminder: id, conversation, due }),
+                Err(_) => self.pause_reminder_of(run, ReminderPause::NoNextRun {}),
+            },
+            _ => {}
+        }
     }
 }

@@ -17,6 +17,20 @@ fn given_a_run(monitor: bool) -> Story {
     story
 }
 
+fn given_a_single_run() -> Story {
+    let mut story = given();
+    story.when(add(Schedule::Once { at: START + Duration::from_secs(5) }, false)).after(5).agent_starts();
+    story
+}
+
+fn pause() -> Request {
+    Request::Remind(ReminderOrder::Pause { reminder: FIRST, reason: "not yet".into() })
+}
+
+fn resume() -> Request {
+    Request::Remind(ReminderOrder::Resume(FIRST))
+}
+
 fn paused(why: ReminderPause) -> Event {
     Event::ReminderPaused { reminder: FIRST, why }
 }
@@ -28,7 +42,7 @@ fn a_reminder_must_make_sense_and_fit() {
     let mut story = given();
     story.policy.max_reminders = 3;
     story.when(add(Schedule::Every { seconds: 29 }, false)).then_refused(Refusal::IntervalTooShort);
-    story.when(add(Schedule::Once { at: START }, false)).then_refused(Refusal::TimeHasPassed);
+    story.when(add(Schedule::Once { at: Timestamp(0) }, false)).then_refused(Refusal::TimeHasPassed);
     story.when(cron("0 9 * * *", "Mars")).then_refused(Refusal::BadZone { zone: "Mars".into() });
     story
         .when(cron("* * * * * *", "UTC"))
@@ -52,9 +66,53 @@ fn a_due_reminder_queues_once_and_never_steers() {
 #[test]
 fn a_run_that_succeeds_arms_the_reminder_again_or_ends_it() {
     given_a_run(false).after(70).turn_completes().then_wakes_in(50);
-    let mut story = given();
-    story.when(add(Schedule::Once { at: START + Duration::from_secs(5) }, false));
-    story.after(5).agent_starts().turn_completes().then(Event::ReminderRemoved { reminder: FIRST });
+    given_a_single_run().turn_completes().then(Event::ReminderRemoved { reminder: FIRST });
+}
+
+#[test]
+fn a_delay_that_runs_out_on_its_way_to_the_session_is_not_refused() {
+    let soon = || add(Schedule::Once { at: START }, false);
+    given().after(120).when(soon()).then_told(&["ReminderAdded", "ReminderFired"]);
+    given().after(121).when(soon()).then_refused(Refusal::TimeHasPassed);
+}
+
+#[test]
+fn a_single_reminder_that_is_resumed_during_its_run_does_not_run_twice() {
+    let ended = || Event::ReminderRemoved { reminder: FIRST };
+    given_a_single_run().when(pause()).when(resume()).turn_completes().then(ended()).then_queue(&[]);
+
+    let mut story = given_a_single_run();
+    story.agent_dies().when(resume()).when(typed(Choice::Continue)).agent_starts();
+    story.turn_completes().then(ended()).then_queue(&[]);
+}
+
+#[test]
+fn a_single_reminder_ends_with_its_continued_run_but_outlasts_a_pause_that_somebody_meant() {
+    let mut story = given_a_single_run();
+    story.agent_dies().posts_arrive().when(typed(Choice::Continue)).agent_starts().turn_completes();
+    story.then(Event::ReminderRemoved { reminder: FIRST });
+    assert_eq!(story.session.outbox.shown(Topic::Reminder { reminder: FIRST }), None);
+
+    given_a_single_run()
+        .when(pause())
+        .turn_completes()
+        .when(resume())
+        .then(Event::ReminderFired { reminder: FIRST });
+}
+
+#[test]
+fn resuming_a_reminder_does_not_excuse_the_run_that_is_under_way() {
+    let resumed = |monitor| {
+        let mut story = given_a_run(monitor);
+        story.when(pause()).when(resume());
+        story
+    };
+    let failed = Outcome::Failed { error: "usage limit".into() };
+    resumed(false).turn_ends(failed, "").then(paused(ReminderPause::RunFailed {}));
+    resumed(false).agent_dies().then(paused(ReminderPause::RunUncertain {}));
+    resumed(false).steers("also this").then(paused(ReminderPause::Steered {}));
+    resumed(true).turn_ends(Outcome::Completed {}, "BLOCKED: no").then(paused(ReminderPause::Blocked {}));
+    resumed(false).turn_completes().then_told(&["TurnEnded"]).then_wakes_in(60);
 }
 
 #[test]
@@ -88,7 +146,6 @@ fn an_interrupted_run_is_never_continued_unasked() {
 
 #[test]
 fn a_reminder_pauses_when_its_conversation_is_left_and_resumes_only_on_its_agent() {
-    let resume = || Request::Remind(ReminderOrder::Resume(FIRST));
     let mut story = given();
     story.when(every_minute(false)).when(new_conversation("other")).after(60);
     story.then(paused(ReminderPause::ConversationChanged {}));
@@ -146,6 +203,7 @@ fn a_monitors_verdict_may_follow_its_findings_and_a_blocker_comes_first() {
     };
     check("Still green.\nNO_CHANGE\n").then_told(&[]);
     check("NO_CHANGE in staging,\nbut production is down.").then_told(&["TurnEnded"]);
+    check("**BLOCKED**: no access").then(paused(ReminderPause::Blocked {}));
     check("I looked.\nBLOCKED: no access\nNO_CHANGE").then_told(&["TurnEnded", "ReminderPaused"]);
 }
 
