@@ -41,6 +41,7 @@ unclear-at = That is not a time. Write it like `17:30`, `5pm`, `tomorrow 9:00` o
 unclear-every = That is not an interval. Write it like `90s`, `1h 30m`, `2 hours` or `day at 9:00`; for days of the week, use `cron "0 9 * * 1-5"`.
 unclear-cron = That is not a cron schedule of five fields, such as `"0 9 * * 1-5"`.
 unclear-unnamed-zone = The time zone of the bridge's machine has no name. Put one such as `Europe/Berlin` after the schedule, or set `time_zone` in the config.
+unclear-day = A day cannot follow the time or the interval. Write it like `at 2027-01-05 09:00` or `every day at 9:00`; for days of the week, use `cron "0 9 * * 1-5"`.
 unclear-too-far = A reminder can be at most { $years } years away.
 
 refused-no-such-reminder = There is no such reminder. `/reminders` lists them.

@@ -41,6 +41,7 @@ unclear-at = 无法识别这个时间。请写成 `17:30`、`5pm`、`tomorrow 9:
 unclear-every = 无法识别这个间隔。请写成 `90s`、`1h 30m`、`2 hours` 或 `day at 9:00`；要指定星期几，请用 `cron "0 9 * * 1-5"`。
 unclear-cron = 这不是由五个字段组成的 cron 表达式，例如 `"0 9 * * 1-5"`。
 unclear-unnamed-zone = 桥接服务所在机器的时区没有名称。请在时间安排之后写上时区（例如 `Asia/Shanghai`），或在配置中设置 `time_zone`。
+unclear-day = 日期不能写在时间或间隔之后。请写成 `at 2027-01-05 09:00` 或 `every day at 9:00`；要指定星期几，请用 `cron "0 9 * * 1-5"`。
 unclear-too-far = 提醒最多只能设在 { $years } 年之内。
 
 refused-no-such-reminder = 没有这个提醒。用 `/reminders` 可以列出全部提醒。

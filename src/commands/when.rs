@@ -13,6 +13,10 @@ use super::parse::{first_argument, first_word};
 const DAY: Duration = Duration::from_hours(24);
 pub const MAX_YEARS: u32 = 10;
 const HORIZON: Duration = DAY.saturating_mul(366 * MAX_YEARS);
+const DAYS: &str = "monday tuesday wednesday thursday friday saturday sunday weekday weekend";
+/// The commonest. Several stand for more than one zone, and people write `PST` in summer too.
+const ZONE_ABBREVIATIONS: &str =
+    "PST PDT MST MDT CST CDT EST EDT BST CET CEST EET EEST IST JST KST AEST AEDT";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum When {
@@ -28,6 +32,8 @@ pub enum Unclear {
     Zone(String),
     /// A schedule that repeats is stored with its zone's name, and this machine's zone has none.
     UnnamedZone,
+    /// A day is named where only the prompt can be.
+    Day,
     TooFar,
 }
 
@@ -39,6 +45,20 @@ impl When {
 
     /// Times of day are in `home`, unless the name of another zone follows them.
     pub fn read<'a>(
+        self,
+        text: &'a str,
+        now: Timestamp,
+        home: &TimeZone,
+    ) -> Result<(Schedule, &'a str), Unclear> {
+        let (schedule, rest) = self.read_start(text, now, home)?;
+        // Taking the day for a part of the prompt would run it on another one.
+        if matches!(self, Self::At | Self::Every) && names_a_day(rest) {
+            return Err(Unclear::Day);
+        }
+        Ok((schedule, rest))
+    }
+
+    fn read_start<'a>(
         self,
         text: &'a str,
         now: Timestamp,
@@ -57,8 +77,9 @@ impl When {
             }
             Self::In | Self::Every => {
                 let (span, rest) = duration(text).ok_or_else(unclear)?;
-                match after("at", rest).and_then(time_of_day) {
-                    Some((time, rest)) if self == Self::Every && span == DAY => {
+                let is_daily = self == Self::Every && span == DAY;
+                match after("at", rest).or(is_daily.then_some(rest)).and_then(time_of_day) {
+                    Some((time, rest)) if is_daily => {
                         cron(format!("{} {} * * *", time.minute(), time.hour()), rest, home)
                     }
                     // Taking the time for a part of the prompt would run it at the wrong hour.
@@ -95,7 +116,9 @@ fn duration(text: &str) -> Option<(Duration, &str)> {
         (last, rest) = more;
         total = total.saturating_add(last);
     }
-    Some((total, rest))
+    let half =
+        after("and", rest).and_then(|rest| after("a", rest)).is_some_and(|rest| token(rest).0 == "half");
+    (!half).then_some((total, rest))
 }
 
 fn amount(text: &str) -> Option<(Duration, &str)> {
@@ -114,7 +137,11 @@ fn span(word: &str) -> Option<Duration> {
 
 /// `17:30`, `5pm` or `5:30 pm`. A bare `5` could be either half of the day.
 fn time_of_day(text: &str) -> Option<(Time, &str)> {
-    let (word, rest) = match (token(text), token(first_word(text).1)) {
+    let undotted = |text| {
+        let (word, rest) = token(text);
+        (word.replace(".m.", "m").replace(".m", "m"), rest)
+    };
+    let (word, rest) = match (undotted(text), undotted(first_word(text).1)) {
         ((word, _), (half, rest)) if half == "am" || half == "pm" => (word + &half, rest),
         (alone, _) => alone,
     };
@@ -169,6 +196,15 @@ fn tomorrow(text: &str) -> (bool, &str) {
     }
 }
 
+/// `Friday`, `on weekdays`, `on 2027-01-05` or `every day`.
+fn names_a_day(text: &str) -> bool {
+    let led = ["on", "next", "every"].into_iter().find_map(|lead| after(lead, text));
+    let word = token(led.unwrap_or(text)).0;
+    DAYS.split(' ').any(|day| day == word.trim_end_matches('s'))
+        || Date::strptime("%Y-%m-%d", &word).is_ok()
+        || (led.is_some() && ["day", "week", "month"].contains(&word.as_str()))
+}
+
 /// In quotes, or else five words, or one such as `@daily`.
 fn cron_pattern(text: &str) -> Option<(String, &str)> {
     let (first, mut rest) = first_argument(text);
@@ -199,11 +235,20 @@ fn zone<'a>(text: &'a str, home: &TimeZone) -> Result<(TimeZone, &'a str), Uncle
     let may_be_zone = is(word, "UTC") || is(word, "GMT") || word.contains('/');
     match may_be_zone.then(|| TimeZone::get(word)) {
         Some(Ok(zone)) => Ok((zone, rest)),
-        _ if word.split_once('/').is_some_and(|(region, _)| is_region(region)) => {
+        _ if is_offset(word) || word.split_once('/').is_some_and(|(region, _)| is_region(region)) => {
             Err(Unclear::Zone(word.to_owned()))
         }
         _ => Ok((home.clone(), text.trim())),
     }
+}
+
+/// `PST`, `UTC+2` or `-05:00`, none of which says when the clocks change.
+fn is_offset(word: &str) -> bool {
+    ZONE_ABBREVIATIONS.split(' ').any(|name| is(word, name))
+        || word.split_once(['+', '-']).is_some_and(|(base, hours)| {
+            hours.starts_with(|c: char| c.is_ascii_digit())
+                && (is(base, "UTC") || is(base, "GMT") || (base.is_empty() && hours.contains(':')))
+        })
 }
 
 #[cfg(test)]
@@ -236,6 +281,8 @@ mod tests {
             ("every hour 3 builds", 3600, "3 builds"),
             ("every 10m 2 hours of logs", 600, "2 hours of logs"),
             ("every 10m at least", 600, "at least"),
+            ("every 10m on staging", 600, "on staging"),
+            ("every 10m every build", 600, "every build"),
         ] {
             assert_eq!(read(typed), Ok((Schedule::Every { seconds }, rest)), "{typed}");
         }
@@ -247,6 +294,7 @@ mod tests {
             ("in an hour go", "2027-03-27T13:00+01"),
             ("at 17:30 go", "2027-03-27T17:30+01"),
             ("at 5:30 PM go", "2027-03-27T17:30+01"),
+            ("at 5:30 p.m. go", "2027-03-27T17:30+01"),
             ("at 12am go", "2027-03-28T00:00+01"),
             ("at 12:00 go", "2027-03-28T12:00+02"),
             ("at 2:30 go", "2027-03-28T03:30+02"),
@@ -269,6 +317,7 @@ mod tests {
             ("cron 0 9 * * * src/main.rs", "0 9 * * *", "Europe/Berlin", "src/main.rs"),
             ("cron @daily utc go", "@daily", "UTC", "go"),
             ("every day at 9:15 go", "15 9 * * *", "Europe/Berlin", "go"),
+            ("every day 9:15 go", "15 9 * * *", "Europe/Berlin", "go"),
         ] {
             let schedule = Schedule::Cron { pattern: pattern.into(), zone: zone.into() };
             assert_eq!(read(typed), Ok((schedule, rest)), "{typed}");
@@ -290,6 +339,24 @@ mod tests {
             ("at 9:00 Europe/Berln go", Unclear::Zone("Europe/Berln".into())),
             ("in 11 years go", Unclear::TooFar),
             ("at 9999-12-31 23:59 go", Unclear::TooFar),
+        ] {
+            assert_eq!(read(typed), Err(why), "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_part_of_the_schedule_is_never_taken_for_the_prompt() {
+        for (typed, why) in [
+            ("at 5pm PST go", Unclear::Zone("PST".into())),
+            ("at 9:00 utc+2 go", Unclear::Zone("utc+2".into())),
+            ("cron @daily -05:00 go", Unclear::Zone("-05:00".into())),
+            ("at 9:00 on Monday go", Unclear::Day),
+            ("at 9:00 UTC friday, go", Unclear::Day),
+            ("at 9:00 2027-12-24 go", Unclear::Day),
+            ("at 9:00 every day go", Unclear::Day),
+            ("every week on Monday go", Unclear::Day),
+            ("every day at 9:00 on weekdays go", Unclear::Day),
+            ("in an hour and a half go", Unclear::Form(When::In)),
         ] {
             assert_eq!(read(typed), Err(why), "{typed}");
         }

@@ -92,13 +92,16 @@ impl Tool {
 
 /// Models fill in the arguments that they mean to leave out.
 fn drop_blanks(value: &mut Value) {
+    let is_given = |it: &Value| !it.is_null() && it.as_str().is_none_or(|text| !text.trim().is_empty());
     match value {
         Value::Object(fields) => {
-            fields
-                .retain(|_, field| !field.is_null() && field.as_str().is_none_or(|it| !it.trim().is_empty()));
+            fields.retain(|_, field| is_given(field));
             fields.values_mut().for_each(drop_blanks);
         }
-        Value::Array(items) => items.iter_mut().for_each(drop_blanks),
+        Value::Array(items) => {
+            items.retain(is_given);
+            items.iter_mut().for_each(drop_blanks);
+        }
         _ => {}
     }
 }
@@ -122,5 +125,17 @@ fn simplify(schema: &mut Schema) {
     schema.remove("format");
     if let Some(Value::Array(types)) = schema.get("type") {
         schema.insert("type".into(), types[0].clone());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_blank_option_makes_no_button() {
+        let arguments = json!({ "questions": [{ "question": "Which?", "options": ["", "Red", " ", null] }] });
+        let Ok(Tool::AskUser { questions }) = Tool::parse("ask_user", arguments) else { panic!("refused") };
+        assert_eq!(questions[0].options, ["Red"]);
     }
 }

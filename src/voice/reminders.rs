@@ -22,8 +22,7 @@ impl Voice {
             count => format!("{}\n{}", t!(self, "reminders-more", count = count), t!(self, "reminders-hint")),
         };
         let row = |reminder: &&Scheduled| {
-            let is_paused = matches!(reminder.status, ReminderStatus::Paused(_));
-            let toggle = if is_paused { ReminderButton::Resume } else { ReminderButton::Pause };
+            let toggle = if reminder.is_paused() { ReminderButton::Resume } else { ReminderButton::Pause };
             buttons([toggle, ReminderButton::Remove].map(|button| {
                 let (control, label, tone) = self.reminder_button(reminder.id, button);
                 (control, format!("{label} {}", reminder.id), tone)
@@ -55,6 +54,7 @@ impl Voice {
             Unclear::Form(When::Cron) => t!(self, "unclear-cron"),
             Unclear::Zone(zone) => self.refusal(&Refusal::BadZone { zone: zone.clone() }),
             Unclear::UnnamedZone => t!(self, "unclear-unnamed-zone"),
+            Unclear::Day => t!(self, "unclear-day"),
             Unclear::TooFar => t!(self, "unclear-too-far", years = MAX_YEARS),
         }
     }
