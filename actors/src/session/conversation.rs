@@ -76,9 +76,10 @@ impl Conversations {
                 }
                 c.settings = settings.clone();
             }),
-            Event::PlanApproved { conversation, mode } => {
-                self.update(*conversation, |c| c.settings.mode = mode.clone())
-            }
+            Event::PlanApproved { conversation, mode, approvals } => self.update(*conversation, |c| {
+                c.settings.mode = mode.clone();
+                c.settings.approvals = approvals.unwrap_or(c.settings.approvals);
+            }),
             Event::DefaultModelChanged { agent, model, reasoning } => {
                 self.defaults.insert(agent.clone(), (model.clone(), reasoning.clone()));
             }

@@ -88,6 +88,12 @@ impl Modes {
         self.get(name).cloned().unwrap_or_else(|| Mode { read_only: true, ..Mode::new(name) })
     }
 
+    /// The level that a switch between two modes sets, if any. What a mode grants does not outlast it.
+    fn approvals_after(&self, old: &str, new: &str) -> Option<Approvals> {
+        let granted = |name| self.get(name)?.approvals;
+        granted(new).or(granted(old).map(|_| Approvals::Ask))
+    }
+
     pub fn in_group<'a>(&'a self, group: &'a str) -> impl Iterator<Item = &'a Mode> + Clone {
         self.0.iter().filter(move |mode| mode.group == group)
     }
@@ -113,14 +119,10 @@ impl Draft<'_> {
         if let Some(group) = conversation.lock.clone().filter(|group| *group != mode.group) {
             return Err(Refusal::ModeLocked { group, wanted: mode.name.clone() });
         }
-        // What the old mode granted does not outlast it.
-        let kept = match modes.get(&conversation.settings.mode).and_then(|old| old.approvals) {
-            Some(_) => Approvals::Ask,
-            None => conversation.settings.approvals,
-        };
+        let approvals = modes.approvals_after(&conversation.settings.mode, &mode.name);
         Ok(Settings {
             mode: mode.name.clone(),
-            approvals: mode.approvals.unwrap_or(kept),
+            approvals: approvals.unwrap_or(conversation.settings.approvals),
             ..conversation.settings.clone()
         })
     }
@@ -141,7 +143,8 @@ impl Draft<'_> {
         if planning.read_only {
             let working = modes.in_group(&planning.group).find(|mode| !mode.read_only);
             let mode = working.map_or(Modes::DEFAULT, |mode| &mode.name).to_owned();
-            self.emit(Event::PlanApproved { conversation: turn.entry.conversation, mode });
+            let approvals = modes.approvals_after(&planning.name, &mode);
+            self.emit(Event::PlanApproved { conversation: turn.entry.conversation, mode, approvals });
         }
     }
 }

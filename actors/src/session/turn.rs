@@ -118,7 +118,10 @@ impl Turn {
                 self.tools.iter_mut().filter(|tool| tool.call == *call).for_each(|tool| tool.ok = Some(*ok));
             }
             // An approved plan changes the mode of the very turn that proposed it.
-            Event::PlanApproved { mode, .. } => self.settings.mode = mode.clone(),
+            Event::PlanApproved { mode, approvals, .. } => {
+                self.settings.mode = mode.clone();
+                self.settings.approvals = approvals.unwrap_or(self.settings.approvals);
+            }
             Event::ReplyQueued {
                 item: Outgoing::Message { topic: Some(Topic::Progress { .. }), .. },
                 ..

@@ -34,7 +34,13 @@ pub enum Event {
     ModeLocked { conversation: ConversationId, group: String },
     ModeUnlocked { conversation: ConversationId },
     /// Takes the conversation, and the turn that proposed the plan, out of a read-only mode.
-    PlanApproved { conversation: ConversationId, mode: String },
+    PlanApproved {
+        conversation: ConversationId,
+        mode: String,
+        /// Set if either mode has a level of its own.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        approvals: Option<Approvals>,
+    },
     VerbosityChanged { verbosity: Option<Verbosity> },
 
     // The queue.

@@ -127,3 +127,17 @@ fn an_approved_plan_leaves_plan_mode_and_a_rejected_one_does_not() {
         assert_eq!(rig.path("work/x").exists(), is_written);
     }
 }
+
+#[test]
+fn what_a_read_only_mode_grants_does_not_outlast_an_approved_plan() {
+    let (mut rig, thread) = talking("modes.plan.approvals = 'all'");
+    rig.ask(thread, "/mode plan", "now `plan`");
+    let proposal = r#"@permit {"title":"Ready?","kind":"switch_mode","rawInput":{"plan":"Do it"}}"#;
+    let plan = rig.ask(thread, &format!("{proposal}\n@approve touch x"), "Go ahead with this plan?");
+    rig.click(&plan, "Approve");
+    rig.wait_events(thread, "QuestionAsked", 2);
+    rig.restart();
+    assert!(rig.ask(thread, "/status", "Mode: `build`").content.contains("Approvals: `ask`"));
+    rig.click(&rig.reply(thread, "touch x"), "Deny");
+    rig.reply(thread, "decision: reject_once");
+}
