@@ -92,7 +92,7 @@ impl Session {
         self.conversations.evolve(event);
         self.queue.evolve(event);
         self.process.evolve(at, event, self.turns.open.as_ref());
-        self.questions.evolve(event);
+        self.questions.evolve(event, self.turns.open.as_ref());
         self.reminders.evolve(event);
         self.outbox.evolve(at, event);
     }

@@ -40,7 +40,10 @@ impl Session {
         let (text, attachments) = match &entry.work {
             Work::Resume {} if !turn.starts_afresh => return Task::Resume,
             Work::Compact {} => return Task::Compact,
-            Work::Prompt {} => (self.words(entry), entry.input.attachments.clone()),
+            Work::Prompt {} => {
+                let news = self.questions.unanswered.as_ref().map(|question| unanswered(question.parts()));
+                (news.unwrap_or_default() + &self.words(entry), entry.input.attachments.clone())
+            }
             Work::Resume {} => restate(""),
             Work::Continue { finished, unknown } => {
                 let known = list("These tools finished:", finished)
@@ -105,6 +108,11 @@ pub fn answers(parts: &[Part], values: &[Vec<String>]) -> String {
         .zip(values)
         .map(|(part, values)| format!("{}\n{}", quoted(&part.text), values.join(", ")));
     format!("[Answers to your questions]\n{}", pairs.collect::<Vec<_>>().join("\n\n"))
+}
+
+fn unanswered(parts: &[Part]) -> String {
+    let questions: Vec<_> = parts.iter().map(|part| quoted(&part.text)).collect();
+    format!("[Nobody answered in time]\n{}\n\n", questions.join("\n"))
 }
 
 /// Models like to say what they looked at before they give their verdict.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use threadkeeper_journal::*;
 
-use super::{Amendment, Draft, Message, Notice, Refusal, Response, Ruling};
+use super::{Amendment, Draft, Message, Notice, Refusal, Response, Ruling, Turn};
 
 const MAX_OPEN: usize = 32;
 const MAX_PARTS: usize = 25;
@@ -17,11 +17,18 @@ pub struct Questions {
     /// The answers that the agent may have yet to get.
     settled: VecDeque<(Question, Answer)>,
     last: QuestionId,
+    /// The conversation of the latest agent process, which is the one that asks.
+    serving: ConversationId,
+    /// The latest that expired with no request to answer. Its conversation's next prompt tells of it.
+    lapsed: Option<Question>,
+    /// The one that the open turn's prompt tells of.
+    pub(super) unanswered: Option<Question>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Question {
     pub id: QuestionId,
+    conversation: ConversationId,
     pub asker: Asker,
     pub ask: Ask,
     pub expires: Option<Timestamp>,
@@ -44,13 +51,20 @@ impl std::fmt::Debug for Secret {
 }
 
 impl Questions {
-    pub(super) fn evolve(&mut self, event: &Event) {
+    pub(super) fn evolve(&mut self, event: &Event, turn: Option<&Turn>) {
         match event {
+            Event::AgentStarted { conversation, .. } => self.serving = *conversation,
+            Event::TurnStarted { .. } if let Some(Turn { entry, .. }) = turn => {
+                let is_prompt = entry.work == Work::Prompt {};
+                self.unanswered =
+                    self.lapsed.take_if(|it| is_prompt && it.conversation == entry.conversation);
+            }
             Event::QuestionAsked { question: id, asker, ask, expires } => {
                 self.last = *id;
                 let values = vec![None; parts(ask).len()];
                 self.open.push(Question {
                     id: *id,
+                    conversation: self.serving,
                     asker: asker.clone(),
                     ask: ask.clone(),
                     expires: *expires,
@@ -65,6 +79,9 @@ impl Questions {
             }
             Event::QuestionSettled { question, answer, .. } => {
                 for mut settled in self.open.extract_if(.., |open| open.id == *question) {
+                    if settled.is_aside() && *answer == (Answer::Expired {}) {
+                        self.lapsed = Some(settled.clone());
+                    }
                     // Only a form's shape is needed from here on, and a diff can be large.
                     if !matches!(settled.ask, Ask::Form { .. }) {
                         settled.ask = Ask::Form { parts: Vec::new() };
@@ -85,7 +102,7 @@ impl Questions {
     }
 
     pub fn blocks_agent(&self) -> bool {
-        self.open.iter().any(|question| question.asker != Asker::Nobody {})
+        self.open.iter().any(|question| !question.is_aside())
     }
 
     pub fn answer_to(&self, asker: &Asker) -> Option<&Answer> {
@@ -143,6 +160,11 @@ impl Question {
             }
             Ask::Approval { .. } | Ask::Plan { .. } => &[Answer::AllowOnce {}, Answer::Deny {}],
         }
+    }
+
+    /// The agent does not wait for its answer, so it can outlast its turn.
+    fn is_aside(&self) -> bool {
+        self.asker == Asker::Nobody {}
     }
 
     fn is_form(&self) -> bool {
@@ -252,7 +274,11 @@ impl Draft<'_> {
                 .shown(Topic::Question { question: question.id })
                 .is_some_and(|card| card < message.id)
         };
-        let response = self.session.questions.open.iter().filter(was_seen).find_map(|question| {
+        // Whoever has turned to another conversation is writing to that one.
+        let current = self.session.conversations.current_id;
+        let is_at_hand = |question: &&Question| !question.is_aside() || question.conversation == current;
+        let open = self.session.questions.open.iter();
+        let response = open.filter(was_seen).filter(is_at_hand).find_map(|question| {
             let response = match question.values.iter().position(Option::is_none) {
                 Some(part) => Response::Text { part, text: text.to_owned() },
                 // Anything but a plain verdict is a message, and grants nothing.
@@ -321,8 +347,10 @@ impl Draft<'_> {
             (_, Ask::Plan { .. }, Answer::AllowOnce {} | Answer::AllowAlways {}) => self.approve_plan(),
             (Asker::Nobody {}, Ask::Form { parts }, Answer::Filled { values }) => {
                 let text = super::prompt::answers(parts, &values);
-                let entry = self.admit(self.entry(Origin::Answer {}, Input { text, ..Input::default() }));
-                if let Ok(turn) = self.steerable() {
+                let entry = self.entry(Origin::Answer {}, Input { text, ..Input::default() });
+                let is_current = entry.conversation == question.conversation;
+                let entry = self.admit(Entry { conversation: question.conversation, ..entry });
+                if is_current && let Ok(turn) = self.steerable() {
                     self.emit(Event::SteerSent { turn, entry });
                 }
             }
@@ -337,7 +365,11 @@ impl Draft<'_> {
 
     /// Cancels the questions that the agent was waiting on.
     pub(super) fn cancel_questions(&mut self) {
-        self.settle_all(|question| question.asker != Asker::Nobody {}, &Answer::Cancelled {});
+        self.settle_all(|question| !question.is_aside(), &Answer::Cancelled {});
+    }
+
+    pub(super) fn cancel_questions_and_asides(&mut self) {
+        self.settle_all(|_| true, &Answer::Cancelled {});
     }
 
     /// Cancels the half-answered forms whose secrets went with an earlier actor.

@@ -218,7 +218,7 @@ impl Draft<'_> {
             why,
             deadline: self.cx.now + self.cx.policy.stop_grace,
         });
-        self.cancel_questions();
+        self.cancel_questions_and_asides();
         if self.session.agent().is_some_and(|agent| agent.can().one_shot) {
             self.dismiss(Dismissal::Stopped);
         }

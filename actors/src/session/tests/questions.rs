@@ -133,3 +133,35 @@ fn a_question_is_settled_by_a_newer_one_by_a_stop_or_for_being_empty() {
         .then_agent_gets(Some(Answer::Unaskable {}));
     story.stops().then_agent_gets(Some(Answer::Cancelled {}));
 }
+
+/// A turn that has asked a question, and goes on without its answer.
+fn given_an_aside() -> Story {
+    let mut story = given_a_running_turn();
+    let ask = form(Part { text: "Which colour?".into(), ..colours() });
+    story.agent_signals(Signal::Asked { request: None, ask }).posts_arrive();
+    story
+}
+
+#[test]
+fn an_aside_ends_with_a_stop() {
+    let mut story = given_an_aside();
+    story.stops().turn_ends(Outcome::Stopped {}, "").writes("do this").then_prompted("do this");
+}
+
+#[test]
+fn an_aside_is_answered_only_in_the_conversation_that_asked_it() {
+    let mut story = given_an_aside();
+    story.when(new_conversation("two")).writes("do this");
+    story.responds(Response::Options { part: 0, chosen: vec![0] });
+    let answer = "[Answers to your questions]\n> Which colour?\nRed";
+    story.then_queue(&[("do this", Standing::Waiting), (answer, Standing::Waiting)]);
+    assert_eq!(story.session.queue.entries[1].entry.conversation, ConversationId(1));
+}
+
+#[test]
+fn that_an_aside_expired_is_told_once_with_the_next_prompt() {
+    let mut story = given_an_aside();
+    story.turn_completes().after(900).then_queue(&[]).writes("go on");
+    story.then_prompted("[Nobody answered in time]\n> Which colour?\n\ngo on");
+    story.turn_completes().writes("more").then_prompted("more");
+}
