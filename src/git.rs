@@ -36,19 +36,40 @@ impl Worktree {
         if branch.starts_with('-') || git(dir, &["check-ref-format", &full_name]).await.is_err() {
             return Err(format!("'{branch}' is not a valid branch name"));
         }
-        if !self.path.join(".git").exists() {
+        if self.path.join(".git").exists() {
+            if repository_of(&self.path).await? != repository_of(dir).await? {
+                return Err("this thread has that worktree of another repository; name another branch".into());
+            }
+        } else {
             let path = self.path.to_string_lossy();
             // Git still counts a worktree whose directory was deleted, and its branch as checked out.
             let _ = git(dir, &["worktree", "remove", "--", &path]).await;
             match git(dir, &["show-ref", "--verify", &full_name]).await {
                 Ok(_) => git(dir, &["worktree", "add", "--", &path, branch]).await?,
-                Err(_) => git(dir, &["worktree", "add", "-b", branch, "--", &path]).await?,
+                Err(_) => {
+                    let start = remote_branch(dir, branch).await?;
+                    let add = ["worktree", "add", "-b", branch, "--", &path];
+                    git(dir, &Vec::from_iter(add.into_iter().chain(start.as_deref()))).await?
+                }
             };
         }
         let dir: PathBuf = self.path.join(below_top.trim_end()).components().collect();
         std::fs::create_dir_all(&dir).map_err(|error| error.to_string())?;
         Ok(dir)
     }
+}
+
+/// The directory that all of a repository's worktrees share.
+async fn repository_of(dir: &Path) -> Result<PathBuf, String> {
+    let shared = git(dir, &["rev-parse", "--git-common-dir"]).await?;
+    dir.join(shared.trim_end()).canonicalize().map_err(|error| error.to_string())
+}
+
+/// A fetched branch of that name, from `origin` if several remotes have one.
+async fn remote_branch(dir: &Path, branch: &str) -> Result<Option<String>, String> {
+    let found =
+        git(dir, &["for-each-ref", "--format=%(refname)", &format!("refs/remotes/*/{branch}")]).await?;
+    Ok(found.lines().min_by_key(|name| !name.starts_with("refs/remotes/origin/")).map(str::to_owned))
 }
 
 pub struct Diff {

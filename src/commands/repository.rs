@@ -35,6 +35,9 @@ pub async fn diff(call: &Call<'_>) -> Planned {
     let Some(patch) = patch else {
         return call.show(&format!("{summary}\n{}", t!(call.voice, "diff-too-large")));
     };
+    if call.config.holds_token(&String::from_utf8_lossy(&patch)) {
+        return call.show(&format!("{summary}\n{}", t!(call.voice, "diff-holds-token")));
+    }
     let files = call.bridge.files.clone();
     let storing = tokio::task::spawn_blocking(move || files.put("changes.diff", Media::Other {}, &patch));
     let file =
@@ -54,15 +57,27 @@ pub async fn handoff(call: &Call<'_>) -> Planned {
     let agent = call.agent(&settings.agent)?;
     let launch = Launch {
         dialect: agent.dialect,
-        command: agent.command.clone(),
+        command: agent.public_command.clone(),
         dir: settings.dir.clone(),
         state_dir: Home::of(&call.config.data_dir, call.stream).state_dir(),
         session: conversation.session.clone(),
         ..Launch::default()
     };
-    let quoted = |words: &[String]| shlex::try_join(words.iter().map(String::as_str)).ok();
-    let resume = (agent.dialect.driver().handoff)(&launch).and_then(|words| quoted(&words));
-    let enter = quoted(&["cd".into(), settings.dir.display().to_string()]);
+    let resume = (agent.dialect.driver().handoff)(&launch);
+    let resume =
+        resume.and_then(|words| words.iter().map(|word| for_shell(word)).collect::<Option<Vec<_>>>());
+    let enter = shlex::try_join(["cd", &settings.dir.to_string_lossy()]).ok();
     let (enter, resume) = enter.zip(resume).ok_or_else(|| t!(call.voice, "handoff-unknown"))?;
-    call.show(&t!(call.voice, "handoff", command = code_block("sh", &format!("{enter} && {resume}"))))
+    let line = format!("{enter} && {}", resume.join(" "));
+    call.show(&t!(call.voice, "handoff", command = code_block("sh", &line)))
+}
+
+/// Quoted so that a shell expands its `${VAR}`s, and nothing else.
+fn for_shell(word: &str) -> Option<String> {
+    if !word.contains("${") {
+        return shlex::try_quote(word).ok().map(String::from);
+    }
+    let escape = |word: String, special: char| word.replace(special, &format!("\\{special}"));
+    let escaped = ['\\', '"', '`', '$'].into_iter().fold(word.to_owned(), escape);
+    Some(format!("\"{}\"", escaped.replace("\\${", "${")))
 }

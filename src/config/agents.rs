@@ -8,7 +8,7 @@ use threadkeeper_journal::{Approvals, Settings};
 
 use super::file::{self, Protocol, Provider};
 use super::source::find_program;
-use super::values::{Template, Words};
+use super::values::{Template, Words, expand_home};
 
 /// The built-in agent that is no model.
 pub const DEMO: &str = "demo";
@@ -24,6 +24,8 @@ pub const PREDEFINED: [(&str, Protocol, &[&str]); 4] = [
 pub struct Agent {
     pub dialect: Dialect,
     pub command: Vec<String>,
+    /// The same with the `${VAR}`s of its arguments unexpanded, for a thread to see.
+    pub public_command: Vec<String>,
     pub env: BTreeMap<String, Template>,
     pub providers: BTreeMap<String, Provider>,
     /// What a new conversation starts with.
@@ -38,7 +40,8 @@ pub fn predefined(own_binary: &Path) -> BTreeMap<String, file::Agent> {
     let binary = own_binary.to_string_lossy();
     let demo = [(DEMO, Protocol::Acp, &[&*binary, crate::demo::SUBCOMMAND][..])];
     let define = |(name, protocol, command): (&str, Protocol, &[&str])| {
-        let command = Words(command.iter().map(|word| (*word).to_owned()).collect());
+        let written: Vec<_> = command.iter().map(|word| (*word).to_owned()).collect();
+        let command = Words { expanded: written.clone(), written };
         (
             name.to_owned(),
             file::Agent { protocol: Some(protocol), command: Some(command), ..file::Agent::default() },
@@ -85,7 +88,10 @@ impl Agent {
             mode,
             approvals,
         };
-        Ok(Self { dialect, command: command.0, env: agent.env, providers: agent.providers, defaults })
+        let Words { expanded: command, written } = command;
+        let arguments = written[1..].iter().map(|word| expand_home(word));
+        let public_command = [command[0].clone()].into_iter().chain(arguments).collect();
+        Ok(Self { dialect, command, public_command, env: agent.env, providers: agent.providers, defaults })
     }
 
     /// Where its program is, if it is installed.

@@ -49,7 +49,7 @@ impl Project {
         }
         let resolve = |(name, mut agent): (String, file::Agent)| {
             if let Some(program) =
-                agent.command.as_mut().map(|words| &mut words.0[0]).filter(|it| it.contains('/'))
+                agent.command.as_mut().map(|words| &mut words.expanded[0]).filter(|it| it.contains('/'))
             {
                 *program = path(&Text(program.clone())).to_string_lossy().into_owned();
             }

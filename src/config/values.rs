@@ -80,7 +80,11 @@ pub fn expand_home(path: &str) -> String {
 /// A command line: a list, or one string that is split as a shell would.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Value")]
-pub struct Words(pub Vec<String>);
+pub struct Words {
+    pub expanded: Vec<String>,
+    /// With its `${VAR}`s still in place, since they may stand for secrets.
+    pub written: Vec<String>,
+}
 
 impl TryFrom<Value> for Words {
     type Error = String;
@@ -91,8 +95,8 @@ impl TryFrom<Value> for Words {
             list => list.try_into::<Vec<String>>().ok(),
         };
         let words = words.filter(|words| !words.is_empty());
-        let words = words.ok_or(r#"expected a program and its arguments, such as ["opencode", "acp"]"#)?;
-        words.into_iter().map(|word| Ok(Text::try_from(word)?.0)).collect::<Result<_, _>>().map(Self)
+        let written = words.ok_or(r#"expected a program and its arguments, such as ["opencode", "acp"]"#)?;
+        Ok(Self { expanded: written.iter().map(|word| expand(word)).collect::<Result<_, _>>()?, written })
     }
 }
 

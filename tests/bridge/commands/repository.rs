@@ -132,3 +132,48 @@ fn handoff_prints_a_command_that_a_shell_reads_as_meant() {
     let (program, session) = (rig.path("opencode"), format!("s{}", launch(&rig)["pid"]));
     assert_eq!(words, ["cd", &dir, "&&", program.to_str().unwrap(), "--session", &session]);
 }
+
+#[test]
+fn handoff_names_a_variable_and_does_not_print_its_value() {
+    let mut rig = Rig::new("");
+    rig.env.push(("KEY".into(), "hunter2".into()));
+    rig.start();
+    let thread = rig.thread("hello");
+    rig.configure("agents.scripted = { protocol = 'claude', command = ['claude', '--key=${KEY}', '$x'] }");
+    rig.ask(thread, "/config reload", "was reloaded");
+    let reply = rig.ask(thread, "/handoff", "```sh").content;
+    assert!(reply.contains(r#"&& claude "--key=${KEY}" '$x' --resume "#), "{reply}");
+}
+
+#[test]
+fn a_patch_that_holds_the_bots_token_is_not_attached() {
+    let (rig, thread) = talking("");
+    commit_a_file(&rig);
+    rig.write("work/.env", format!("DISCORD_TOKEN={TOKEN}\n"));
+    let reply = rig.ask(thread, "/diff", "1 file changed");
+    assert!(reply.files.is_empty() && reply.content.contains("holds the bot's token"), "{reply:?}");
+}
+
+#[test]
+fn a_worktree_of_one_repository_is_not_passed_off_as_anothers() {
+    let (rig, thread) = talking("projects = [{ allowed_roots = ['home'] }]");
+    commit_a_file(&rig);
+    rig.ask(thread, "/worktree", "Conversation 2");
+    git(&rig.path("."), "clone work home/other");
+    rig.ask(thread, "/path ~/other", "Conversation 3");
+    assert_refused(&rig, thread, &[("/worktree", "of another repository")]);
+    rig.ask(thread, "/worktree second", "Conversation 4");
+}
+
+#[test]
+fn a_branch_that_only_a_remote_has_is_checked_out_and_not_begun_afresh() {
+    let (rig, thread) = talking("");
+    commit_a_file(&rig);
+    git(&rig.path("."), "clone work theirs");
+    for args in ["switch -c fix/login", "commit --allow-empty -m theirs"] {
+        git(&rig.path("theirs"), args);
+    }
+    git(&rig.path("work"), "remote add -f origin ../theirs");
+    rig.ask(thread, "/worktree fix/login", "Conversation 2");
+    assert_eq!(git(&workplace(&rig, thread), "status --short --branch"), "## fix/login...origin/fix/login");
+}
