@@ -11,6 +11,8 @@ use crate::markdown::shorten;
 use crate::voice::{Voice, t};
 
 const DESCRIPTION: usize = 100;
+/// The other aliases would only crowd the picker.
+const ALIASES: [&str; 3] = ["current", "dir", "session"];
 
 /// Now and after each reload, which can change their language.
 pub(super) async fn register(discord: &Discord) {
@@ -25,8 +27,11 @@ pub(super) async fn register(discord: &Discord) {
 async fn register_if_changed(Discord { api, bridge, .. }: &Discord) {
     let config = bridge.config();
     let context_menu = json!({ "type": 3, "name": t!(config.voice(), "why-menu") });
-    let commands: Value =
-        TABLE.iter().map(|spec| command(spec, config.voice())).chain([context_menu]).collect();
+    let commands = TABLE.iter().flat_map(|spec| {
+        let names = spec.names().filter(|name| *name == spec.name || ALIASES.contains(name));
+        names.map(|name| command(name, spec, config.voice()))
+    });
+    let commands: Value = commands.chain([context_menu]).collect();
     let mut hasher = DefaultHasher::new();
     commands.to_string().hash(&mut hasher);
 
@@ -49,7 +54,7 @@ async fn register_if_changed(Discord { api, bridge, .. }: &Discord) {
 }
 
 /// Its one option is the rest of the line, so that it is parsed exactly as the text form is.
-fn command(spec: &Spec, voice: &Voice) -> Value {
+fn command(name: &str, spec: &Spec, voice: &Voice) -> Value {
     let option = json!({
         "type": 3,
         "name": "args",
@@ -58,7 +63,7 @@ fn command(spec: &Spec, voice: &Voice) -> Value {
     });
     json!({
         "type": 1,
-        "name": spec.name,
+        "name": name,
         "description": shorten(&t!(voice, &format!("help-{}", spec.name)), DESCRIPTION),
         "options": Vec::from_iter((!spec.usage.is_empty()).then_some(option)),
     })

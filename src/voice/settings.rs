@@ -14,15 +14,14 @@ impl Voice {
         let conversations = &session.conversations;
         let (number, conversation) = (conversations.current_id.0, conversations.current());
         let settings = &conversation.settings;
+        let named = conversation.name.as_ref().map(|name| t!(self, "changed-name", name = plain(name, 100)));
         let text = match change {
             SettingsChange::NewConversation { previous } => {
-                t!(
-                    self,
-                    "changed-new",
-                    number = number,
-                    settings = self.settings(settings),
-                    previous = previous.0
-                )
+                let settings = self.settings(settings);
+                let opened =
+                    t!(self, "changed-new", number = number, settings = settings, previous = previous.0);
+                // Whoever wrote a task after `/new` must see that it was taken for a name.
+                [opened].into_iter().chain(named).collect::<Vec<_>>().join("\n")
             }
             SettingsChange::Switched => {
                 t!(self, "changed-switched", number = number, settings = self.settings(settings))
@@ -40,13 +39,7 @@ impl Voice {
                 t!(self, "changed-approvals", approvals = approvals_name(settings.approvals))
             }
             SettingsChange::Mode => t!(self, "changed-mode", mode = self.mode_and_gaps(settings)),
-            SettingsChange::Named => {
-                return t!(
-                    self,
-                    "changed-name",
-                    name = plain(conversation.name.as_deref().unwrap_or_default(), 100)
-                );
-            }
+            SettingsChange::Named => return named.unwrap_or_default(),
             SettingsChange::DefaultModel => {
                 let (model, reasoning) =
                     conversations.defaults.get(&settings.agent).cloned().unwrap_or_default();

@@ -8,7 +8,8 @@ fn a_new_conversation_forgets_and_a_switch_restores_everything_after_a_kill() {
     rig.write("work/sub/file", "");
     rig.ask(thread, "/name first *one*", r"named first \*one\*");
     rig.ask(thread, "/model large max", "`large` (max)");
-    rig.ask(thread, "/new second", "`/switch 1` goes back");
+    let opened = rig.ask(thread, "/new second", "`/switch 1` goes back");
+    assert!(opened.content.ends_with("is now named second."), "{opened:?}");
     let fresh = rig.ask(thread, "@recall\n@model", "recalled:");
     assert!(fresh.content.starts_with("recalled: model: small low"), "{fresh:?}");
     rig.ask(thread, &format!("/agent other {}", real(&rig, "work/sub")), "Conversation 3 is new");

@@ -24,6 +24,21 @@ fn a_change_shows_in_the_thread_and_all_else_is_private() {
 }
 
 #[test]
+fn the_common_aliases_are_in_the_picker_too() {
+    let (rig, thread) = talking("");
+    let registered =
+        rig.discord.wait_for("the commands", |it| Some(it.commands()).filter(|all| !all.is_empty()));
+    for (alias, args, expected) in [
+        ("current", &[][..], "Agent: scripted"),
+        ("dir", &[("args", "sub")], "is not absolute"),
+        ("session", &[("args", "2")], "no conversation `2`"),
+    ] {
+        assert!(registered.iter().any(|command| command["name"] == alias), "{alias}");
+        rig.discord.slash(thread, alias, args).wait_reply(expected);
+    }
+}
+
+#[test]
 fn a_turn_can_be_steered_and_stopped() {
     let (rig, thread) = busy("");
     rig.discord.slash(thread, "steer", &[("args", "use \"tabs\"")]).wait_reply("✓");
