@@ -48,6 +48,10 @@ impl Rig {
     }
 
     pub fn new(config: &str) -> Self {
+        Self::with_agent(&scripted_agent(), config)
+    }
+
+    pub fn with_agent(agent: &Path, config: &str) -> Self {
         let (root, discord) = (tempfile::tempdir().unwrap(), Discord::start());
         for dir in ["work", "agent", "home"] {
             fs::create_dir(root.path().join(dir)).unwrap();
@@ -57,7 +61,7 @@ impl Rig {
             ("HOME", root.path().join("home").into()),
             ("DISCORD_TOKEN", TOKEN.into()),
             ("TEST_DISCORD", discord.url().into()),
-            ("TEST_AGENT", scripted_agent().into()),
+            ("TEST_AGENT", agent.into()),
             ("TEST_ROOT", root.path().into()),
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value)).into();

@@ -32,6 +32,10 @@ impl Discord {
         self.shared.read().visible(channel).filter(|it| it.author == BOT).cloned().collect()
     }
 
+    pub fn latest(&self, channel: u64) -> Option<Message> {
+        self.shared.read().visible(channel).next_back().cloned()
+    }
+
     pub fn message(&self, id: u64) -> Option<Message> {
         self.shared.read().messages.get(&id).cloned()
     }
@@ -58,6 +62,15 @@ impl Discord {
     /// The latest 100,000 requests, oldest first.
     pub fn requests(&self) -> Vec<Request> {
         self.shared.read().requests.iter().cloned().collect()
+    }
+
+    pub fn requests_since(&self, since: Instant) -> Vec<Request> {
+        let world = self.shared.read();
+        world
+            .requests
+            .range(world.requests.partition_point(|request| request.at < since)..)
+            .cloned()
+            .collect()
     }
 
     /// The registered application commands.

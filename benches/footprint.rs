@@ -1,0 +1,55 @@
+//! What it costs to wait.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use crate::stage::*;
+use crate::support::*;
+
+/// Long enough for start-up's helper threads to have retired.
+const SETTLE: Duration = Duration::from_secs(12);
+const WATCH: Duration = Duration::from_secs(45);
+
+fn watch(rig: &Rig) {
+    sleep(SETTLE);
+    let (pid, before) = (rig.pid(), (wake_ups(rig.pid()), cpu(rig.pid())));
+    sleep(WATCH);
+    let (woken, busy) = (wake_ups(pid).saturating_sub(before.0), cpu(pid) - before.1);
+    let (resident, own) = (mib(memory(pid, "Rss:")), mib(memory(pid, "Anonymous:")));
+    println!("  RSS {resident}, of which {own} is not the binary or a library");
+    println!("  in {WATCH:?}: {woken} wake-ups, {:.2}% of a core", 100.0 * busy.div_duration_f64(WATCH));
+}
+
+/// At the larger size it is idle over a journal of many threads.
+pub fn idle(size: usize) {
+    let mut rig = rig();
+    fill(&rig.path("data"), 1000 * (size - 1), &sample_thread(|_, _| ()));
+    rig.start();
+    watch(&rig);
+}
+
+pub fn reminders(size: usize) {
+    let thread = sample_thread(|rig, thread| {
+        _ = rig.ask(thread, "/remind in 20h check the deploy", "check the deploy")
+    });
+    assert!(thread.1.wake.is_some_and(|at| at.0 > 0), "the thread sleeps until its reminder is due");
+    let mut rig = rig();
+    fill(&rig.path("data"), 10_000 * size, &thread);
+    rig.start();
+    println!("  {} threads with a pending reminder each", 10_000 * size);
+    watch(&rig);
+}
+
+pub fn live_threads(size: usize) {
+    let rig = serving();
+    open_threads(&rig, 100 * size);
+    let keepers = keepers(&rig);
+    let (bridge, kept) = (memory(rig.pid(), "Pss:"), keepers.iter().map(|pid| memory(*pid, "Pss:")).sum());
+    println!(
+        "  PSS {}: the bridge {}, {} keepers {}",
+        mib(bridge + kept),
+        mib(bridge),
+        keepers.len(),
+        mib(kept)
+    );
+}
