@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use threadkeeper_actors::session::{Message, Session};
 use threadkeeper_actors::{Call, Chat, Failure};
 use threadkeeper_journal::*;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 use crate::bridge::{Bridge, Incoming};
 use crate::config::{Config, Project};
@@ -31,6 +31,7 @@ pub struct Terminal {
     last_id: AtomicU64,
     /// The lines printed for each message that can still be edited. An edit prints only what is new.
     printed: Mutex<HashMap<MessageId, HashSet<String>>>,
+    hung_up: Notify,
 }
 
 impl Terminal {
@@ -48,6 +49,7 @@ impl Terminal {
             files,
             last_id: AtomicU64::new(0),
             printed: Mutex::default(),
+            hung_up: Notify::new(),
         }))
     }
 
@@ -61,8 +63,16 @@ impl Terminal {
         MessageId(self.last_id.fetch_add(1, Ordering::Relaxed))
     }
 
+    /// Fails once nobody reads what we print. The rest stays in the outbox, for the next `chat`.
+    pub async fn converse(&self, bridge: &Bridge, project: &str) -> std::io::Result<()> {
+        tokio::select! {
+            () = self.listen(bridge, project) => Ok(()),
+            () = self.hung_up.notified() => Err(std::io::ErrorKind::BrokenPipe.into()),
+        }
+    }
+
     /// Reads lines until stdin ends, and then waits for whatever can finish without a person.
-    pub async fn converse(&self, bridge: &Bridge, project: &str) {
+    async fn listen(&self, bridge: &Bridge, project: &str) {
         let mut lines = lines();
         while let Some(text) = lines.recv().await {
             let (config, mut opening, mut remarks) = (bridge.config(), None, Vec::new());
@@ -130,8 +140,12 @@ fn lines() -> mpsc::Receiver<String> {
     std::thread::spawn(move || {
         let (mut stdin, mut line) = (std::io::stdin().lock(), Vec::new());
         while (&mut stdin).take(MAX_LINE).read_until(b'\n', &mut line).is_ok_and(|count| count > 0) {
+            let is_cut = line.len() as u64 == MAX_LINE && !line.ends_with(b"\n");
             let text = String::from_utf8_lossy(&std::mem::take(&mut line)).trim().to_owned();
-            if !text.is_empty() && sender.blocking_send(text).is_err() {
+            if is_cut {
+                eprintln!("error: that line is over 1 MiB, and was not sent\nhelp: put it in a file, and name the file");
+                let _ = stdin.skip_until(b'\n');
+            } else if !text.is_empty() && sender.blocking_send(text).is_err() {
                 return;
             }
         }
@@ -147,7 +161,10 @@ impl Chat for Terminal {
 
     async fn call(&self, _: StreamId, call: Call<'_>) -> Result<Option<MessageId>, Failure> {
         const REMEMBERED: usize = 64;
-        let failed = |error: std::io::Error| Failure::Doubtful(error.to_string());
+        let failed = |error: std::io::Error| {
+            self.hung_up.notify_one();
+            Failure::Doubtful(error.to_string())
+        };
         let mut printed = self.printed.lock().unwrap_or_else(PoisonError::into_inner);
         match call {
             Call::Send { body, .. } => {

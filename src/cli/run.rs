@@ -75,10 +75,7 @@ pub async fn chat(config: Config, project: Option<String>) -> anyhow::Result<()>
     let bridge = Bridge::start(config, journal, terminal.clone()).await?;
     instance.attach(&bridge, None);
     bridge.hub.open_except(HashSet::new()).await;
-    let front_end = async {
-        terminal.converse(&bridge, &project).await;
-        Ok(())
-    };
+    let front_end = async { Ok(terminal.converse(&bridge, &project).await?) };
     run(&instance, front_end).await
 }
 

@@ -73,3 +73,20 @@ fn chat_leaves_discords_threads_alone() {
     rig.reply(thread, "for Discord");
     assert_eq!(rig.headlines(thread), ["for Discord"]);
 }
+
+#[test]
+fn a_closed_pipe_ends_the_chat_and_its_reply_waits_for_the_next() {
+    let rig = newcomer();
+    let mut unheard = chat(&rig, "");
+    drop(unheard.stdout.take());
+    unheard.stdin.as_mut().unwrap().write_all(b"!echo $((6 * 7))\n").unwrap();
+    assert!(wait_until("the chat to end", || unheard.try_wait().unwrap()).success());
+    assert!(transcript(chat(&rig, "")).contains("\n42\n"));
+}
+
+#[test]
+fn a_line_past_the_bound_is_refused_whole() {
+    let rig = newcomer();
+    let said = transcript(chat(&rig, &format!("{}!echo its tail\n!echo the next\n", "x".repeat(1 << 20))));
+    assert!(said.contains("the next") && !said.contains("its tail") && !said.contains("not a model"), "{said}");
+}
