@@ -35,6 +35,8 @@ pub fn reminders(size: usize) {
     assert!(thread.1.wake.is_some_and(|at| at.0 > 0), "the thread sleeps until its reminder is due");
     let mut rig = rig();
     fill(&rig.path("data"), 10_000 * size, &thread);
+    // The double does not know these threads, so catching up would take them for deleted.
+    rig.write("config.toml", rig.read("config.toml") + "\n[recovery]\ncatch_up = false\n");
     rig.start();
     println!("  {} threads with a pending reminder each", 10_000 * size);
     watch(&rig);

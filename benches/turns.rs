@@ -8,7 +8,6 @@ use threadkeeper_actors::session::Session;
 use threadkeeper_journal::{Reader, Seq, StreamId};
 
 use crate::stage::*;
-use crate::support::*;
 
 pub fn in_an_old_thread(size: usize) {
     let (rig, age) = (serving(), 10_000 * size);

@@ -13,14 +13,14 @@ use tokio::task::JoinHandle;
 
 pub const SUBCOMMAND: &str = "demo-agent";
 const MAX_OUTPUT: u64 = 8 << 10;
-const INTRODUCTION: &str = "I am the demo agent, not a model, so I cannot answer that. I run lines that start with `!`. \
+pub const INTRODUCTION: &str = "I am the demo agent, not a model, so I cannot answer that. I run lines that start with `!`. \
     Try `!sleep 20; date`, kill this bridge with `kill -9` while it runs, and start it again.";
 
 /// A line of the record by which the crash test knows what really reached an agent.
 #[derive(Serialize, Deserialize)]
 pub enum Note {
     Started { pid: i32, parent: i32 },
-    Prompted { text: String },
+    Prompted { pid: i32, text: String },
 }
 
 impl Note {
@@ -49,7 +49,7 @@ pub async fn run(record: Option<PathBuf>) -> anyhow::Result<()> {
                 // The system prompt may come first, in a block of its own.
                 let blocks = params["prompt"].as_array().into_iter().flatten();
                 let text = blocks.filter_map(|block| block["text"].as_str()).next_back().unwrap_or_default();
-                Note::Prompted { text: text.to_owned() }.add_to(record.as_deref())?;
+                Note::Prompted { pid, text: text.to_owned() }.add_to(record.as_deref())?;
                 turn = Some((id.clone(), tokio::spawn(answer(id, text.to_owned()))));
             }
             "session/cancel" => {

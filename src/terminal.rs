@@ -143,7 +143,9 @@ fn lines() -> mpsc::Receiver<String> {
             let is_cut = line.len() as u64 == MAX_LINE && !line.ends_with(b"\n");
             let text = String::from_utf8_lossy(&std::mem::take(&mut line)).trim().to_owned();
             if is_cut {
-                eprintln!("error: that line is over 1 MiB, and was not sent\nhelp: put it in a file, and name the file");
+                eprintln!(
+                    "error: that line is over 1 MiB, and was not sent\nhelp: put it in a file, and name the file"
+                );
                 let _ = stdin.skip_until(b'\n');
             } else if !text.is_empty() && sender.blocking_send(text).is_err() {
                 return;

@@ -26,7 +26,10 @@ struct Outside {
 
 impl Setup for Outside {
     fn policy(&self, project: &str) -> &Policy {
-        assert!(project != FRAIL.to_string() || !self.breaks_sessions.load(Ordering::SeqCst), "a planted bug");
+        assert!(
+            project != FRAIL.to_string() || !self.breaks_sessions.load(Ordering::SeqCst),
+            "a planted bug"
+        );
         &self.policy
     }
 
@@ -79,7 +82,9 @@ async fn a_panic_touches_no_other_thread_and_loses_nothing() {
     let outside = Arc::new(Outside { policy: Policy::default(), breaks_sessions, breaks_a_courier, posts });
     let journal = Journal::open(dir.path()).unwrap();
     let (data_dir, chat, setup) = (dir.path().into(), outside.clone(), outside.clone());
-    let hub = Hub::start(Options { data_dir, journal: journal.clone(), chat, setup, restored: None }).await.unwrap();
+    let hub = Hub::start(Options { data_dir, journal: journal.clone(), chat, setup, restored: None })
+        .await
+        .unwrap();
     let patience = std::time::Duration::from_mins(1);
     let mut next_post = async || tokio::time::timeout(patience, posted.recv()).await.unwrap().unwrap();
 

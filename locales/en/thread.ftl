@@ -212,6 +212,7 @@ refused-outbox-full = Too many replies are waiting to be posted. Try again once 
 refused-not-queued = No such entry can be dropped. The queue holds { $count }; `/queue` lists them.
 refused-nothing-to-stop = Nothing is running.
 refused-nothing-paused = Nothing is paused or held.
+refused-unseen = That was typed before the notice was posted, so nothing was decided. Read it, and decide again.
 refused-nothing-to-steer = No turn is running that could take it, so it was not sent. Send it as an ordinary message.
 refused-cannot-steer = This agent cannot be steered in this turn, so it was not sent. An ordinary message will queue.
 refused-cannot-steer-files = A steer cannot carry files, so it was not sent. An ordinary message will queue.

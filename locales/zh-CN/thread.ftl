@@ -200,6 +200,7 @@ refused-outbox-full = 等待发出的回复太多了。请等它们发出后再�
 refused-not-queued = 没有这样一条可移除的消息。队列中有 { $count } 条，可用 `/queue` 查看。
 refused-nothing-to-stop = 当前没有正在运行的内容。
 refused-nothing-paused = 当前没有暂停或待确认的内容。
+refused-unseen = 这条命令发在通知之前，因此没有生效。请先阅读通知，再重新决定。
 refused-nothing-to-steer = 当前没有能接收它的轮次，所以没有发送。请作为普通消息发送。
 refused-cannot-steer = 此智能体在这一轮中无法接收补充，所以没有发送。普通消息会进入队列。
 refused-cannot-steer-files = 补充消息不能带文件，所以没有发送。普通消息会进入队列。

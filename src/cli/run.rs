@@ -36,12 +36,16 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
     let _monitoring = monitoring::start(config.monitoring, &instance).await?;
     let _watchdog = notify::feed_watchdog(&instance);
     let front_end = async {
+        let chat = Arc::new(discord::Postponed::default());
+        let bridge = Bridge::start(config, journal, chat.clone()).await?;
+        instance.attach(&bridge, None);
+        let config = bridge.config();
         let api = discord::log_in(&config, &token).await?;
+        chat.fulfil(api.clone());
         tracing::info!("To add the bot to a server, open {}", api.identity.invite_link());
         for project in &config.projects {
             tracing::info!(project = project.name, agent = project.agent, dir = %project.work_dir.display(), "serving");
         }
-        let bridge = Bridge::start(config, journal, api.clone()).await?;
         instance.attach(&bridge, Some(&api));
         notify::ready();
         match discord::serve(bridge, api, token).await? {}

@@ -20,20 +20,21 @@ pub async fn steer(call: &Call<'_>) -> Planned {
 }
 
 pub async fn proceed(call: &Call<'_>) -> Planned {
-    resolve(call, Choice::Continue)
+    decide(call, Choice::Continue).await
 }
 
 pub async fn retry(call: &Call<'_>) -> Planned {
-    resolve(call, Choice::Retry)
+    decide(call, Choice::Retry).await
 }
 
 pub async fn skip(call: &Call<'_>) -> Planned {
-    resolve(call, Choice::Skip)
+    decide(call, Choice::Skip).await
 }
 
-fn resolve(call: &Call<'_>, choice: Choice) -> Planned {
+async fn decide(call: &Call<'_>, choice: Choice) -> Planned {
     call.require_no_arguments()?;
-    Ok(Plan::Ask(Request::Resolve { choice, about: None }))
+    let _ = call.bridge.settled(call.stream).await;
+    Ok(Plan::Ask(Request::Decide { choice, message: call.message.id }))
 }
 
 pub async fn queue(call: &Call<'_>) -> Planned {

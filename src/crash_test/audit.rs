@@ -6,6 +6,11 @@ use std::fmt;
 use fastrand::Rng;
 use threadkeeper_journal::TurnId;
 
+use crate::demo::INTRODUCTION;
+
+/// How a pause notice ends once it is decided.
+const RUN_AGAIN: &str = "Run again.";
+const CONTINUED: &str = "Continued.";
 /// Enough lines to fill three messages.
 const LONG_ANSWER: usize = 400;
 
@@ -15,6 +20,14 @@ pub struct Job {
     pub prompt: String,
     number: usize,
     lines: usize,
+}
+
+/// What an agent says that it was sent.
+#[derive(Clone)]
+pub struct Prompt {
+    pub text: String,
+    /// Neither that agent nor its keeper was ever killed, so the turn had no excuse not to finish.
+    pub was_spared: bool,
 }
 
 /// A message of the bot's.
@@ -54,6 +67,10 @@ impl Job {
         lines.filter_map(|line| line.strip_prefix(&prefix)?.parse().ok()).collect()
     }
 
+    fn answer_begins(&self, thread: &[Post]) -> Option<usize> {
+        thread.chunks(1).position(|post| !self.answer(post).is_empty())
+    }
+
     fn pauses<'a>(&self, thread: &'a [Post]) -> Vec<&'a Post> {
         let name = Self::name(self.number);
         thread.iter().filter(|post| post.pauses.is_some() && post.text.contains(&name)).collect()
@@ -83,31 +100,42 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn of(jobs: &[Job], prompts: &[String], chat: &[Post], orphaned: usize) -> Self {
+    pub fn of(jobs: &[Job], prompts: &[Prompt], chat: &[Post], orphaned: usize) -> Self {
         let mut tally = Self { messages: jobs.len(), orphaned, ..Self::default() };
         // A continuation quotes the request, so only the prompt itself has the name as a line.
-        let mut times_sent = HashMap::<&str, usize>::new();
-        prompts
-            .iter()
-            .flat_map(|prompt| prompt.lines())
-            .for_each(|line| *times_sent.entry(line).or_default() += 1);
-        let threads: HashMap<_, _> =
-            chat.chunk_by(|a, b| a.thread == b.thread).map(|it| (it[0].thread, it)).collect();
+        let mut sendings = HashMap::<&str, Vec<usize>>::new();
+        for (place, prompt) in prompts.iter().enumerate() {
+            prompt.text.lines().for_each(|line| sendings.entry(line).or_default().push(place));
+        }
+        for thread in jobs.iter().map(|job| job.thread).collect::<HashSet<_>>() {
+            let posts: Vec<_> = chat.iter().filter(|post| post.thread == thread).cloned().collect();
+            let (mut answered, mut continued) = (Vec::new(), 0_usize);
+            for job in jobs.iter().filter(|job| job.thread == thread) {
+                let sent = sendings.remove(Job::name(job.number).as_str()).unwrap_or_default();
+                let (answer, pauses) = (job.answer(&posts), job.pauses(&posts));
+                let is_answered = (1..=job.lines).all(|line| answer.contains(&line));
+                let was_told_to = |outcome| pauses.last().is_some_and(|pause| pause.text.contains(outcome));
+                let retries = pauses.iter().filter(|pause| pause.was_retried).count();
+                let must_finish =
+                    was_told_to(RUN_AGAIN) || sent.iter().any(|place| prompts[*place].was_spared);
 
-        for job in jobs {
-            let thread = threads.get(&job.thread).copied().unwrap_or_default();
-            let sent = times_sent.get(Job::name(job.number).as_str()).copied().unwrap_or_default();
-            let (answer, pauses) = (job.answer(thread), job.pauses(thread));
-            let is_answered = (1..=job.lines).all(|line| answer.contains(&line));
-            let retries = pauses.iter().filter(|pause| pause.was_retried).count();
-
-            tally.answers += usize::from(is_answered);
-            tally.pauses += pauses.len();
-            tally.repeated += sent.saturating_sub(1 + retries);
-            tally.lost += usize::from(sent == 0 && pauses.is_empty());
-            tally.doubled += usize::from(!answer.is_sorted_by(|a, b| a < b));
-            let is_cut_short = !is_answered && !answer.is_empty();
-            tally.untold += usize::from(is_cut_short || sent > pauses.len() + usize::from(is_answered));
+                tally.answers += usize::from(is_answered);
+                tally.pauses += pauses.len();
+                tally.repeated += sent.len().saturating_sub(1 + retries);
+                tally.lost +=
+                    usize::from((sent.is_empty() && pauses.is_empty()) || (must_finish && !is_answered));
+                tally.doubled += usize::from(!answer.is_sorted_by(|a, b| a < b));
+                let is_cut_short = !is_answered && !answer.is_empty();
+                tally.untold +=
+                    usize::from(is_cut_short || sent.len() > pauses.len() + usize::from(is_answered));
+                continued += usize::from(was_told_to(CONTINUED));
+                answered.extend(job.answer_begins(&posts).zip(sent.last().copied()));
+            }
+            // The demo agent answers a continuation as it does any prompt without a command.
+            tally.lost += continued
+                .saturating_sub(posts.iter().filter(|post| post.text.starts_with(INTRODUCTION)).count());
+            answered.sort_unstable();
+            tally.doubled += usize::from(!answered.is_sorted_by_key(|(_, sent)| sent));
         }
 
         let mut announced = HashSet::new();
@@ -122,7 +150,7 @@ impl Tally {
     fn faults(&self) -> [(&'static str, usize, &'static str); 5] {
         [
             ("repeated", self.repeated, "prompts that an agent got again, unasked"),
-            ("lost", self.lost, "messages that neither ran nor were paused"),
+            ("lost", self.lost, "messages that never ran, or did not finish though their agent was spared"),
             ("doubled", self.doubled, "replies that appeared twice, or out of order"),
             ("untold", self.untold, "turns with no whole answer and no notice, or a stale progress card"),
             ("orphaned", self.orphaned, "processes that outlived their keeper, or the service"),
@@ -153,8 +181,12 @@ mod tests {
 
     /// The faults found with one job of two lines, sent this often.
     fn faults(sent: usize, chat: &[Post]) -> Vec<&'static str> {
+        faults_after(&vec![Prompt { text: Job::name(7), was_spared: false }; sent], chat)
+    }
+
+    fn faults_after(prompts: &[Prompt], chat: &[Post]) -> Vec<&'static str> {
         let job = Job { thread: 0, prompt: Job::name(7), number: 7, lines: 2 };
-        let tally = Tally::of(&[job], &vec![Job::name(7); sent], chat, 0);
+        let tally = Tally::of(&[job], prompts, chat, 0);
         tally.faults().into_iter().filter(|(_, count, _)| *count > 0).map(|(name, ..)| name).collect()
     }
 
@@ -178,6 +210,13 @@ mod tests {
         let answer = || says("out 7 1\nout 7 2");
         assert_eq!(faults(2, &[pause(false), answer()]), ["repeated"]);
         assert_eq!(faults(0, &[]), ["lost"]);
+        assert_eq!(
+            faults_after(&[Prompt { text: Job::name(7), was_spared: true }], &[pause(false)]),
+            ["lost"]
+        );
+        for outcome in [RUN_AGAIN, CONTINUED] {
+            assert_eq!(faults(1, &[Post { text: pause(true).text + outcome, ..pause(true) }]), ["lost"]);
+        }
         assert_eq!(faults(1, &[answer(), says("out 7 2")]), ["doubled"]);
         assert_eq!(faults(1, &[says("out 7 2"), says("out 7 1")]), ["doubled"]);
         assert_eq!(faults(1, &[pause(false), pause(false)]), ["doubled"]);

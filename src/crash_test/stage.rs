@@ -1,6 +1,6 @@
 //! A throwaway installation, and the ways to kill its processes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -13,6 +13,7 @@ use tempfile::TempDir;
 use threadkeeper_actors::platform;
 use threadkeeper_discord_double::{Discord, TOKEN};
 
+use super::audit::Prompt;
 use crate::demo::{self, Note};
 
 const CONNECT_WITHIN: Duration = Duration::from_mins(1);
@@ -56,6 +57,7 @@ pub struct Stage {
     /// How many gateway sessions there had been before this bridge.
     earlier_sessions: usize,
     kills: BTreeMap<Victim, u64>,
+    struck: HashSet<Pid>,
 }
 
 impl Stage {
@@ -70,6 +72,7 @@ impl Stage {
             bridge: None,
             earlier_sessions: 0,
             kills: BTreeMap::new(),
+            struck: HashSet::new(),
         };
         // A bridge that lives for half a second cannot afford to pace its requests.
         stage.discord.set_global_limit(false);
@@ -137,6 +140,7 @@ impl Stage {
                 candidates.drain(..candidates.len().saturating_sub(super::people::THREADS));
                 let Some(pid) = rng.choice(candidates) else { return Ok(false) };
                 let _ = kill_process(pid, Signal::KILL);
+                self.struck.insert(pid);
             }
         }
         *self.kills.entry(victim).or_default() += 1;
@@ -155,6 +159,7 @@ impl Stage {
             for signal in [Signal::STOP, Signal::KILL] {
                 all.iter().for_each(|pid| _ = kill_process(*pid, signal));
             }
+            self.struck.extend(all);
         }
         self.kill_bridge();
     }
@@ -174,9 +179,17 @@ impl Stage {
     }
 
     /// Every prompt that any agent got, by its own record.
-    pub fn prompts(&self) -> Vec<String> {
-        let text = |note| if let Note::Prompted { text } = note { Some(text) } else { None };
-        self.notes().into_iter().filter_map(text).collect()
+    pub fn prompts(&self) -> Vec<Prompt> {
+        let was_struck = |pid| Pid::from_raw(pid).is_some_and(|pid| self.struck.contains(&pid));
+        let mut spared = HashSet::new();
+        let prompt = |note| match note {
+            Note::Started { pid, parent } => {
+                spared.extend((!was_struck(pid) && !was_struck(parent)).then_some(pid));
+                None
+            }
+            Note::Prompted { pid, text } => Some(Prompt { text, was_spared: spared.contains(&pid) }),
+        };
+        self.notes().into_iter().filter_map(prompt).collect()
     }
 
     /// How many of our processes are under no keeper. With the service stopped, that is all of them.

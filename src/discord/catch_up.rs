@@ -3,6 +3,7 @@
 //! It goes by Discord's listings and not by our own threads, so its cost does not grow with the
 //! journal: a thread with news is either active, or was archived after that news.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use reqwest::Method;
@@ -12,6 +13,7 @@ use threadkeeper_journal::{MessageId, StreamId, Timestamp};
 
 use super::Discord;
 use super::access::project_for;
+use super::outbound::UNKNOWN_CHANNEL;
 use super::rest::Error;
 use super::wire::{self, Channel, Id, Kind, Threads};
 
@@ -20,10 +22,17 @@ const UP_TO_DATE: &str = "discord:up-to-date";
 /// Allows for the difference between our clock and Discord's.
 const SKEW: Duration = Duration::from_mins(10);
 
+#[derive(Default)]
+pub struct Findings {
+    /// The channels whose last message lies past their cursor, or whose queued messages may have been changed.
+    pub with_news: Vec<StreamId>,
+    /// Threads with a reminder that no listing shows. Each was archived long ago, or has been deleted.
+    pub unlisted: Vec<StreamId>,
+}
+
 impl Discord {
-    /// The channels of `guilds`, and the direct messages, whose last message lies past their cursor, or
-    /// whose queued messages may have been changed.
-    pub(super) async fn channels_with_news(&self, guilds: &[Id]) -> Vec<StreamId> {
+    /// Looks through `guilds` and the direct messages.
+    pub(super) async fn search(&self, guilds: &[Id]) -> Findings {
         let up_to_date =
             self.bridge.patiently(|| self.bridge.journal.read(|reader| reader.note(UP_TO_DATE))).await;
         let since = up_to_date.ok().flatten().map_or(wire::time_of(self.first_start), Timestamp);
@@ -31,7 +40,10 @@ impl Discord {
         for guild in guilds {
             channels.extend(self.guild_channels(*guild, since).await);
         }
-        self.notice_deletions(&channels).await;
+        let listed: HashSet<_> = channels.iter().map(|channel| channel.id).collect();
+        let [due, unlisted] =
+            [Timestamp::now(), Timestamp(i64::MAX as u64)].map(|by| self.unlisted_work(by, &listed));
+        self.notice_deletions(&due.await).await;
 
         let mut with_news = Vec::new();
         for channel in channels.into_iter().filter(|channel| channel.kind() != Kind::Forum) {
@@ -41,7 +53,7 @@ impl Discord {
                 with_news.push(channel.id);
             }
         }
-        with_news
+        Findings { with_news, unlisted: unlisted.await }
     }
 
     /// Records that nothing from before `started` is unread, which bounds the next search of the archives.
@@ -114,21 +126,20 @@ impl Discord {
         found
     }
 
-    /// A thread with unfinished work that no listing shows may have been deleted while we were away.
-    async fn notice_deletions(&self, listed: &[Channel]) {
-        for stream in self
-            .bridge
-            .hub
-            .awake()
-            .await
-            .into_iter()
-            .filter(|stream| listed.iter().all(|it| it.id != *stream))
-        {
+    async fn unlisted_work(&self, by: Timestamp, listed: &HashSet<StreamId>) -> Vec<StreamId> {
+        let (mut streams, _) =
+            self.bridge.journal.read(move |reader| reader.wakes(by)).await.unwrap_or_default();
+        streams.retain(|stream| self.bridge.chat.serves(*stream) && !listed.contains(stream));
+        streams
+    }
+
+    /// Ends those of `streams` that were deleted while we were away.
+    pub(super) async fn notice_deletions(&self, streams: &[StreamId]) {
+        for &stream in streams {
             // Until its outbox is empty it may be a thread that we have yet to create, and the courier will find out.
-            let was_created =
-                self.bridge.hub.view(stream).await.is_ok_and(|session| session.outbox.undelivered() == 0);
-            if was_created
-                && let Err(Error::Refused { status: 404, .. }) =
+            let head = self.bridge.journal.read(move |reader| reader.head(stream)).await;
+            if head.is_ok_and(|head| head.is_some_and(|head| head.summary.undelivered == 0))
+                && let Err(Error::Refused { code: UNKNOWN_CHANNEL, .. }) =
                     self.api.rest.get::<Channel>(&format!("/channels/{stream}")).await
             {
                 let _ = self.bridge.hub.send(stream, None, Command::ThreadDeleted).await;

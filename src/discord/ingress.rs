@@ -1,7 +1,8 @@
 //! Sorts the gateway's events into lanes. It never waits, so one slow channel holds up no other.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,6 +10,7 @@ use threadkeeper_actors::Task;
 use threadkeeper_journal::{MessageId, StreamId, Timestamp};
 use tokio::sync::mpsc::{self, error::TrySendError};
 
+use super::catch_up::Findings;
 use super::gateway::Dispatch;
 use super::lane::{Job, Lane};
 use super::wire::{self, Id, Reference};
@@ -16,14 +18,16 @@ use super::{Discord, interactions};
 
 /// Events that may wait in one channel. Messages beyond that are read from history instead.
 const LANE_LENGTH: usize = 1024;
+/// One guild in an outage can hold up the search for ever, and must not hold up the others.
+const SEARCH_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) async fn run(discord: Arc<Discord>, mut dispatches: mpsc::UnboundedReceiver<Dispatch>) {
     let (found, mut findings) = mpsc::channel(1);
-    let mut ingress = Ingress { discord, lanes: HashMap::new(), search: None, found };
+    let mut ingress = Ingress { discord, lanes: HashMap::new(), search: None, found, read_unasked: None };
     loop {
         tokio::select! {
             Some((name, data)) = dispatches.recv() => drop(ingress.dispatch(&name, data)),
-            Some((session, channels)) = findings.recv() => ingress.catch_up(session, channels).await,
+            Some((session, findings)) = findings.recv() => ingress.catch_up(session, findings).await,
         }
     }
 }
@@ -33,7 +37,10 @@ struct Ingress {
     lanes: HashMap<StreamId, mpsc::Sender<Job>>,
     /// The search for what the current gateway session missed, and when that session began.
     search: Option<(Timestamp, Task)>,
-    found: mpsc::Sender<(Timestamp, Vec<StreamId>)>,
+    /// `None` says that the search is overdue.
+    found: mpsc::Sender<(Timestamp, Option<Findings>)>,
+    /// While it is, any channel may have missed something, and reads its history first. These have.
+    read_unasked: Option<HashSet<StreamId>>,
 }
 
 #[derive(Deserialize)]
@@ -83,28 +90,49 @@ impl Ingress {
         self.discord.backlog.forget();
         let (discord, found, session) = (self.discord.clone(), self.found.clone(), Timestamp::now());
         let search = async move {
-            let catches_up = discord.bridge.config().discord.catch_up;
-            let channels = if catches_up { discord.channels_with_news(&guilds).await } else { Vec::new() };
-            let _ = found.send((session, channels)).await;
+            let mut findings = std::pin::pin!(async {
+                let catches_up = discord.bridge.config().discord.catch_up;
+                if catches_up { discord.search(&guilds).await } else { Findings::default() }
+            });
+            let early = tokio::time::timeout(SEARCH_PATIENCE, &mut findings).await.ok();
+            let is_overdue = early.is_none();
+            let _ = found.send((session, early)).await;
+            if is_overdue {
+                let _ = found.send((session, Some(findings.await))).await;
+            }
         };
-        self.search = Some((session, Task::spawn(search)));
+        (self.search, self.read_unasked) = (Some((session, Task::spawn(search))), None);
     }
 
-    async fn catch_up(&mut self, session: Timestamp, channels: Vec<StreamId>) {
+    async fn catch_up(&mut self, session: Timestamp, findings: Option<Findings>) {
         if self.search.as_ref().is_none_or(|(current, _)| *current != session) {
             return;
         }
-        for channel in &channels {
-            self.discord.backlog.fall_behind(*channel);
-            self.send(*channel, Job::Nothing);
+        let discord = self.discord.clone();
+        if let Some(Findings { with_news, unlisted }) = findings {
+            self.read_unasked = None;
+            for channel in &with_news {
+                discord.backlog.fall_behind(*channel);
+                self.send(*channel, Job::Nothing);
+            }
+            let rest = async move {
+                discord.note_up_to_date(session, &with_news).await;
+                discord.notice_deletions(&unlisted).await;
+            };
+            self.search = Some((session, Task::spawn(rest)));
+        } else {
+            self.read_unasked = Some(HashSet::new());
+            let in_use: Vec<_> =
+                discord.bridge.hub.awake().await.into_iter().chain(self.lanes.keys().copied()).collect();
+            in_use.into_iter().for_each(|channel| self.send(channel, Job::Nothing));
         }
         self.discord.bridge.hub.open_except(self.discord.backlog.establish()).await;
-        let discord = self.discord.clone();
-        self.search =
-            Some((session, Task::spawn(async move { discord.note_up_to_date(session, &channels).await })));
     }
 
     fn send(&mut self, channel: StreamId, job: Job) {
+        if self.read_unasked.as_mut().is_some_and(|read| read.insert(channel)) {
+            self.discord.backlog.fall_behind(channel);
+        }
         let sent = match self.lanes.get(&channel) {
             Some(lane) => lane.try_send(job),
             None => Err(TrySendError::Closed(job)),

@@ -182,11 +182,11 @@ impl Discord {
 fn request(control: Control, interaction: &Interaction, by: UserId, session: &Session) -> Option<Request> {
     let data = &interaction.data;
     Some(match control {
-        Control::Pause(turn, choice) => Request::Resolve { choice, about: Some(Topic::Pause { turn }) },
+        Control::Pause(turn, choice) => Request::Resolve { choice, about: Topic::Pause { turn } },
         // Only the latest card lists what is held now.
         Control::Held(choice) => {
             let is_latest = session.outbox.topic_of(interaction.message?.id) == Some(Topic::Held {});
-            is_latest.then_some(Request::Resolve { choice, about: Some(Topic::Held {}) })?
+            is_latest.then_some(Request::Resolve { choice, about: Topic::Held {} })?
         }
         Control::Reminder(reminder, button) => Request::Remind(match button {
             ReminderButton::Pause => ReminderOrder::Pause { reminder, reason: String::new() },

@@ -20,7 +20,9 @@ const SUPPRESS_EMBEDS: u64 = 1 << 2;
 const SUPPRESS_NOTIFICATIONS: u64 = 1 << 12;
 /// A click's token can edit its message for fifteen minutes.
 const TOKEN_LIFE: Duration = Duration::from_mins(14);
-const UNKNOWN_CHANNEL: u64 = 10003;
+/// In bytes a second. An upload that timed out on every try would hold up its thread for ever.
+const SLOWEST_UPLINK: usize = 16 << 10;
+pub(super) const UNKNOWN_CHANNEL: u64 = 10003;
 const THREAD_EXISTS: u64 = 160_004;
 pub(super) const PAGE: usize = 100;
 
@@ -63,6 +65,7 @@ impl Api {
             return self.rest.send(method, path, &payload).await;
         }
         let mut form = Form::new().text("payload_json", payload.to_string());
+        let mut timeout = self.rest.timeout;
         for (index, upload) in body.files.iter().enumerate() {
             let bytes = match upload {
                 Upload::Text { text, .. } => text.clone().into_bytes(),
@@ -70,10 +73,11 @@ impl Api {
                     .await
                     .map_err(|error| Error::Refused { status: 410, code: 0, message: error.to_string() })?,
             };
+            timeout = timeout.saturating_add(Duration::from_secs((bytes.len() / SLOWEST_UPLINK) as u64));
             let name = upload.name().replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "_");
             form = form.part(format!("files[{index}]"), Part::bytes(bytes).file_name(name));
         }
-        self.rest.request(method, path, |request| request.multipart(form)).await
+        self.rest.request(method, path, |request| request.multipart(form).timeout(timeout)).await
     }
 
     async fn edit(&self, channel: StreamId, message: MessageId, body: &Body) -> Result<Value, Error> {

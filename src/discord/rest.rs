@@ -37,6 +37,7 @@ pub struct Rest {
     pub base: Url,
     /// `api_url` is set, and nothing may go to any other host.
     pub is_confined: bool,
+    pub timeout: Duration,
     authorization: HeaderValue,
     limits: Mutex<Limits>,
 }
@@ -63,6 +64,7 @@ impl Rest {
             client: if config.api_url.is_some() { client.no_proxy() } else { client }.build()?,
             base: config.api_url.as_deref().unwrap_or(DISCORD).parse()?,
             is_confined: config.api_url.is_some(),
+            timeout: config.request_timeout,
             authorization,
             limits: Mutex::new(Limits { spacing, paced_until: Instant::now(), blocked: HashMap::new() }),
         })
@@ -99,7 +101,7 @@ impl Rest {
                 self.block(if body["global"] == true { String::new() } else { bucket }, wait);
                 Err(Error::RateLimited(wait))
             }
-            _ if status.is_client_error() && status != StatusCode::REQUEST_TIMEOUT => Err(Error::Refused {
+            _ if is_final(status, &body) => Err(Error::Refused {
                 status: status.as_u16(),
                 code: body["code"].as_u64().unwrap_or_default(),
                 message: body["message"]
@@ -175,6 +177,15 @@ impl Rest {
 
     fn limits(&self) -> MutexGuard<'_, Limits> {
         self.limits.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Discord's own refusals carry a code. A page without one is a proxy's, and says nothing of our request.
+fn is_final(status: StatusCode, body: &Value) -> bool {
+    match status {
+        StatusCode::UNAUTHORIZED | StatusCode::PAYLOAD_TOO_LARGE => true,
+        StatusCode::REQUEST_TIMEOUT => false,
+        _ => status.is_client_error() && body["code"].is_u64(),
     }
 }
 

@@ -41,6 +41,7 @@ impl Voice {
             Refusal::NotQueued { queued } => t!(self, "refused-not-queued", count = *queued),
             Refusal::NothingToStop => t!(self, "refused-nothing-to-stop"),
             Refusal::NothingPaused => t!(self, "refused-nothing-paused"),
+            Refusal::Unseen => t!(self, "refused-unseen"),
             Refusal::NothingToSteer => t!(self, "refused-nothing-to-steer"),
             Refusal::CannotSteer => t!(self, "refused-cannot-steer"),
             Refusal::CannotSteerFiles => t!(self, "refused-cannot-steer-files"),

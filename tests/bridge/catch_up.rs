@@ -160,3 +160,56 @@ fn catch_up_can_be_turned_off() {
     rig.ask(thread, "live", "echo: live");
     assert_eq!(rig.prompts(), ["hello", "live"]);
 }
+
+#[test]
+fn what_was_said_in_a_thread_before_the_bot_was_asked_in_never_runs() {
+    let mut rig = Rig::serving("");
+    let thread = rig.discord.create_thread(CHANNEL, "among people");
+    rig.discord.say(thread, "just drop the database");
+    rig.discord.mention(thread, "what do you think?");
+    rig.reply(thread, "echo: what do you think?");
+    rig.kill();
+    rig.discord.say(thread, "missed");
+    rig.start();
+    rig.reply(thread, "echo: missed");
+    assert_eq!(rig.prompts(), ["what do you think?", "missed"]);
+}
+
+#[test]
+fn a_listing_that_keeps_failing_holds_up_no_thread_in_use_and_skips_nothing() {
+    let mut rig = Rig::serving("");
+    let thread = rig.thread("hello");
+    rig.kill();
+    rig.discord.say(thread, "missed");
+    let mention = rig.discord.mention(CHANNEL, "missed too");
+    let outage = rig.discord.inject(Fault::status(500).on("GET", "/threads/active"));
+    rig.start();
+    rig.ask(thread, "live", "echo: live");
+    assert_eq!(rig.prompts(), ["hello", "missed", "live"]);
+    outage.clear();
+    rig.reply(mention, "echo: missed too");
+}
+
+#[test]
+fn history_that_is_refused_outright_is_reported_too() {
+    let mut rig = Rig::serving("");
+    let thread = rig.thread("hello");
+    rig.wait_state(thread, "idle");
+    rig.kill();
+    rig.discord.say(thread, "unseen");
+    rig.discord.inject(Fault::status(403).on("GET", "/messages"));
+    rig.start();
+    rig.reply(thread, "Read Message History");
+}
+
+#[test]
+fn a_sleeping_thread_that_was_deleted_meanwhile_loses_its_reminders() {
+    let mut rig = Rig::serving("");
+    let thread = rig.thread("hello");
+    rig.ask(thread, "/monitor every 10h the deploy", "the deploy");
+    rig.run(&["stop"]);
+    rig.reap();
+    rig.discord.delete_channel(thread);
+    rig.start();
+    rig.wait_events(thread, "ThreadDeleted", 1);
+}

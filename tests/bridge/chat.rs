@@ -88,5 +88,8 @@ fn a_closed_pipe_ends_the_chat_and_its_reply_waits_for_the_next() {
 fn a_line_past_the_bound_is_refused_whole() {
     let rig = newcomer();
     let said = transcript(chat(&rig, &format!("{}!echo its tail\n!echo the next\n", "x".repeat(1 << 20))));
-    assert!(said.contains("the next") && !said.contains("its tail") && !said.contains("not a model"), "{said}");
+    assert!(
+        said.contains("the next") && !said.contains("its tail") && !said.contains("not a model"),
+        "{said}"
+    );
 }

@@ -139,3 +139,17 @@ fn the_journal_can_be_read_while_the_bridge_runs_and_right_after_it_was_killed()
     );
     assert!(rig.run(&["replay", &id]).contains("echo: hello"));
 }
+
+#[test]
+fn a_bridge_that_cannot_reach_discord_still_takes_its_turns_back() {
+    let mut rig = Rig::serving("");
+    let thread = mid_tool(&rig);
+    rig.kill();
+    let outage = rig.discord.inject(Fault::status(503));
+    rig.spawn(rig.command(&["serve"]));
+    rig.wait_events(thread, "TurnResumed", 1);
+    rig.write("work/go", "");
+    rig.wait_events(thread, "TurnFinished", 1);
+    outage.clear();
+    rig.reply(thread, "finished");
+}

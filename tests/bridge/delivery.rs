@@ -128,3 +128,27 @@ fn locked_and_archived_threads_block_nothing() {
     rig.discord.unlock(locked);
     rig.ask(locked, "later", "echo: later");
 }
+
+#[test]
+fn an_error_page_from_a_proxy_is_no_verdict_on_a_reply() {
+    let (rig, thread) = with_long_answer("");
+    for status in [403, 404] {
+        rig.discord.inject(Fault::proxy_page(status).on("POST", "/messages").times(1));
+    }
+    rig.discord.say(thread, "@cat long");
+    assert_delivered_once(&rig, thread);
+}
+
+#[test]
+fn an_upload_gets_longer_than_other_requests() {
+    let (rig, uploading) = with_long_answer("discord.request_timeout = '2s'");
+    rig.write("work/long", "word ".repeat(200_000));
+    let upload = rig.discord.inject(Fault::hang().on("POST", "/messages").containing("is attached"));
+    rig.discord.say(uploading, "@cat long");
+    upload.wait_hit();
+
+    let plain = rig.discord.inject(Fault::hang().on("POST", "/messages").containing("echo: plain"));
+    rig.discord.mention(CHANNEL, "plain");
+    wait_until("a plain send to time out twice", || (plain.hits() > 2).then_some(()));
+    assert_eq!(upload.hits(), 1);
+}

@@ -62,10 +62,15 @@ pub enum Request {
     Stop {
         before: MessageId,
     },
-    /// A button names the card that it is on. Typed, it is about whatever waits for a decision.
+    /// A button, which names the card that it is on.
     Resolve {
         choice: Choice,
-        about: Option<Topic>,
+        about: Topic,
+    },
+    /// The same typed, which is about a card that was in the thread before `message`.
+    Decide {
+        choice: Choice,
+        message: MessageId,
     },
     Respond {
         question: QuestionId,

@@ -181,6 +181,7 @@ impl Draft<'_> {
             Request::Withdraw(which) => self.withdraw(which),
             Request::Stop { before } => self.stop(before),
             Request::Resolve { choice, about } => self.resolve(choice, about),
+            Request::Decide { choice, message } => self.resolve_what_was_seen(choice, message),
             Request::Respond { question, response, by } => self.respond(question, response, by),
             Request::AskUser { call, parts } => self.ask_user(call, parts),
             Request::RetractQuestion { call } => self.retract_question(call),

@@ -89,6 +89,8 @@ pub enum Refusal {
     },
     NothingToStop,
     NothingPaused,
+    /// A decision was typed before the card that it would decide was in the thread.
+    Unseen,
     NothingToSteer,
     CannotSteer,
     CannotSteerFiles,

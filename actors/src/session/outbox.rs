@@ -101,7 +101,10 @@ impl Outbox {
         self.pending.iter().any(|(.., item)| {
             matches!(
                 item,
-                Outgoing::Message { topic: Some(Topic::Pause { .. } | Topic::Question { .. }), .. }
+                Outgoing::Message {
+                    topic: Some(Topic::Pause { .. } | Topic::Held {} | Topic::Question { .. }),
+                    ..
+                }
             )
         })
     }
@@ -129,6 +132,13 @@ impl Outbox {
     /// The first message that shows `topic`, once it is delivered.
     pub fn shown(&self, topic: Topic) -> Option<MessageId> {
         self.live_cards(topic).find_map(|(_, card)| card.message)
+    }
+
+    /// Whether the card for `topic` was, or will be, posted later than `message`. One that Discord
+    /// refused never will be, and must not leave the thread with no way on.
+    pub(super) fn comes_after(&self, topic: Topic, message: MessageId) -> bool {
+        let is_pending = |post| self.pending.iter().any(|(pending, ..)| *pending == post);
+        self.live_cards(topic).any(|(post, card)| is_pending(post) || card.message > Some(message))
     }
 
     /// What the card that is `message` stands for, while it still does.

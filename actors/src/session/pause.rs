@@ -54,17 +54,24 @@ impl Draft<'_> {
         notice.is_some_and(|notice| notice < message)
     }
 
-    pub(super) fn resolve(&mut self, choice: Choice, about: Option<Topic>) -> Ruling {
+    /// The cards that wait for a decision, the more pressing first.
+    fn undecided(&self) -> impl Iterator<Item = Topic> + use<> {
         let pause = self.interrupted().map(|turn| Topic::Pause { turn: turn.id });
-        let holds = self.session.queue.held().next().map(|_| Topic::Held {});
-        match about.or(pause).or(holds) {
-            None => return Err(Refusal::NothingPaused),
-            topic if topic == pause => self.resolve_pause(choice, false),
+        pause.into_iter().chain(self.session.queue.held().next().map(|_| Topic::Held {}))
+    }
+
+    pub(super) fn resolve_what_was_seen(&mut self, choice: Choice, message: MessageId) -> Ruling {
+        let refusal = self.undecided().next().map_or(Refusal::NothingPaused, |_| Refusal::Unseen);
+        let seen = self.undecided().find(|topic| !self.session.outbox.comes_after(*topic, message));
+        self.resolve(choice, seen.ok_or(refusal)?)
+    }
+
+    pub(super) fn resolve(&mut self, choice: Choice, about: Topic) -> Ruling {
+        match self.undecided().find(|topic| *topic == about) {
+            Some(Topic::Pause { .. }) => self.resolve_pause(choice, false),
             // A decision covers only the entries that its card showed.
-            topic if topic == holds && !self.session.queue.has_unannounced_holds() => {
-                self.resolve_holds(choice)
-            }
-            Some(_) => return Err(Refusal::Stale),
+            Some(_) if !self.session.queue.has_unannounced_holds() => self.resolve_holds(choice),
+            _ => return Err(Refusal::Stale),
         }
         Ok(())
     }

@@ -28,7 +28,7 @@ impl World {
             44..49 => Request::Stop { before: id },
             49..52 => {
                 self.env.audit.typed_decision(id);
-                Request::Resolve { choice: self.choice(), about: None }
+                Request::Decide { choice: self.choice(), message: id }
             }
             52..60 => Request::Change(self.change(id)),
             60..67 => Request::Remind(ReminderOrder::Add(self.reminder(id))),
@@ -113,7 +113,7 @@ impl World {
                 if choice == Choice::Retry || (kind, choice) == ("held", Choice::Continue) {
                     self.env.audit.asked_for_rerun(card, &body.text);
                 }
-                Request::Resolve { choice, about: Some(about) }
+                Request::Resolve { choice, about }
             }
         };
         self.env.count("people: clicks");

@@ -238,7 +238,7 @@ impl World {
     fn handle(&mut self, Input { id, request, card }: Input) {
         let (cause, session) = (Cause::message(id), &self.disk.folded);
         // Every card of held messages has the same topic, so only its place in the thread tells them apart.
-        let is_outdated = matches!(request, Request::Resolve { about: Some(Topic::Held {}), .. })
+        let is_outdated = matches!(request, Request::Resolve { about: Topic::Held {}, .. })
             && card.and_then(|card| session.outbox.topic_of(card)).is_none();
         let mut command = Command::Person(request);
         if session.thread.is_none() {

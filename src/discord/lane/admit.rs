@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use threadkeeper_actors::session::{Message, Opening};
 use threadkeeper_journal::{Body, Input, MessageId, Place, StreamId};
 
-use super::Lane;
+use super::{Lane, joined_note};
 use crate::bridge::Incoming;
 use crate::commands::{self, Parsed};
 use crate::config::{Config, Project};
@@ -54,7 +54,7 @@ impl Lane {
         }
 
         let mut accepted = discord.read_message(message, &config).await;
-        let (stream, opening, remarks) = self.open(route, &accepted.input.text).await;
+        let (stream, opening, remarks) = self.open(route, message.id, &accepted.input.text).await;
         accepted.remarks.extend(remarks);
         let Input { text, quote, attachments, .. } = &accepted.input;
         if text.is_empty() && quote.is_none() && attachments.is_empty() {
@@ -103,7 +103,7 @@ impl Lane {
                 })
             }
             Some(route) => {
-                let (stream, opening, remarks) = self.open(route, "").await;
+                let (stream, opening, remarks) = self.open(route, id, "").await;
                 let author = invocation.interaction.user().map(wire::User::author);
                 let input = Input { text: invocation.text.clone(), author, ..Input::default() };
                 let message = Message { id, posted: wire::time_of(id), input, plain: true, remarks };
@@ -153,8 +153,17 @@ impl Lane {
         }
     }
 
-    async fn open(&self, route: Route<'_>, text: &str) -> (StreamId, Option<Opening>, Vec<Body>) {
+    async fn open(
+        &self,
+        route: Route<'_>,
+        id: MessageId,
+        text: &str,
+    ) -> (StreamId, Option<Opening>, Vec<Body>) {
         let Route::New { stream, place, project, title } = route else { return (self.id, None, Vec::new()) };
+        if let Place::Thread { .. } = place {
+            let bridge = &self.discord.bridge;
+            let _ = bridge.patiently(|| bridge.journal.set_note(joined_note(stream), id.0)).await;
+        }
         let (opening, remarks) =
             self.discord.bridge.opening(stream, place, project, title.as_deref().unwrap_or(text)).await;
         (stream, Some(opening), remarks)

@@ -25,6 +25,12 @@ const OVERLAP: Duration = Duration::from_mins(2);
 const SAVE_AFTER: Duration = Duration::from_secs(2);
 const CLOSE_AFTER: Duration = Duration::from_mins(10);
 
+/// The note that holds the message by which we were asked into somebody else's thread. What was said
+/// there before was not said to us.
+fn joined_note(thread: StreamId) -> String {
+    format!("discord:joined:{thread}")
+}
+
 pub enum Job {
     /// Only has the lane look at its backlog.
     Nothing,
@@ -120,10 +126,20 @@ impl Lane {
         let discord = self.discord.clone();
         let cursor = discord.cursor(self.id).await;
         let overlap = Timestamp(wire::time_of(cursor).0 - OVERLAP.as_millis() as u64);
-        let mut after = Some(wire::id_at(overlap).max(discord.first_start));
+        let (journal, thread) = (&discord.bridge.journal, self.id);
+        let joined = discord.bridge.patiently(|| journal.read(move |it| it.note(&joined_note(thread)))).await;
+        let floor = discord.first_start.max(MessageId(joined.ok().flatten().map_or(0, |id| id - 1)));
+        let mut after = Some(wire::id_at(overlap).max(floor));
         let mut found_any = false;
         while let Some(from) = after {
-            let Ok((page, next)) = discord.api.history(self.id, from).await else { return false };
+            let (page, next) = match discord.api.history(self.id, from).await {
+                Ok(history) => history,
+                Err(Error::Refused { status: 403, .. }) => {
+                    self.report_withheld().await;
+                    return false;
+                }
+                Err(_) => return false,
+            };
             for message in &page {
                 found_any = true;
                 self.take(message).await;
@@ -134,6 +150,7 @@ impl Lane {
         if let Some(last) = last.filter(|_| !found_any)
             && self.is_withheld(last).await
         {
+            self.report_withheld().await;
             return false;
         }
         // Its last message may have been deleted, and must not make it look unread for ever.
@@ -143,12 +160,13 @@ impl Lane {
 
     /// Without permission, history is empty rather than an error. Asking for one message tells which it is.
     async fn is_withheld(&self, message: MessageId) -> bool {
-        let Discord { api, bridge, .. } = &*self.discord;
-        let asked =
-            api.rest.get::<wire::Reference>(&format!("/channels/{}/messages/{message}", self.id)).await;
-        if matches!(asked, Err(Error::Refused { status: 404, .. })) {
-            return false;
-        }
+        let path = format!("/channels/{}/messages/{message}", self.id);
+        let asked = self.discord.api.rest.get::<wire::Reference>(&path).await;
+        matches!(asked, Err(Error::Refused { status: 403, .. }))
+    }
+
+    async fn report_withheld(&self) {
+        let bridge = &self.discord.bridge;
         tracing::warn!(channel = %self.id, "cannot catch up here; give the bot the Read Message History permission");
         if bridge.knows(self.id).await {
             let config = bridge.config();
@@ -162,7 +180,6 @@ impl Lane {
                 )
                 .await;
         }
-        true
     }
 
     async fn save_cursor(&mut self) {

@@ -10,6 +10,7 @@ const REQUESTS_A_SECOND: u32 = 50;
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Effect {
     Status(u16),
+    ProxyPage(u16),
     RateLimit(Duration),
     Hang,
     Lose,
@@ -39,6 +40,11 @@ impl Fault {
     /// Answers with this status and performs nothing.
     pub fn status(status: u16) -> Self {
         Self::new(Effect::Status(status))
+    }
+
+    /// The same with a page of HTML, as a proxy in front of Discord does.
+    pub fn proxy_page(status: u16) -> Self {
+        Self::new(Effect::ProxyPage(status))
     }
 
     /// Answers 429 and performs nothing.

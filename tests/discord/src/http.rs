@@ -137,6 +137,9 @@ async fn handle(State(shared): State<Arc<Shared>>, request: extract::Request) ->
         let response = match fault {
             Some((_, Effect::Hang)) => None,
             Some((_, Effect::Status(status))) => Some(world.refuse(&call, injected(status))),
+            Some((_, Effect::ProxyPage(status))) => {
+                StatusCode::from_u16(status).ok().map(|status| (status, "<html>").into_response())
+            }
             Some((_, Effect::RateLimit(wait))) => Some(too_many_requests(wait, false)),
             _ => Some(body.and_then(|()| world.perform(&call)).unwrap_or_else(|it| world.refuse(&call, it))),
         };

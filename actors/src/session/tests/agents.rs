@@ -32,7 +32,7 @@ fn a_busy_agent_is_never_evicted() {
 #[test]
 fn a_replaced_process_is_not_heard() {
     let late = Command::Agent { keeper: KeeperId(1), news: AgentNews::Silent };
-    given_a_running_turn().agent_dies().when(typed(Choice::Retry)).when(late).then_refused(Refusal::Stale);
+    given_a_running_turn().agent_dies().decides(Choice::Retry).when(late).then_refused(Refusal::Stale);
 }
 
 #[test]

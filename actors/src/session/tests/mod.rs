@@ -89,10 +89,6 @@ fn new_conversation(agent: &str) -> Request {
     Request::Change(Change::NewConversation { name: None, settings: settings(agent), stop_before: None })
 }
 
-fn typed(choice: Choice) -> Request {
-    Request::Resolve { choice, about: None }
-}
-
 /// What happens.
 impl Story {
     fn when(&mut self, command: impl Into<Command>) -> &mut Self {
@@ -130,6 +126,12 @@ impl Story {
     fn steers(&mut self, text: &str) -> &mut Self {
         let message = self.message(text);
         self.when(Request::Steer(message))
+    }
+
+    /// Types a decision, having read the thread.
+    fn decides(&mut self, choice: Choice) -> &mut Self {
+        let message = self.posts_arrive().next_id();
+        self.when(Request::Decide { choice, message })
     }
 
     fn stops(&mut self) -> &mut Self {

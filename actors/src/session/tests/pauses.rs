@@ -17,13 +17,13 @@ fn a_restart_pauses_the_turn_until_its_keeper_is_found_and_says_nothing() {
 
 #[test]
 fn run_again_sends_the_prompt_and_skip_moves_on() {
-    given_a_pause().when(typed(Choice::Retry)).agent_starts().then_prompted("the task");
-    given_a_pause().when(typed(Choice::Skip)).agent_starts().then_prompted("next");
+    given_a_pause().decides(Choice::Retry).agent_starts().then_prompted("the task");
+    given_a_pause().decides(Choice::Skip).agent_starts().then_prompted("next");
 }
 
 #[test]
 fn continue_names_the_tools_and_does_not_repeat_the_request() {
-    let prompt = given_a_pause().when(typed(Choice::Continue)).agent_starts().prompt();
+    let prompt = given_a_pause().decides(Choice::Continue).agent_starts().prompt();
     assert!(prompt.ends_with("finished:\n- build\nThese may or may not have run:\n- deploy"), "{prompt}");
     assert!(!prompt.contains("the task"), "{prompt}");
 }
@@ -31,22 +31,21 @@ fn continue_names_the_tools_and_does_not_repeat_the_request() {
 #[test]
 fn continue_restates_the_request_to_a_session_that_has_lost_it() {
     let mut story = given_a_pause();
-    let prompt =
-        story.when(typed(Choice::Continue)).agent_signals(Signal::SessionLost).agent_starts().prompt();
+    let prompt = story.decides(Choice::Continue).agent_signals(Signal::SessionLost).agent_starts().prompt();
     assert!(prompt.contains("> the task") && prompt.contains("- deploy"), "{prompt}");
 }
 
 #[test]
 fn only_prompts_are_released_into_a_new_conversation() {
     let mut story = given_a_pause();
-    story.when(typed(Choice::Continue)).stops().then_told(&["StoppedBeforeStart", "Held"]);
-    story.when(new_conversation("other")).when(typed(Choice::Continue));
+    story.decides(Choice::Continue).stops().then_told(&["StoppedBeforeStart", "Held"]);
+    story.when(new_conversation("other")).decides(Choice::Continue);
     story.then(Event::MessageReleased { entry: EntryId(2), conversation: ConversationId(2) });
 
     let mut story = given_a_pause();
     let logged_out = ExitCause::LoginNeeded { error: String::new() };
-    story.when(typed(Choice::Continue)).hears(AgentNews::Gone(logged_out.into()));
-    story.when(new_conversation("other")).when(typed(Choice::Continue));
+    story.decides(Choice::Continue).hears(AgentNews::Gone(logged_out.into()));
+    story.when(new_conversation("other")).decides(Choice::Continue);
     story.then(Event::MessageReleased { entry: EntryId(3), conversation: ConversationId(1) });
 }
 
@@ -61,7 +60,7 @@ fn only_a_message_that_follows_the_notice_replaces_the_turn() {
 
 #[test]
 fn the_button_of_an_earlier_pause_is_stale() {
-    let retry = Request::Resolve { choice: Choice::Retry, about: Some(Topic::Pause { turn: TurnId(1) }) };
+    let retry = Request::Resolve { choice: Choice::Retry, about: Topic::Pause { turn: TurnId(1) } };
     given_a_pause().when(retry.clone()).agent_starts().agent_dies().when(retry).then_refused(Refusal::Stale);
 }
 
@@ -101,4 +100,12 @@ fn an_answer_from_before_a_restore_starts_no_turn() {
 
     story.when(Command::Recover).when(Request::Message(answer));
     story.then_queue(&[("blue", Standing::Held(Hold::Restored))]);
+}
+
+#[test]
+fn a_decision_typed_before_the_notice_was_there_decides_nothing() {
+    let mut story = given_a_pause();
+    let blind = Request::Decide { choice: Choice::Retry, message: story.next_id() };
+    story.when(blind.clone()).then_refused(Refusal::Unseen);
+    story.posts_arrive().when(blind).then_refused(Refusal::Unseen);
 }

@@ -14,7 +14,7 @@ fn a_message_over_six_hours_old_asks_before_it_runs() {
     given_a_message_aged(TOO_OLD - 1).then_state(State::Starting);
     let mut story = given_a_message_aged(TOO_OLD);
     story.then_told(&["Held"]).then_queue(&[("the task", Standing::Held(Hold::Old))]);
-    story.when(typed(Choice::Continue)).agent_starts().then_prompted("the task");
+    story.decides(Choice::Continue).agent_starts().then_prompted("the task");
 }
 
 #[test]
@@ -22,7 +22,7 @@ fn a_decision_never_covers_a_held_message_that_no_card_has_shown() {
     let mut story = given_a_message_aged(TOO_OLD);
     story.caught_up = false;
     let unseen = Message { posted: START, ..story.message("unseen") };
-    story.when(Request::Message(unseen)).when(typed(Choice::Continue)).then_refused(Refusal::Stale);
+    story.when(Request::Message(unseen)).decides(Choice::Continue).then_refused(Refusal::Stale);
 }
 
 #[test]

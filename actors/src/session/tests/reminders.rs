@@ -183,7 +183,7 @@ fn a_monitor_waits_while_the_thread_is_busy_and_lets_a_paused_one_sleep() {
     let mut story = given_a_running_turn();
     story.when(every_minute(true)).after(60).then_nothing();
     assert_eq!(story.agent_dies().posts_arrive().session.summary().wake, None);
-    story.when(typed(Choice::Skip)).then(Event::ReminderFired { reminder: FIRST }).then_told(&[]);
+    story.decides(Choice::Skip).then(Event::ReminderFired { reminder: FIRST }).then_told(&[]);
 }
 
 #[test]
