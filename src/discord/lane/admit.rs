@@ -154,7 +154,7 @@ impl Lane {
     }
 
     async fn open(
-        &self,
+        &mut self,
         route: Route<'_>,
         id: MessageId,
         text: &str,
@@ -163,6 +163,7 @@ impl Lane {
         if let Place::Thread { .. } = place {
             let bridge = &self.discord.bridge;
             let _ = bridge.patiently(|| bridge.journal.set_note(joined_note(stream), id.0)).await;
+            self.joined = Some(id);
         }
         let (opening, remarks) =
             self.discord.bridge.opening(stream, place, project, title.as_deref().unwrap_or(text)).await;

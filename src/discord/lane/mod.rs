@@ -46,6 +46,7 @@ pub struct Lane {
     discord: Arc<Discord>,
     id: StreamId,
     channel: Option<Channel>,
+    joined: Option<MessageId>,
     /// The latest message handled, until it is saved as the cursor.
     unsaved: Option<MessageId>,
     /// When somebody here was last told to slow down.
@@ -54,7 +55,7 @@ pub struct Lane {
 
 impl Lane {
     pub(super) fn new(discord: Arc<Discord>, id: StreamId) -> Self {
-        Self { discord, id, channel: None, unsaved: None, warned: None }
+        Self { discord, id, channel: None, joined: None, unsaved: None, warned: None }
     }
 
     pub async fn run(mut self, mut jobs: mpsc::Receiver<Job>) {
@@ -96,7 +97,7 @@ impl Lane {
     }
 
     async fn take(&mut self, message: &wire::Message) {
-        if message.is_human() {
+        if message.is_human() && message.id >= self.joined().await {
             self.admit(message).await;
         }
         self.unsaved = self.unsaved.max(Some(message.id));
@@ -105,7 +106,7 @@ impl Lane {
     async fn catch_up(&mut self) {
         let discord = self.discord.clone();
         while let Some(arrears) = discord.backlog.arrears(self.id).await {
-            self.channel = None;
+            (self.channel, self.joined) = (None, None);
             // The mention that opens this thread is in its parent, and must come before what follows it here.
             if let Some(Kind::Thread { parent }) = self.channel().await.map(Channel::kind) {
                 discord.backlog.wait_for(parent).await;
@@ -126,10 +127,7 @@ impl Lane {
         let discord = self.discord.clone();
         let cursor = discord.cursor(self.id).await;
         let overlap = Timestamp(wire::time_of(cursor).0 - OVERLAP.as_millis() as u64);
-        let (journal, thread) = (&discord.bridge.journal, self.id);
-        let joined = discord.bridge.patiently(|| journal.read(move |it| it.note(&joined_note(thread)))).await;
-        let floor = discord.first_start.max(MessageId(joined.ok().flatten().map_or(0, |id| id - 1)));
-        let mut after = Some(wire::id_at(overlap).max(floor));
+        let mut after = Some(wire::id_at(overlap).max(discord.first_start));
         let mut found_any = false;
         while let Some(from) = after {
             let (page, next) = match discord.api.history(self.id, from).await {
@@ -190,6 +188,16 @@ impl Lane {
             // If this fails the cursor lags, which costs a little reading and nothing else.
             let _ = self.discord.bridge.journal.set_note(cursor_note(self.id), handled.0).await;
         }
+    }
+
+    async fn joined(&mut self) -> MessageId {
+        let (bridge, thread) = (&self.discord.bridge, self.id);
+        if self.joined.is_none() {
+            let note =
+                bridge.patiently(|| bridge.journal.read(move |it| it.note(&joined_note(thread)))).await;
+            self.joined = Some(MessageId(note.ok().flatten().unwrap_or_default()));
+        }
+        self.joined.unwrap_or_default()
     }
 
     async fn channel(&mut self) -> Option<&Channel> {
