@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -34,6 +34,28 @@ impl Files {
 
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    /// The path to give an agent, whose file reader tells an image or a PDF by its extension: a link
+    /// that has one, or failing that the file itself.
+    pub fn path_with_extension(&self, attachment: &Attachment) -> PathBuf {
+        let extension = match &attachment.media {
+            Media::Image { mime } => mime.split_once('/'),
+            _ => attachment.name.rsplit_once('.'),
+        };
+        let is_plain =
+            |it: &&str| (1..=10).contains(&it.len()) && it.chars().all(|c| c.is_ascii_alphanumeric());
+        let file = self.path(attachment);
+        let Some(extension) = extension.map(|(_, extension)| extension).filter(is_plain) else { return file };
+        let link = file.with_extension(extension.to_ascii_lowercase());
+        let _ = symlink(file.file_name().unwrap_or_default(), &link);
+        if link.exists() { link } else { file }
+    }
+
+    /// Removes the links whose files are gone.
+    pub fn remove_broken_links(&self) -> io::Result<()> {
+        let entries = fs::read_dir(&self.dir)?.flatten().map(|entry| entry.path());
+        entries.filter(|path| path.is_symlink() && !path.exists()).try_for_each(fs::remove_file)
     }
 
     pub fn read(&self, attachment: &Attachment) -> io::Result<Vec<u8>> {

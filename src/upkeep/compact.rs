@@ -24,7 +24,7 @@ pub async fn compact(config: &Config) -> anyhow::Result<String> {
     let (references, files) = (journal.read(References::of_journal).await?, Files::new(data_dir));
     let wanted: HashSet<_> = references.files.values().map(|(file, _)| files.path(file)).collect();
     let mut unused = entries(files.dir());
-    unused.retain(|path| !references.are_incomplete && !wanted.contains(path));
+    unused.retain(|path| !references.are_incomplete && !wanted.contains(&path.with_extension("")));
     unused.iter().try_for_each(fs::remove_file)?;
 
     let threads: HashSet<_> =

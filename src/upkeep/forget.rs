@@ -169,6 +169,7 @@ async fn erase(
             unless_gone(fs::remove_file(path))?;
         }
     }
+    unless_gone(files.remove_broken_links())?;
     Ok(erased)
 }
 

@@ -38,6 +38,22 @@ fn images_go_as_images_text_as_text_and_the_rest_by_path_whatever_they_claim_to_
 }
 
 #[test]
+fn a_path_ends_as_an_agents_file_reader_expects_and_outlives_a_compaction() {
+    let mut rig = Rig::serving("");
+    let thread = rig.thread("hello");
+    let draft = rig.discord.draft(thread, "@say got them").attach("shot.txt", None, PNG);
+    draft.attach("Report.v2.PDF", None, ZIP).attach("odd.p df", None, ZIP).send();
+    rig.reply(thread, "got them");
+    rig.kill();
+    assert!(rig.run(&["journal", "compact"]).contains("Removed 0 unused files"));
+
+    let stored = paths(&rig.prompts()[1]);
+    let endings: Vec<_> = stored.iter().map(|path| path.extension().and_then(|it| it.to_str())).collect();
+    assert_eq!(endings, [Some("png"), Some("pdf"), None]);
+    assert_eq!(stored.iter().map(|path| fs::read(path).unwrap()).collect::<Vec<_>>(), [PNG, ZIP, ZIP]);
+}
+
+#[test]
 fn a_queued_file_outlives_its_link_and_a_kill() {
     let mut rig = Rig::serving("");
     let thread = rig.discord.mention(CHANNEL, "@wait go");
