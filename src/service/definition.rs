@@ -50,9 +50,9 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// The service that would behave like `serve` in this shell. It keeps the private variables of an
-    /// `earlier` one that this shell does not set.
-    pub(super) fn capture(source: &Source, earlier: Option<Self>) -> anyhow::Result<Self> {
+    /// The service that would behave like `serve` in this shell. Of an earlier one's private variables,
+    /// `kept`, it has those that this shell does not set.
+    pub(super) fn capture(source: &Source, kept: BTreeMap<String, String>) -> anyhow::Result<Self> {
         let file = source.file();
         ensure!(
             file.exists(),
@@ -63,7 +63,7 @@ impl Definition {
         named.extend(config.discord.token_variables().map(str::to_owned));
         config.require_agents()?;
 
-        let mut service = Self { private_env: earlier.unwrap_or_default().private_env, ..Self::default() };
+        let mut service = Self { private_env: kept, ..Self::default() };
         let readable = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         for (name, value) in readable {
@@ -78,7 +78,7 @@ impl Definition {
         }
         let is_kept =
             |name: &String| service.private_env.contains_key(name) || service.env.contains_key(name);
-        if config.discord.has_token_in_file() {
+        if config.discord.token_variables().all(|name| std::env::var_os(name).is_some()) {
             config.discord.token()?;
         }
         if let Some(name) = named.iter().find(|name| !is_kept(name)) {

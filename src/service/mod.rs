@@ -5,6 +5,7 @@ mod launchd;
 pub mod notify;
 mod systemd;
 
+use std::collections::BTreeMap;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -40,6 +41,11 @@ pub trait Manager {
     /// The reverse of [`Self::write`].
     fn read(&self, contents: &[String]) -> Option<Definition>;
 
+    /// The private variables alone, which can outlast a definition that is damaged or gone.
+    fn read_private(&self, contents: &[String]) -> Option<BTreeMap<String, String>> {
+        Some(self.read(contents).unwrap_or_default().private_env)
+    }
+
     /// Starts it, or starts it anew, and has it start at every login.
     fn start(&self) -> anyhow::Result<()>;
 
@@ -63,12 +69,14 @@ impl dyn Manager {
         if !files[0].exists() {
             return Ok(None);
         }
-        let contents: Vec<_> =
-            files.iter().map(|file| std::fs::read_to_string(file).unwrap_or_default()).collect();
-        let service = self.read(&contents);
-        service
+        self.read(&self.contents())
             .map(Some)
             .with_context(|| format!("cannot make sense of {}\nhelp: {REINSTALL}", files[0].display()))
+    }
+
+    fn contents(&self) -> Vec<String> {
+        let read = |file| String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned();
+        self.files().into_iter().map(read).collect()
     }
 }
 
@@ -83,18 +91,35 @@ impl Command {
 }
 
 fn install(manager: &'static dyn Manager, source: &Source, starts: bool) -> anyhow::Result<()> {
-    let service = Definition::capture(source, manager.installed().unwrap_or_default())?;
-    for (file, content) in manager.files().iter().zip(manager.write(&service)) {
+    let (files, contents) = (manager.files(), manager.contents());
+    let is_another =
+        |config: &Path| config.exists() && config.canonicalize().ok() != source.file().canonicalize().ok();
+    if let Some(Definition { config, .. }) = manager.read(&contents) {
+        ensure!(
+            !is_another(config.as_ref()),
+            "the service is installed for {config}, and was left as it is\n\
+             help: to update it, name that file with `--config`; to replace it, run `threadkeeper service uninstall` first"
+        );
+    }
+    let kept = manager.read_private(&contents).with_context(|| {
+        format!(
+            "cannot make sense of {}, so nothing was written\nhelp: give each variable as NAME=VALUE on one line",
+            files[files.len() - 1].display()
+        )
+    })?;
+    let service = Definition::capture(source, kept)?;
+    // The definition comes last, so that it is never there without what it refers to.
+    for (file, content) in files.iter().zip(manager.write(&service)).rev() {
         write_private(file, &content).with_context(|| format!("cannot write {}", file.display()))?;
-        say(&format!("Wrote {}", file.display()))?;
+        say(&format!("Wrote {}", file.display()));
     }
     let names: Vec<_> = service.env.keys().chain(service.private_env.keys()).map(String::as_str).collect();
-    say(&format!("Its environment has {}.", names.join(", ")))?;
+    say(&format!("Its environment has {}.", names.join(", ")));
     if starts {
         let log = manager.log_command();
         manager.start().map_err(|error| anyhow!("{error:#}\nhelp: see `{log}` and `threadkeeper doctor`"))?;
-        say(&format!("It is running. Follow its log with `{log}`."))?;
-        manager.caveat().map_or(Ok(()), |caveat| say(&format!("warning: {caveat}")))?;
+        say(&format!("It is running. Follow its log with `{log}`."));
+        manager.caveat().inspect(|caveat| say(&format!("warning: {caveat}")));
     }
     Ok(())
 }
@@ -102,19 +127,24 @@ fn install(manager: &'static dyn Manager, source: &Source, starts: bool) -> anyh
 fn uninstall(manager: &dyn Manager) -> anyhow::Result<()> {
     let files = manager.files();
     if !files[0].exists() {
-        return say("The service is not installed.");
+        say("The service is not installed.");
+        return Ok(());
     }
     // With no manager to ask, there is nothing to stop, and the files should go all the same.
     if let Err(error) = manager.stop() {
         ensure!(!manager.is_running(), "{error:#}");
     }
-    for file in files {
-        match std::fs::remove_file(&file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            removed => say(&removed.map(|()| format!("Removed {}", file.display()))?)?,
+    // The definition goes last, so that a second try finds whatever the first has left.
+    for file in files.iter().rev() {
+        match std::fs::remove_file(file) {
+            Ok(()) => say(&format!("Removed {}", file.display())),
+            Err(error) => {
+                ensure!(error.kind() == ErrorKind::NotFound, "cannot remove {}: {error}", file.display())
+            }
         }
     }
-    say("Agents wait a while for another bridge. To end them now, run `threadkeeper stop`.")
+    say("Agents wait a while for another bridge. To end them now, run `threadkeeper stop`.");
+    Ok(())
 }
 
 fn status(manager: &'static dyn Manager) -> anyhow::Result<()> {
@@ -127,13 +157,15 @@ fn status(manager: &'static dyn Manager) -> anyhow::Result<()> {
         file.display(),
         service.binary,
         service.config
-    ))?;
+    ));
     ensure!(manager.is_running(), "the service is not running\nhelp: see why in its log, then {REINSTALL}");
-    say("state   running")
+    say("state   running");
+    Ok(())
 }
 
-fn say(text: &str) -> anyhow::Result<()> {
-    Ok(writeln!(std::io::stdout(), "{}", printable(text))?)
+/// A reader that has gone is no reason to leave the work half done.
+fn say(text: &str) {
+    let _ = writeln!(std::io::stdout(), "{}", printable(text));
 }
 
 fn write_private(file: &Path, content: &str) -> std::io::Result<()> {

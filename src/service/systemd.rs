@@ -54,12 +54,12 @@ WantedBy=default.target
         );
         let assignment =
             |(name, value): (&String, &String)| format!("{name}={}\n", quoted(value, &['\\', '"', '$', '`']));
-        let heading = "# The service's private variables. Lines that you add are kept.\n".to_owned();
+        let heading = "# The service's private variables. Those that you add are kept.\n".to_owned();
         vec![unit, heading + &service.private_env.iter().map(assignment).collect::<String>()]
     }
 
     fn read(&self, contents: &[String]) -> Option<Definition> {
-        let [unit, private] = contents else { return None };
+        let unit = contents.first()?;
         let values = |key: &'static str| {
             unit.lines().filter_map(move |line| Some(line.strip_prefix(key)?.replace("%%", "%")))
         };
@@ -70,8 +70,14 @@ WantedBy=default.target
             config: config.replace("$$", "$"),
             dir: values("WorkingDirectory=").next()?,
             env: assignments(values("Environment=").filter_map(|line| shlex::split(&line)).flatten()),
-            private_env: assignments(private.lines().filter_map(|line| Some(shlex::split(line)?.join(" ")))),
+            private_env: self.read_private(contents)?,
         })
+    }
+
+    fn read_private(&self, contents: &[String]) -> Option<BTreeMap<String, String>> {
+        let lines = contents.get(1)?.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']));
+        let variable = |(name, value): (&str, &str)| Some((name.trim().into(), unquoted(value.trim())?));
+        lines.filter_map(|line| line.trim_start_matches("export ").split_once('=')).map(variable).collect()
     }
 
     fn start(&self) -> anyhow::Result<()> {
@@ -105,6 +111,19 @@ fn systemctl(args: &[&str]) -> anyhow::Result<()> {
 fn quoted(text: &str, special: &[char]) -> String {
     let escaped = text.chars().flat_map(|c| special.contains(&c).then_some('\\').into_iter().chain([c]));
     format!("\"{}\"", escaped.collect::<String>())
+}
+
+/// A value of an environment file. Unlike a shell, systemd heeds quotes only if the value begins with one.
+/// `None` if it goes on in the next line.
+fn unquoted(value: &str) -> Option<String> {
+    if value.starts_with(['"', '\'']) {
+        return Some(shlex::split(value)?.concat());
+    }
+    let (mut plain, mut rest) = (String::new(), value.chars());
+    while let Some(c) = rest.next() {
+        plain.push(if c == '\\' { rest.next()? } else { c });
+    }
+    Some(plain)
 }
 
 fn assignments(words: impl Iterator<Item = String>) -> BTreeMap<String, String> {

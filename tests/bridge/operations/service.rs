@@ -83,6 +83,51 @@ fn a_service_is_installed_updated_and_removed() {
 }
 
 #[test]
+fn installing_again_loses_no_private_variable() {
+    let mut rig = rig();
+    rig.write(PRIVATE, "A={\"b\": 1}\nC=it's #1\nexport D='e f'\n# G=h\n");
+    rig.run(&["service", "install"]);
+    let written = rig.read(PRIVATE);
+    assert_has(&written, &[r#"A="{\"b\": 1}""#, r#"C="it's #1""#, "\nD=\"e f\"", TOKEN]);
+
+    rig.write(UNIT, "damaged");
+    set_env(&mut rig, "DISCORD_TOKEN", "");
+    assert_has(&rig.run_failing(&["service", "install"]), &["token is empty"]);
+    unset_env(&mut rig, "DISCORD_TOKEN");
+    rig.run(&["service", "install"]);
+    assert_eq!(rig.read(PRIVATE), written);
+
+    rig.write(PRIVATE, "KEY='two\nlines'\n");
+    assert_has(&rig.run_failing(&["service", "install"]), &["service.env", "on one line"]);
+    assert_eq!(rig.read(PRIVATE), "KEY='two\nlines'\n");
+}
+
+#[test]
+fn another_configs_service_is_not_replaced() {
+    let rig = rig();
+    rig.run(&["service", "install"]);
+    rig.write("first.toml", rig.read("config.toml"));
+    let unit = rig.read(UNIT).replace("config.toml", "first.toml");
+    rig.write(UNIT, &unit);
+    assert_has(&rig.run_failing(&["service", "install"]), &["first.toml", "service uninstall"]);
+    assert_eq!(rig.read(UNIT), unit);
+
+    std::fs::remove_file(rig.path("first.toml")).unwrap();
+    rig.run(&["service", "install"]);
+}
+
+#[test]
+fn a_closed_pipe_leaves_nothing_half_done() {
+    let rig = rig();
+    let exist_after = |action| {
+        let (_, unread) = std::io::pipe().unwrap();
+        assert!(rig.command(&["service", action]).stdout(unread).status().unwrap().success());
+        [UNIT, PRIVATE, "systemctl/active"].map(|file| rig.path(file).exists())
+    };
+    assert_eq!([exist_after("install"), exist_after("uninstall")], [[true; 3], [false; 3]]);
+}
+
+#[test]
 fn doctor_checks_with_the_services_environment_and_not_the_shells() {
     let mut rig = rig();
     rig.run(&["service", "install"]);
