@@ -1,7 +1,7 @@
 //! Questions that our commands put to Discord outside a running bridge. They change nothing there,
 //! and unlike the bridge they give up when it does not answer.
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,7 +10,7 @@ use threadkeeper_journal::{Place, StreamId, UserId};
 use super::access::project_for;
 use super::rest::{Error, Rest};
 use super::wire::{self, Channel, Id, Kind, Member};
-use super::{BAD_TOKEN, Identity, NO_CONTENT_INTENT};
+use super::{BAD_TOKEN, Identity, require_content_intent};
 use crate::config::{Config, Project};
 
 const ADMINISTRATOR: u64 = 1 << 3;
@@ -25,8 +25,6 @@ const NEEDED: [(u64, &str, bool); 7] = [
     (1 << 6, "Add Reactions", true),
     (1 << 16, "Read Message History", true),
 ];
-/// The application's flags for the Message Content intent: of a verified bot, and of any other.
-const CONTENT_FLAGS: u64 = 1 << 18 | 1 << 19;
 
 pub struct Inquiry {
     rest: Rest,
@@ -89,9 +87,7 @@ impl Inquiry {
     }
 
     pub async fn check_intent(&self) -> anyhow::Result<()> {
-        let application: Value = self.require("/applications/@me").await?;
-        ensure!(application["flags"].as_u64().unwrap_or_default() & CONTENT_FLAGS != 0, NO_CONTENT_INTENT);
-        Ok(())
+        require_content_intent(&self.require("/applications/@me").await?)
     }
 
     pub async fn can_see(&self, channel: u64) -> anyhow::Result<bool> {

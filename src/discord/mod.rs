@@ -74,6 +74,8 @@ pub async fn log_in(config: &Config, token: &SecretString) -> anyhow::Result<Arc
         Err(rest::Error::Refused { status: 401, .. }) => bail!(BAD_TOKEN),
         answers => answers?,
     };
+    // The gateway would say so too, but each try there uses up one of the day's sessions, and a service keeps trying.
+    require_content_intent(&application)?;
     let id = |value: &Value| value.as_str()?.parse().ok();
     let owner = id(&application["team"]["owner_user_id"]).or(id(&application["owner"]["id"]));
     let identity = Identity {
@@ -82,6 +84,13 @@ pub async fn log_in(config: &Config, token: &SecretString) -> anyhow::Result<Arc
         bot: bot.id,
     };
     Ok(Arc::new(Api::new(rest, identity, Files::new(&config.data_dir), config.voice().language)))
+}
+
+fn require_content_intent(application: &Value) -> anyhow::Result<()> {
+    /// Of a verified bot, and of any other.
+    const FLAGS: u64 = 1 << 18 | 1 << 19;
+    anyhow::ensure!(application["flags"].as_u64().is_none_or(|flags| flags & FLAGS != 0), NO_CONTENT_INTENT);
+    Ok(())
 }
 
 /// Another bridge has answered for this bot `until` then. If we first started before that, we would

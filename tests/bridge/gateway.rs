@@ -55,6 +55,7 @@ fn a_bad_token_or_a_missing_intent_exits_with_the_fix() {
     let mut rig = Rig::new("");
     rig.discord.set_message_content_intent(false);
     assert!(rig.run_failing(&["serve"]).contains("switch on Message Content Intent"));
+    assert_eq!(rig.discord.identifies(), 0, "a service that keeps trying must use up no sessions");
 
     rig.env.push(("DISCORD_TOKEN".into(), "a-token-that-was-reset".into()));
     let error = rig.run_failing(&["serve"]);

@@ -125,8 +125,11 @@ fn without_a_watchdog_only_readiness_is_told_and_no_pulse_is_committed() {
 #[test]
 fn a_json_log_is_json_to_its_last_line() {
     let mut rig = Rig::new("");
-    rig.discord.set_message_content_intent(false);
     rig.spawn(rig.command(&["serve", "--log-format", "json"]));
+    rig.discord.wait_connected();
+    rig.discord.set_message_content_intent(false);
+    rig.discord.refuse_resumes(true);
+    rig.discord.cut_gateway();
     assert!(!rig.reap().success());
     let lines: Vec<Value> = rig.read("bridge.log").lines().map(|line| line.parse().expect(line)).collect();
     assert!(lines.iter().any(|line| line["project"] == "shop" && line["timestamp"].is_string()));
