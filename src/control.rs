@@ -104,8 +104,17 @@ pub async fn ask(data_dir: &Path, request: &Request) -> io::Result<Option<Reply>
         }
         connected => connected?,
     };
-    write(&mut bridge, request).await?;
-    read(&mut bridge).await.map(Some)
+    let asking = async {
+        write(&mut bridge, request).await?;
+        read(&mut bridge).await
+    };
+    // Passed on as it is, a broken pipe would be taken for our stdout's, which is no failure.
+    asking.await.map(Some).map_err(|error| match error.kind() {
+        BrokenPipe | ConnectionReset | UnexpectedEof => {
+            io::Error::other("the bridge ended before it answered\nhelp: see its log, and try again")
+        }
+        _ => error,
+    })
 }
 
 async fn read<T: serde::de::DeserializeOwned>(from: &mut UnixStream) -> io::Result<T> {

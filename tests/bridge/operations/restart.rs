@@ -1,6 +1,7 @@
 //! Upgrades under running turns.
 
 use std::os::unix::fs::symlink;
+use std::os::unix::net::UnixListener;
 use std::path::Path;
 
 use super::*;
@@ -62,5 +63,16 @@ fn without_a_bridge_restart_and_status_say_how_to_start_one() {
     let rig = Rig::new("");
     for command in ["restart", "status"] {
         assert_has(&rig.run_failing(&[command]), &["no bridge is running", "threadkeeper serve"]);
+    }
+}
+
+#[test]
+fn a_bridge_that_ends_without_answering_is_a_failure() {
+    let rig = Rig::new("data_dir = '.'");
+    let socket = UnixListener::bind(rig.path("control.sock")).unwrap();
+    let commands = ["restart", "status", "stop"];
+    std::thread::spawn(move || socket.incoming().take(commands.len()).for_each(drop));
+    for command in commands {
+        assert_has(&rig.run_failing(&[command]), &["ended before it answered"]);
     }
 }
