@@ -8,7 +8,7 @@ use threadkeeper_journal::{Approvals, Settings};
 
 use super::file::{self, Protocol, Provider};
 use super::source::find_program;
-use super::values::{Template, Words, expand_home};
+use super::values::{Template, Words, expand, expand_home};
 
 /// The built-in agent that is no model.
 pub const DEMO: &str = "demo";
@@ -53,7 +53,7 @@ pub fn predefined(own_binary: &Path) -> BTreeMap<String, file::Agent> {
 impl Agent {
     pub fn resolve(
         name: &str,
-        agent: file::Agent,
+        mut agent: file::Agent,
         dir: PathBuf,
         mode: String,
         approvals: Approvals,
@@ -70,6 +70,9 @@ impl Agent {
         };
         let command =
             agent.command.ok_or(format!("agents.{name} needs a `command`, such as [\"{name}\", \"acp\"]"))?;
+        for model in agent.providers.values_mut().flat_map(|provider| &mut provider.models) {
+            *model = expand(model)?;
+        }
         let provider = match &agent.provider {
             Some(wanted) => Some(agent.providers.get(wanted).ok_or(format!(
                 "agents.{name} names the provider `{wanted}`\nhelp: define it under [agents.{name}.providers.{wanted}]"

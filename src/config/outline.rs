@@ -9,17 +9,17 @@ impl Config {
             [] => "none".to_owned(),
             ids => ids.iter().map(u64::to_string).collect::<Vec<_>>().join(", "),
         };
-        let or_owner =
-            |list: &[u64], applies| if applies { "the application's owner".into() } else { ids(list) };
         let channels = |list: &Option<Vec<u64>>| list.as_deref().map_or("any".into(), ids);
         let (file, discord) = (self.source.file(), &self.discord);
         let (users, roles, admins) = (&discord.allow_users, &discord.allow_roles, &discord.admins);
+        let (owner, is_listed) = ("the application's owner", !users.is_empty() || !roles.is_empty());
+        let default_admin = format!("{owner}{}", if is_listed { ", if those lists let them in" } else { "" });
         let mut lines = vec![
             format!("config    {}{}", file.display(), if file.exists() { "" } else { " (not written yet)" }),
             format!("data      {}", self.data_dir.display()),
-            format!("users     {}", or_owner(users, users.is_empty() && roles.is_empty())),
+            format!("users     {}", if is_listed { ids(users) } else { owner.into() }),
             format!("roles     {}", ids(roles)),
-            format!("admins    {}", or_owner(admins, admins.is_empty())),
+            format!("admins    {}", if admins.is_empty() { default_admin } else { ids(admins) }),
             format!("channels  {}", channels(&discord.allow_channels)),
         ];
         lines.extend(self.projects.iter().map(|project| {

@@ -43,6 +43,12 @@ pub fn parse(source: &str) -> Result<File, String> {
 }
 
 fn explain(message: &str) -> String {
+    // Serde quotes the string, which may be a short password, as in `env = "PASSWORD=…"`.
+    if let Some((_, expected)) =
+        message.strip_prefix("invalid type: string").and_then(|rest| rest.rsplit_once(", expected "))
+    {
+        return format!("expected {expected}, and not a string");
+    }
     let names: Vec<_> = message.split('`').skip(1).step_by(2).collect();
     let noun = [("unknown field", "key"), ("unknown variant", "value")]
         .into_iter()

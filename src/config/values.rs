@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -77,7 +78,7 @@ pub fn expand_home(path: &str) -> String {
     }
 }
 
-/// A command line: a list, or one string that is split as a shell would.
+/// A command line: a list, or one string that is split as a shell would, unless all of it is a file's path.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Words {
@@ -90,7 +91,9 @@ impl TryFrom<Value> for Words {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
+        let is_file = |path: String| path.starts_with('/') && Path::new(&path).is_file();
         let words = match value {
+            Value::String(line) if expand(&line).is_ok_and(is_file) => Some(vec![line]),
             Value::String(line) => shlex::split(&line),
             list => list.try_into::<Vec<String>>().ok(),
         };

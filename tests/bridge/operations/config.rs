@@ -18,7 +18,10 @@ fn outline(rig: &Rig, config: impl AsRef<[u8]>) -> (bool, String) {
 fn a_file_means_the_same_however_it_was_saved() {
     let (rig, text) = (Rig::new(""), clean(r#"["1100000000000000002", "42"]"#, TOKEN));
     let expected = outline(&rig, &text);
-    assert_has(&expected.1, &["users     1100000000000000002, 42\n", "/my shop;"]);
+    assert_has(
+        &expected.1,
+        &["users     1100000000000000002, 42\n", "/my shop;", "owner, if those lists let them in"],
+    );
     let saved: [Vec<u8>; 8] = [
         format!("limits.live_agents = \"16\"\n{text}").into(),
         format!("\u{feff}{text}").into(),
@@ -46,6 +49,7 @@ fn a_slip_of_pasting_or_saving_is_named_and_no_secret_is_shown() {
         (text.replace("my shop", r"C:\my shop"), ["line 9", "single quotes"]),
         (text.replace(token, &format!("${{{token}}}")), ["no bot token", "name of an environment variable"]),
         (text.replace("demo", token), ["there is no agent", "did you mean"]),
+        (format!("agents.pi.env = 'PASS=abcdef'\n{text}"), ["line 1", "expected a map, and not a string"]),
         (format!("limits.live_agents = 0\n{text}"), ["line 1", "from 1 up"]),
     ] {
         let (is_valid, said) = outline(&rig, saved);
@@ -61,6 +65,22 @@ fn a_token_works_however_it_was_pasted() {
         set_env(&mut rig, "DISCORD_TOKEN", pasted);
         assert_has(&rig.run(&["doctor"]), &["ok    token"]);
     }
+}
+
+#[test]
+fn a_programs_path_needs_no_quotes_around_its_spaces() {
+    let rig = Rig::new("agents.scripted.command = '${TEST_ROOT}/my tools/agent'");
+    write_script(&rig, "my tools/agent", r#"exec "$TEST_AGENT" "$TEST_ROOT/agent""#);
+    assert_has(&rig.run(&["doctor"]), &["my tools/agent; version"]);
+}
+
+#[test]
+fn a_providers_model_may_be_a_variable() {
+    let mut rig = Rig::new("agents.scripted = { provider = 'relay', providers.relay.models = ['${MODEL}'] }");
+    set_env(&mut rig, "MODEL", "large");
+    rig.start();
+    let thread = rig.discord.mention(CHANNEL, "hello");
+    assert_eq!(rig.wait_events(thread, "ConversationOpened", 1)[0]["settings"]["model"], "large");
 }
 
 #[test]
