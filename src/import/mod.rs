@@ -10,13 +10,15 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, ensure};
-use threadkeeper_journal::{Journal, StreamId};
+use threadkeeper_journal::{Error, Journal, StreamId};
 
 use self::plan::Plan;
-use self::thread::Thread;
+use self::thread::{Thread, is_known};
 use crate::config::{Config, Source};
 use crate::discord::{self, Inquiry};
 use crate::text::printable;
+
+const LEFT_ALONE: &str = "already here, and left alone:";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -61,7 +63,7 @@ impl Command {
         }
 
         if import.dry_run {
-            report.extend(threads.iter().map(|thread| format!("would carry over {thread}")));
+            report.extend(foresee(&threads, &config)?);
         } else {
             let journal = config.journal()?.open()?;
             if is_new {
@@ -79,6 +81,12 @@ impl Command {
                     .into()
             }
         });
+        if import.to.is_some() && !import.dry_run {
+            report.push(format!(
+                "Give each command `--config {}`.",
+                shlex::try_quote(&to.file().to_string_lossy())?
+            ));
+        }
         Ok(writeln!(std::io::stdout(), "{}", printable(&report.join("\n")))?)
     }
 }
@@ -139,6 +147,19 @@ async fn threads(plan: &mut Plan, config: &Config) -> anyhow::Result<Vec<Thread>
     Ok(threads)
 }
 
+/// What would become of each.
+fn foresee(threads: &[Thread], config: &Config) -> anyhow::Result<Vec<String>> {
+    let reader = match config.journal()?.reader() {
+        Err(Error::Missing(_)) => None,
+        reader => Some(reader?),
+    };
+    let fate = |thread: &Thread| {
+        let is_known = reader.as_ref().map_or(Ok(false), |reader| is_known(reader, thread.stream))?;
+        Ok(format!("{} {thread}", if is_known { LEFT_ALONE } else { "would carry over" }))
+    };
+    threads.iter().map(fate).collect()
+}
+
 /// Returns what became of each.
 async fn carry_over(
     threads: &[Thread],
@@ -160,10 +181,7 @@ async fn carry_over(
             .commit(journal, &config.data_dir)
             .await
             .with_context(|| format!("cannot import {thread}"))?;
-        report.push(format!(
-            "{} {thread}",
-            if is_new { "carried over" } else { "already here, and left alone:" }
-        ));
+        report.push(format!("{} {thread}", if is_new { "carried over" } else { LEFT_ALONE }));
     }
     Ok(report)
 }

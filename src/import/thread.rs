@@ -15,7 +15,7 @@ use crate::discord::Found;
 use crate::markdown::shorten;
 
 pub struct Thread {
-    stream: StreamId,
+    pub stream: StreamId,
     now: Timestamp,
     session: Session,
     events: Vec<Event>,
@@ -179,13 +179,10 @@ impl Thread {
         Ok(())
     }
 
-    /// False if the journal has this thread, or had it and was told to forget it.
+    /// False if the thread [`is_known`].
     pub async fn commit(&self, journal: &Journal, data_dir: &Path) -> anyhow::Result<bool> {
-        let (stream, cause) = (self.stream, Cause::key(self.stream, "import"));
-        let receipt = cause.clone();
-        let looking = journal
-            .read(move |reader| Ok((reader.head(stream)?.unwrap_or_default(), reader.receipt(&receipt)?)));
-        if !matches!(looking.await?, (Head { last: Seq(0), .. }, None)) {
+        let (stream, cause) = (self.stream, cause(self.stream));
+        if journal.read(move |reader| is_known(reader, stream)).await? {
             return Ok(false);
         }
         let mut events = self.events.clone();
@@ -214,6 +211,16 @@ impl fmt::Display for Thread {
             "{stream} \"{title}\" (conversations: {conversations}, turns: {turns}, reminders: {reminders})"
         )
     }
+}
+
+/// Whether the journal has this thread, or had it and was told to forget it.
+pub fn is_known(reader: &Reader, stream: StreamId) -> Result<bool, Error> {
+    Ok(reader.head(stream)?.is_some_and(|head| head.last > Seq(0))
+        || reader.receipt(&cause(stream))?.is_some())
+}
+
+fn cause(stream: StreamId) -> Cause {
+    Cause::key(stream, "import")
 }
 
 /// cc-connect has either the path of the file, or Pi's id, with which the file's name ends.

@@ -5,9 +5,31 @@ use toml::Table;
 use super::keys::{Keys, set};
 
 /// Commands that we lack, so that disabling one restricted nobody in what they could do here.
-const LACKED: [&str; 17] = [
-    "alias", "allow", "bind", "commands", "doctor", "exec", "lang", "memory", "restart", "run", "sh",
-    "shell", "show", "tts", "update", "upgrade", "web",
+const LACKED: &[&str] = &[
+    "alias",
+    "allow",
+    "bind",
+    "commands",
+    "delete",
+    "doctor",
+    "exec",
+    "lang",
+    "memory",
+    "restart",
+    "run",
+    "search",
+    "sh",
+    "shell",
+    "show",
+    "skills",
+    "tts",
+    "update",
+    "upgrade",
+    "usage",
+    "version",
+    "web",
+    "whoami",
+    "workspace",
 ];
 
 pub fn convert(project: &mut Keys, discord: &mut Keys, out: &mut Table) -> Result<(), String> {

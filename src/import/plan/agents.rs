@@ -60,6 +60,11 @@ pub fn convert(
     set(&mut table, "providers", Some(providers));
     set(out, &format!("agents.{name}"), Some(table));
 
+    set(out, "modes.build.instructions", instructions(&mut options));
+    Ok((name, options.text("work_dir")))
+}
+
+fn instructions(options: &mut Keys) -> Option<String> {
     let replacement = options.text("system_prompt");
     if replacement.is_some() {
         options.note(
@@ -67,9 +72,13 @@ pub fn convert(
             "it is now added to the agent's own prompt, as `modes.build.instructions`",
         );
     }
-    let instructions: Vec<_> = replacement.into_iter().chain(options.text("append_system_prompt")).collect();
-    set(out, "modes.build.instructions", Some(instructions.join("\n\n")).filter(|text| !text.is_empty()));
-    Ok((name, options.text("work_dir")))
+    let parts: Vec<_> = replacement.into_iter().chain(options.text("append_system_prompt")).collect();
+    let text = parts.join("\n\n");
+    // Instructions are taken as they are written, so they need no escape, and get no variable's value.
+    if text.replace("$${", "").contains("${") {
+        options.note("append_system_prompt", "variables are not expanded in `modes.build.instructions`");
+    }
+    Some(text.replace("$${", "${")).filter(|text| !text.is_empty())
 }
 
 fn settings(name: &str, options: &mut Keys) -> Result<Table, String> {
@@ -109,7 +118,13 @@ fn command(name: &str, options: &mut Keys) -> Result<Vec<String>, String> {
                 options.list("plugin_dir").iter().map(|dir| format!("--plugin-dir={}", from_home(dir))),
             );
             let denied = options.list("disallowed_tools");
-            arguments.extend((!denied.is_empty()).then(|| format!("--disallowedTools={}", denied.join(","))));
+            if !denied.is_empty() {
+                arguments.push(format!("--disallowedTools={}", denied.join(",")));
+                options.note(
+                    "disallowed_tools",
+                    "it binds Claude Code alone, and `/agent` can turn to any other that is installed",
+                );
+            }
         }
         _ => {}
     }

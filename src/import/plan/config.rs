@@ -41,7 +41,13 @@ pub fn convert(mut top: Keys, files: &Files, options: &Options<'_>) -> Result<(T
     speech(top.table("speech"), &mut out);
 
     let has_workspaces = keys.choice("mode", &["multi-workspace"]).is_some();
-    let work_dir = (options.resolve)(&keys.text("base_dir").or(work_dir).unwrap_or_else(|| ".".into()));
+    let base_dir = has_workspaces.then(|| keys.text("base_dir")).flatten();
+    let given = base_dir.or(work_dir).unwrap_or_else(|| ".".into());
+    let work_dir = (options.resolve)(&given);
+    if !given.starts_with(['/', '~', '$']) {
+        let why = format!("it depended on where cc-connect was started; see that {work_dir} is right");
+        keys.note("agent.options.work_dir", &why);
+    }
     let workspaces = if has_workspaces { bindings(files, &name)? } else { BTreeMap::new() };
     if has_workspaces {
         keys.note(

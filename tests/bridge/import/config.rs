@@ -28,7 +28,7 @@ fn every_key_is_either_converted_or_listed() {
         display = { mode = "compact", thinking_messages = false, tool_messages = false }
         stream_preview = { disabled_agents = ["pi"] }
         speech = { url = "https://api.groq.com/openai/v1", model = "whisper-large-v3-turbo", api_key = "secret-of-groq" }
-        modes = { build = { instructions = "Préfère $${ to $." } }
+        modes = { build = { instructions = "Préfère ${ to $." } }
         projects = [{ name = "shop", work_dir = "/srv/my shop", agent = "claude" }]
 
         [discord]
@@ -61,6 +61,7 @@ fn every_key_is_either_converted_or_listed() {
         "project blog",
         "projects.agent.options.agents.codex.mode",
         "projects.agent.options.allowed_tools",
+        "projects.agent.options.disallowed_tools",
         "projects.agent.options.mode",
         "projects.disabled_commands",
         "projects.platforms.options.progress_style",
@@ -111,13 +112,30 @@ fn nobody_gains_access() {
 }
 
 #[test]
+fn a_key_that_had_no_effect_or_needs_none_changes_nothing() {
+    let idle = "base_dir = '/srv'\ndisabled_commands = ['delete', 'usage']";
+    assert_eq!(convert(SAMPLE.replace(r#"disabled_commands = ["upgrade"]"#, idle)).1, convert(SAMPLE).1);
+}
+
+#[test]
+fn a_variable_in_a_prompt_is_listed() {
+    let (report, _) = convert(SAMPLE.replace("${ to $", "${TEAM}"));
+    assert_has(&report, &["append_system_prompt: variables are not expanded"]);
+}
+
+#[test]
 fn a_second_bot_gets_a_config_and_a_journal_of_its_own() {
     let rig = rig_with(SAMPLE);
     refused(&rig, &["--project", "blgo"], &["one of shop, blog"]);
     std::fs::rename(rig.path(SOURCE), rig.path("cc.toml")).unwrap();
     assert_has(
         &imported(&rig, &["--project", "blog", "--to", "blog.toml", "--config", "../cc.toml"]),
-        &["threadkeeper-blog", "blog: codex in"],
+        &[
+            "threadkeeper-blog",
+            "blog: codex in",
+            "work_dir: it depended on where",
+            "Give each command `--config",
+        ],
     );
     assert_has(&rig.read("work/blog.toml"), &["secret-of-the-blog"]);
     assert!(!rig.path("config.toml").exists());

@@ -106,6 +106,7 @@ fn a_dry_run_writes_nothing_and_a_second_run_changes_nothing() {
     imported(&rig, &[]);
     rig.start();
     rig.ask(thread, "new", "echo: new");
+    assert_has(&imported(&rig, &["--dry-run"]), &[&format!("already here, and left alone: {thread}")]);
     assert_has(&import(&rig, &[]).1, &["in use by another running bridge"]);
     rig.end(Signal::INT);
     rig.discord.say(thread, "while away");
