@@ -42,6 +42,9 @@ pub struct Incoming {
     pub is_admin: bool,
 }
 
+/// The thread turned out to be another host's, so the message is still unhandled.
+pub struct Elsewhere;
+
 impl Bridge {
     pub async fn start(config: Config, journal: Journal, chat: Arc<dyn Chat>) -> anyhow::Result<Arc<Self>> {
         let (data_dir, config) = (config.data_dir.clone(), Arc::new(config));
@@ -79,8 +82,10 @@ impl Bridge {
         let old = self.config();
         let new = Arc::new(old.source.load()?);
         ensure!(
-            new.data_dir == old.data_dir && new.discord.connects_like(&old.discord),
-            "`data_dir` and the connection to Discord can change only with a restart"
+            new.data_dir == old.data_dir
+                && new.host.joins_like(&old.host)
+                && new.discord.connects_like(&old.discord),
+            "`data_dir`, `journal.url`, `host.name` and the connection to Discord can change only with a restart"
         );
         if old.projects.iter().all(|project| project.agent.is_some()) {
             new.require_agents()?;
@@ -164,22 +169,31 @@ impl Bridge {
     }
 
     /// Handles a message in a thread, and posts there whatever it has to say in return.
-    pub async fn receive(&self, incoming: Incoming) {
+    pub async fn receive(&self, incoming: Incoming) -> Result<(), Elsewhere> {
         let (stream, id, opening) = (incoming.stream, incoming.message.id, incoming.opening.clone());
-        let reply = self.handle(incoming).await;
-        if !reply.is_empty() {
-            self.reply(stream, id, opening, reply).await;
-        }
+        let reply = match self.try_handle(incoming, &self.config()).await {
+            Err(SendError::Elsewhere) => return Err(Elsewhere),
+            handled => handled.unwrap_or_else(|error| self.explain(&error)),
+        };
+        if reply.is_empty() { Ok(()) } else { self.reply(stream, id, opening, reply).await }
     }
 
     /// Settles the message `id` with nothing but a reply.
-    pub async fn reply(&self, stream: StreamId, id: MessageId, opening: Option<Opening>, reply: Vec<Body>) {
+    pub async fn reply(
+        &self,
+        stream: StreamId,
+        id: MessageId,
+        opening: Option<Opening>,
+        reply: Vec<Body>,
+    ) -> Result<(), Elsewhere> {
         let say = within(opening, Request::Say(reply.clone()).into());
         match self.hub.send(stream, Some(Cause::message(id)), say).await {
             Ok(_) | Err(SendError::Duplicate) => {}
+            Err(SendError::Elsewhere) => return Err(Elsewhere),
             Err(SendError::Refused(_)) => drop(self.turn_away(id).await),
             Err(_) => self.reply_directly(stream, id, &reply).await,
         }
+        Ok(())
     }
 
     /// The same where there is no outbox to speak through. It is tried once, and may be lost.
@@ -193,9 +207,12 @@ impl Bridge {
 
     /// Handles a message or a command. What it returns is for the sender, and nothing was changed for it.
     pub async fn handle(&self, incoming: Incoming) -> Vec<Body> {
+        self.try_handle(incoming, &self.config()).await.unwrap_or_else(|error| self.explain(&error))
+    }
+
+    fn explain(&self, error: &SendError) -> Vec<Body> {
         let config = self.config();
-        let explain = |error| config.voice().remark(&config.voice().failure(&error).unwrap_or_default());
-        self.try_handle(incoming, &config).await.unwrap_or_else(explain)
+        config.voice().remark(&config.voice().failure(error).unwrap_or_default())
     }
 
     async fn try_handle(&self, incoming: Incoming, config: &Config) -> Result<Vec<Body>, SendError> {

@@ -10,6 +10,7 @@ mod crash_test;
 mod demo;
 mod discord;
 mod git;
+mod hosts;
 mod import;
 mod markdown;
 mod operations;

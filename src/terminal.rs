@@ -37,7 +37,7 @@ pub struct Terminal {
 impl Terminal {
     /// Each directory has one thread, so `chat` picks up where it left off.
     pub async fn open(journal: &Journal, config: &Config, project: &Project) -> Result<Arc<Self>, Error> {
-        let dir = project.work_dir.display().to_string();
+        let dir = config.host.note(&project.work_dir.display().to_string());
         let threads = journal.read(|reader| reader.notes(THREADS)).await?;
         let id =
             threads.iter().find(|(known, _)| *known == dir).map_or(threads.len() as u64 + 1, |(_, id)| *id);
@@ -92,7 +92,8 @@ impl Terminal {
             };
             let message =
                 Message { id: self.next_id(), posted: Timestamp::now(), input, plain: true, remarks };
-            bridge
+            // The terminal's threads live on no host, and so are never another's.
+            let _ = bridge
                 .receive(Incoming { stream: self.stream, opening, message, reply_to: None, is_admin: true })
                 .await;
         }

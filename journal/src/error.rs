@@ -24,6 +24,31 @@ pub enum Error {
     NotEmpty,
     #[error("two rows have the same key, so nothing was changed")]
     RepeatedRow,
+    #[error(
+        "`journal.url` cannot be used: {0}\nhelp: it looks like postgres://USER:PASSWORD@SERVER/DATABASE"
+    )]
+    BadUrl(String),
+    #[error(
+        "the database has had {0} migrations, more than this version of Threadkeeper knows\n\
+         help: upgrade this host to the version that the others run"
+    )]
+    NewerSchema(usize),
+    #[error(
+        "another running host is named `{0}`\n\
+         help: give this one its own `host.name`; if it replaces that one, wait for the old lease to run out"
+    )]
+    NameTaken(String),
+    #[error("the thread lives on host `{0}`, so nothing was changed\nhelp: do this on that host")]
+    Elsewhere(String),
+    #[error(
+        "host `{0}` is running, so nothing was changed\nhelp: run `threadkeeper stop` on every host first"
+    )]
+    HostRunning(String),
+    #[error(
+        "host `{0}` or its agents may still be running, so nothing was changed\n\
+         help: stop it, and try again once its `recovery.detach_grace` has passed"
+    )]
+    NotLongGone(String),
     /// Nothing was acknowledged, but a failed commit may be on disk all the same: reload to find out.
     #[error("the journal's storage failed: {0}")]
     Storage(String),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::{Attachment, Media};
+use crate::{Attachment, Event, Media, Outgoing, Upload};
 
 #[derive(Clone, Debug)]
 pub struct Files {
@@ -21,15 +21,23 @@ impl Files {
 
     /// Returns once the file is synced, so that an event may refer to it.
     pub fn put(&self, name: &str, media: Media, content: &[u8]) -> io::Result<Attachment> {
+        Ok(Attachment { name: name.to_owned(), hash: self.keep(content)?, size: content.len() as u64, media })
+    }
+
+    /// Returns the content's hash.
+    pub(crate) fn keep(&self, content: &[u8]) -> io::Result<String> {
         let hash = format!("{:x}", Sha256::digest(content));
-        let attachment = Attachment { name: name.to_owned(), hash, size: content.len() as u64, media };
         private_dir(&self.dir)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
         file.write_all(content)?;
         file.as_file().sync_all()?;
-        file.persist(self.path(&attachment))?;
+        file.persist(self.named(&hash))?;
         File::open(&self.dir)?.sync_all()?;
-        Ok(attachment)
+        Ok(hash)
+    }
+
+    pub(crate) fn holds(&self, hash: &str) -> bool {
+        self.named(hash).exists()
     }
 
     pub fn dir(&self) -> &Path {
@@ -63,8 +71,29 @@ impl Files {
     }
 
     pub fn path(&self, attachment: &Attachment) -> PathBuf {
+        self.named(&attachment.hash)
+    }
+
+    fn named(&self, hash: &str) -> PathBuf {
         // An imported journal can hold any string here.
-        self.dir.join(attachment.hash.replace(|c: char| !c.is_ascii_hexdigit(), "_"))
+        self.dir.join(hash.replace(|c: char| !c.is_ascii_hexdigit(), "_"))
+    }
+}
+
+impl Event {
+    /// The stored files that it refers to.
+    pub fn attachments(&self) -> impl Iterator<Item = &Attachment> {
+        let (received, sent): (&[_], &[_]) = match self {
+            Self::MessageAdmitted { entry } => (&entry.input.attachments, &[]),
+            Self::ReplyQueued {
+                item: Outgoing::Message { body, .. } | Outgoing::Edit { body, .. }, ..
+            } => (&[], &body.files),
+            _ => (&[], &[]),
+        };
+        received.iter().chain(sent.iter().filter_map(|upload| match upload {
+            Upload::Stored { file } => Some(file),
+            Upload::Text { .. } => None,
+        }))
     }
 }
 

@@ -24,6 +24,19 @@ pub struct Summary {
     pub undelivered: usize,
     /// When the thread next needs an actor. The epoch means that it has unfinished work now.
     pub wake: Option<Timestamp>,
+    /// Set once the thread has been on one of several hosts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Placement>,
+}
+
+/// All that deciding who may hold a thread needs to know of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Placement {
+    pub host: String,
+    pub project: String,
+    pub moving_to: Option<String>,
+    pub has_agent: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

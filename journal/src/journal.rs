@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::store::{Change, Store, embedded};
-use crate::{Append, Cause, Error, Head, Reader, Seq, StreamId, private_dir};
+use crate::{Append, Cause, Error, Event, Head, Member, Reader, Seq, StreamId, Term, private_dir};
 
 /// The most changes in one commit, and the most that wait for the next. Further callers wait.
 const GROUP: usize = 1024;
@@ -19,6 +19,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 pub struct Journal {
     requests: mpsc::Sender<Request>,
     storage: Arc<Storage>,
+    member: Option<Arc<Member>>,
 }
 
 type Request = (Change, oneshot::Sender<Result<Head, Error>>);
@@ -28,7 +29,7 @@ impl Journal {
     pub fn open(data_dir: &Path) -> Result<Self, Error> {
         let lock = lock(data_dir)?;
         let data_dir = data_dir.to_owned();
-        Self::start(move || {
+        Self::start(None, move || {
             // Unlike redb's own lock, ours is held while the database is being reopened.
             let _held = &lock;
             Ok(Arc::new(embedded::open(&data_dir)?))
@@ -36,22 +37,42 @@ impl Journal {
     }
 
     pub(crate) fn start(
+        member: Option<Member>,
         open: impl Fn() -> Result<Arc<dyn Store>, Error> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
         let storage = Arc::new(Storage { db: RwLock::new(Some(open()?)), open: Box::new(open) });
         let (requests, inbox) = mpsc::channel(GROUP);
         let writer = Arc::clone(&storage);
         std::thread::Builder::new().name("journal".into()).spawn(move || writer.commit_groups(inbox))?;
-        Ok(Self { requests, storage })
+        Ok(Self { requests, storage, member: member.map(Arc::new) })
+    }
+
+    /// Set if we write as one of several hosts.
+    pub fn member(&self) -> Option<&Arc<Member>> {
+        self.member.as_ref()
+    }
+
+    /// For how long what is claimed now may be acted on.
+    pub fn term(&self) -> Term {
+        self.member().map(|member| member.term()).unwrap_or_default()
     }
 
     /// Takes the stream over by raising its generation. Earlier holders can append no more.
     pub async fn claim(&self, stream: StreamId) -> Result<Head, Error> {
-        self.change(Change::Claim(stream)).await
+        let head = self.change(Change::Claim(stream)).await?;
+        if let Some(member) = self.member().filter(|_| head.last > Seq(0)) {
+            member.fetch(stream).await?;
+        }
+        Ok(head)
     }
 
     /// Returns once the events are synced.
     pub async fn append(&self, append: Append) -> Result<Head, Error> {
+        if let Some(member) = self.member() {
+            member
+                .share(append.stream, append.events.iter().flat_map(Event::attachments).cloned().collect())
+                .await?;
+        }
         self.change(Change::Append(append)).await
     }
 
@@ -76,8 +97,7 @@ impl Journal {
         read: impl FnOnce(&Reader) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let storage = Arc::clone(&self.storage);
-        let reading = tokio::task::spawn_blocking(move || storage.with(|db| read(&Reader(db.clone()))));
-        reading.await.map_err(|panic| Error::Storage(panic.to_string()))?
+        blocking(move || storage.with(|db| read(&Reader(db.clone())))).await
     }
 
     async fn change(&self, change: Change) -> Result<Head, Error> {
@@ -86,6 +106,12 @@ impl Journal {
         self.requests.send((change, reply)).await.map_err(|_| gone())?;
         result.await.map_err(|_| gone())?
     }
+}
+
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(|panic| Error::Storage(panic.to_string()))?
 }
 
 /// Held by the one process that may write on behalf of `data_dir`.

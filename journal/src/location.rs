@@ -1,15 +1,27 @@
 //! Which journal is meant, and the upkeep that works on it as a whole. Every call blocks.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, fs};
 
 use crate::error::carrying;
 use crate::journal::lock;
 use crate::store::embedded;
-use crate::{Error, Journal, Reader, Stored};
+use crate::store::postgres::{Address, Postgres, Role};
+use crate::{Error, Journal, Member, Reader, Stored};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct Location {
     data_dir: PathBuf,
+    server: Option<Server>,
+}
+
+#[derive(Clone)]
+struct Server {
+    address: Arc<Address>,
+    /// The name that we go by there.
+    host: String,
 }
 
 /// What [`Location::load`] does about a journal that is not empty.
@@ -23,23 +35,50 @@ pub enum Existing {
 impl Location {
     /// The journal file in `data_dir`.
     pub fn embedded(data_dir: &Path) -> Self {
-        Self { data_dir: data_dir.to_owned() }
+        Self { data_dir: data_dir.to_owned(), server: None }
     }
 
-    /// Opens or creates the journal, as the only writer that uses this `data_dir`.
+    /// The journal in the database at `url`, as used by the host whose own files are in `data_dir`.
+    pub fn postgres(data_dir: &Path, url: &str, host: &str) -> Result<Self, Error> {
+        let server = Server { address: Arc::new(Address::parse(url)?), host: host.to_owned() };
+        Ok(Self { data_dir: data_dir.to_owned(), server: Some(server) })
+    }
+
+    /// Opens or creates the journal, as the only writer that uses this `data_dir`. It takes no lease,
+    /// and so cannot claim a thread that lives on a host.
     pub fn open(&self) -> Result<Journal, Error> {
-        Journal::open(&self.data_dir)
+        self.open_as(Role::Guest)
+    }
+
+    /// The same, as one of the hosts if the journal is shared. It then takes no change until its
+    /// [`Member`] has a lease.
+    pub fn join(&self) -> Result<Journal, Error> {
+        self.open_as(Role::Member)
+    }
+
+    fn open_as(&self, role: Role) -> Result<Journal, Error> {
+        let Some(store) = self.connect(role)?.map(Arc::new) else { return Journal::open(&self.data_dir) };
+        let lock = lock(&self.data_dir)?;
+        let member = match role {
+            Role::Member => Some(Member::new(store.clone(), self.installation()?)),
+            _ => None,
+        };
+        Journal::start(member, move || {
+            let _held = &lock;
+            Ok(store.clone())
+        })
     }
 
     /// Works beside a running bridge.
     pub fn reader(&self) -> Result<Reader, Error> {
-        Reader::open(&self.data_dir)
+        self.connect(Role::Reader)?
+            .map_or_else(|| Reader::open(&self.data_dir), |db| Ok(Reader(Arc::new(db))))
     }
 
     /// What the engine finds wrong with its own pages and indexes. Works beside a running bridge.
     /// The records' checksums are left to whoever reads a [dump](Reader::dump).
     pub fn check(&self) -> Result<Vec<String>, Error> {
-        embedded::check(&self.data_dir)
+        self.connect(Role::Reader)?.map_or_else(|| embedded::check(&self.data_dir), |db| db.check())
     }
 
     /// Makes `rows`, in any order, the whole journal. After any error, from `rows` too, it is as it was.
@@ -52,14 +91,46 @@ impl Location {
         let _lock = lock(&self.data_dir)?;
         carrying(|carry| {
             let rows = &mut rows.into_iter().map(|row| row.map_err(&mut *carry));
-            embedded::load(&self.data_dir, existing, rows)
+            match self.connect(Role::Guest)? {
+                Some(db) => db.load(existing, rows),
+                None => embedded::load(&self.data_dir, existing, rows),
+            }
         })
     }
 
-    /// Rewrites the journal, which leaves no trace of what was forgotten, and returns its size in bytes
-    /// before and after. No bridge may be running.
+    /// Rewrites the journal, which leaves no trace in it of what was forgotten, and returns its size in
+    /// bytes before and after. No bridge may be running.
     pub fn compact(&self) -> Result<(u64, u64), Error> {
         let _lock = lock(&self.data_dir)?;
-        embedded::compact(&self.data_dir)
+        self.connect(Role::Reader)?.map_or_else(|| embedded::compact(&self.data_dir), |db| db.compact())
+    }
+
+    /// Takes a host off the roster, once it has been gone for so long that its agents have ended.
+    pub fn retire(&self, host: &str) -> Result<(), Error> {
+        self.connect(Role::Reader)?.map_or(Ok(()), |db| db.retire(host))
+    }
+
+    fn connect(&self, role: Role) -> Result<Option<Postgres>, Error> {
+        let open = |server: &Server| Postgres::open(&server.address, &server.host, &self.data_dir, role);
+        self.server.as_ref().map(open).transpose()
+    }
+
+    /// A random name for this `data_dir`, given at its first use.
+    fn installation(&self) -> Result<String, Error> {
+        let path = self.data_dir.join("installation");
+        if !fs::metadata(&path).is_ok_and(|file| file.len() > 0) {
+            fs::write(&path, format!("{:016x}", RandomState::new().hash_one(&path)))?;
+        }
+        Ok(fs::read_to_string(path)?)
+    }
+}
+
+/// Never shows a password.
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.server {
+            Some(server) => server.address.fmt(f),
+            None => embedded::path(&self.data_dir).display().fmt(f),
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::error::carrying;
 use crate::store::{Source, embedded};
-use crate::{Cause, Error, Head, Record, Seq, Stored, StreamId, Timestamp};
+use crate::{Cause, Error, Head, Record, Roster, Seq, Stored, StreamId, Timestamp};
 
 /// Every call blocks.
 #[derive(Clone)]
@@ -64,6 +64,11 @@ impl Reader {
     /// The notes whose names start with `prefix`, by the rest of their names.
     pub fn notes(&self, prefix: &str) -> Result<Vec<(String, u64)>, Error> {
         self.0.notes(prefix)
+    }
+
+    /// The hosts that share the journal. A journal file has none.
+    pub fn roster(&self) -> Result<Roster, Error> {
+        self.0.roster()
     }
 
     /// Every row as of one moment, however busy the bridge is: heads, then events, receipts and

@@ -33,6 +33,11 @@ impl Cause {
         Self(format!("message:{id}"))
     }
 
+    /// Of several hosts, the one that settles this answers the interaction.
+    pub fn answering(interaction: MessageId) -> Self {
+        Self(format!("answering:{interaction}"))
+    }
+
     /// A key that a script or a tool call chose, which counts only within its thread.
     pub fn key(stream: StreamId, key: &str) -> Self {
         Self(format!("key:{stream}:{key}"))

@@ -48,6 +48,8 @@ enum Command {
     Tools(tools::Command),
     #[command(flatten)]
     Views(views::Command),
+    /// List the hosts that share the journal, and the threads of each
+    Hosts(crate::hosts::Hosts),
     /// Verify, back up, restore, move or shrink the journal
     #[command(subcommand)]
     Journal(upkeep::Command),
@@ -82,6 +84,7 @@ impl Cli {
             Command::Operations(command) => block_on(command.run(Source::new(self.config)?)),
             Command::Tools(command) => block_on(command.run(config)),
             Command::Views(view) => view.show(&config()?),
+            Command::Hosts(hosts) => hosts.run(&config()?),
             Command::Journal(command) => block_on(command.run(config()?)),
             Command::Import(command) => block_on(command.run()),
             Command::CrashTest(test) => block_on(test.run()),

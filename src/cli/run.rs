@@ -19,7 +19,7 @@ use crate::control::{self, Ending};
 use crate::operations::{FrontEnd, Instance, monitoring, restart};
 use crate::service::notify;
 use crate::terminal::Terminal;
-use crate::{discord, upkeep};
+use crate::{discord, hosts, upkeep};
 
 pub fn check(config: &Config) -> anyhow::Result<()> {
     config.discord.token()?;
@@ -31,11 +31,12 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
     let token = config.discord.token()?;
     config.require_agents()?;
     let _collector = restart::collect_inherited_keepers()?;
-    let journal = config.journal()?.open()?;
+    let journal = config.journal()?.join()?;
     let instance = Instance::new(FrontEnd::Discord, &config, &journal);
     let _monitoring = monitoring::start(config.monitoring, &instance).await?;
     let _watchdog = notify::feed_watchdog(&instance);
     let front_end = async {
+        hosts::join(&journal, &config).await?;
         let chat = Arc::new(discord::Postponed::default());
         let bridge = Bridge::start(config, journal, chat.clone()).await?;
         instance.attach(&bridge, None);
@@ -92,6 +93,8 @@ async fn run(
     let listener =
         control::listen(&instance.data_dir).context("cannot open the control socket in `data_dir`")?;
     let _control = Task::spawn(control::serve(listener, instance.clone(), end));
+    let member = instance.clone();
+    let attending = Task::spawn(async move { hosts::attend(member.bridge.wait().await).await });
     let keeping = instance.clone();
     let _retention =
         Task::spawn(async move { upkeep::enforce_retention(keeping.bridge.wait().await.clone()).await });
@@ -121,7 +124,11 @@ async fn run(
     if ending == Ending::Stop {
         tracing::info!("ending the agents");
         match instance.bridge.get() {
-            Some(bridge) => bridge.end_agents().await,
+            Some(bridge) => {
+                bridge.end_agents().await;
+                drop(attending);
+                hosts::leave(bridge).await;
+            }
             None => end_keepers(&instance.data_dir).await,
         }
     }

@@ -6,6 +6,7 @@ mod catalog;
 mod choices;
 mod complete;
 mod conversations;
+mod hosts;
 mod model;
 mod modes;
 mod parse;
@@ -55,6 +56,7 @@ type Planned = Result<Plan, String>;
 
 impl Call<'_> {
     pub async fn plan(&self) -> Planned {
+        self.require_own_host()?;
         (self.spec.run)(self).await
     }
 

@@ -27,6 +27,7 @@ pub async fn status(call: &Call<'_>) -> Planned {
             name = name,
             state = t!(voice, state)
         )),
+        call.host_status(),
         Some(t!(voice, "status-agent", agent = plain(&settings.agent, 100))),
         Some(t!(voice, "status-path", path = inline_code(&short_path(&settings.dir), 300))),
         settings

@@ -2,7 +2,9 @@
 
 use std::pin::Pin;
 
-use super::{Call, Planned, agent, conversations, model, modes, reminders, repository, status, turn, why};
+use super::{
+    Call, Planned, agent, conversations, hosts, model, modes, reminders, repository, status, turn, why,
+};
 
 pub struct Spec {
     pub name: &'static str,
@@ -49,6 +51,7 @@ table! {
     "worktree", "[BRANCH]" => repository::worktree;
     "diff", "" => repository::diff;
     "handoff", "" => repository::handoff;
+    "move", "HOST" => hosts::move_to;
 
     "remind" | "timer" | "at", "in 20m|at 17:30|every 1h|cron \"0 9 * * 1-5\" TEXT" => reminders::remind;
     "monitor" | "heartbeat" | "hb", "every 10m TEXT" => reminders::monitor;

@@ -23,6 +23,7 @@ tables! {
         pub time_zone: Option<Text>,
         pub discord: Discord,
         pub journal: Journal,
+        pub host: Host,
         pub queue: Queue,
         pub limits: Limits,
         pub recovery: Recovery,
@@ -49,7 +50,14 @@ tables! {
     }
 
     pub struct Journal {
+        pub url: Option<Template>,
         pub retention: Option<Limit>,
+    }
+
+    pub struct Host {
+        pub name: Option<Text>,
+        pub lease: Option<Span>,
+        pub shared_storage: Option<Text>,
     }
 
     pub struct Queue {

@@ -2,6 +2,7 @@
 
 mod agents;
 mod file;
+mod host;
 mod outline;
 mod parse;
 mod project;
@@ -24,6 +25,7 @@ use threadkeeper_journal::{Location, Settings, StreamId};
 
 pub use self::agents::{Agent, DEMO, is_predefined};
 pub use self::file::Speech;
+pub use self::host::{Host, host_note};
 pub use self::parse::is_cc_connects_file;
 use self::project::Places;
 pub use self::project::{Project, agent_name};
@@ -36,6 +38,7 @@ pub struct Config {
     pub source: Source,
     pub data_dir: PathBuf,
     pub time_zone: TimeZone,
+    pub host: Host,
     pub discord: Discord,
     pub speech: Option<Speech>,
     /// Where `/healthz` and `/metrics` are served.
@@ -95,6 +98,7 @@ impl Config {
                 |dir| config_dir.join(dir.0),
             ),
             time_zone,
+            host: Host::resolve(file.journal.url, file.host)?,
             discord: Discord {
                 token: discord.token.unwrap_or_else(|| Template("${DISCORD_TOKEN}".into())),
                 allow_users: discord.allow_users.0,
@@ -118,7 +122,7 @@ impl Config {
 
     /// The journal that every command must use.
     pub fn journal(&self) -> anyhow::Result<Location> {
-        Ok(Location::embedded(&self.data_dir))
+        self.host.journal(&self.data_dir)
     }
 
     /// A thread outlives the removal of its project from the config, and then follows the first one.
@@ -239,7 +243,10 @@ impl Setup for Config {
     }
 
     fn secret_variables(&self) -> Vec<String> {
-        let holders = std::env::vars_os().filter(|(_, value)| self.holds_token(&value.to_string_lossy()));
+        let holders = std::env::vars_os().filter(|(name, value)| {
+            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+            self.holds_token(&value) || self.host.takes_password_from(&name, &value)
+        });
         // An agent's tools must not take themselves for the service.
         let always = ["DISCORD_TOKEN", "NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC"];
         holders.filter_map(|(name, _)| name.into_string().ok()).chain(always.map(String::from)).collect()

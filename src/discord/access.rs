@@ -73,10 +73,19 @@ impl Discord {
         let session = self.bridge.hub.view(stream).await.ok();
         match session.as_ref().and_then(|session| session.thread.as_ref()).map(|thread| thread.place) {
             Some(Place::Mention { parent } | Place::Thread { parent }) => {
-                project_for(config, stream, Some(parent)).is_some()
+                self.is_served(config, stream, Some(parent))
             }
             _ => true,
         }
+    }
+
+    /// Whether the channel may be used, and leads to a project here or on a host that we may stand in for.
+    pub(super) fn is_served(&self, config: &Config, channel: StreamId, parent: Option<StreamId>) -> bool {
+        allowed(config, channel, parent).is_some_and(|channels| {
+            let elsewhere = self.bridge.journal.member().map(|member| member.roster());
+            config.project_in(&channels).is_some()
+                || elsewhere.is_some_and(|roster| !roster.serving(&channels).is_empty())
+        })
     }
 
     /// The people who may act by name, and so the only ones who may in a direct message.
@@ -90,9 +99,12 @@ impl Discord {
 
 /// The project that a guild's channel leads to, if it may be used. A thread counts as its `parent` too.
 pub fn project_for(config: &Config, channel: StreamId, parent: Option<StreamId>) -> Option<&Project> {
+    config.project_in(&allowed(config, channel, parent)?)
+}
+
+/// The channel and its parent, if the config allows either.
+fn allowed(config: &Config, channel: StreamId, parent: Option<StreamId>) -> Option<Vec<u64>> {
     let channels: Vec<_> = [channel].into_iter().chain(parent).map(|id| id.0).collect();
     let allowed = config.discord.allow_channels.as_ref();
-    config
-        .project_in(&channels)
-        .filter(|_| allowed.is_none_or(|allowed| channels.iter().any(|id| allowed.contains(id))))
+    allowed.is_none_or(|allowed| channels.iter().any(|id| allowed.contains(id))).then_some(channels)
 }

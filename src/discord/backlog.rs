@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use threadkeeper_journal::{MessageId, StreamId};
+use threadkeeper_journal::{Error, MessageId, StreamId};
 use tokio::sync::watch;
 
 use super::Discord;
@@ -80,10 +80,22 @@ pub fn cursor_note(channel: StreamId) -> String {
 
 impl Discord {
     pub(super) async fn cursor(&self, channel: StreamId) -> MessageId {
-        let saved = self
-            .bridge
-            .patiently(|| self.bridge.journal.read(move |reader| reader.note(&cursor_note(channel))))
-            .await;
-        self.first_start.max(MessageId(saved.ok().flatten().unwrap_or_default()))
+        self.first_start.max(MessageId(self.own_note(&cursor_note(channel)).await.unwrap_or_default()))
+    }
+
+    /// A note of how far this host has read. It starts from what a host on its own has left.
+    pub(super) async fn own_note(&self, name: &str) -> Option<u64> {
+        let read = || {
+            let (ours, inherited) = (self.bridge.config().host.note(name), name.to_owned());
+            self.bridge.journal.read(move |reader| match reader.note(&ours)? {
+                None if ours != inherited => reader.note(&inherited),
+                found => Ok(found),
+            })
+        };
+        self.bridge.patiently(read).await.ok().flatten()
+    }
+
+    pub(super) async fn set_own_note(&self, name: &str, value: u64) -> Result<(), Error> {
+        self.bridge.journal.set_note(self.bridge.config().host.note(name), value).await
     }
 }

@@ -12,7 +12,6 @@ use threadkeeper_actors::session::Command;
 use threadkeeper_journal::{MessageId, StreamId, Timestamp};
 
 use super::Discord;
-use super::access::project_for;
 use super::outbound::UNKNOWN_CHANNEL;
 use super::rest::Error;
 use super::wire::{self, Channel, Id, Kind, Threads};
@@ -33,9 +32,7 @@ pub struct Findings {
 impl Discord {
     /// Looks through `guilds` and the direct messages.
     pub(super) async fn search(&self, guilds: &[Id]) -> Findings {
-        let up_to_date =
-            self.bridge.patiently(|| self.bridge.journal.read(|reader| reader.note(UP_TO_DATE))).await;
-        let since = up_to_date.ok().flatten().map_or(wire::time_of(self.first_start), Timestamp);
+        let since = self.own_note(UP_TO_DATE).await.map_or(wire::time_of(self.first_start), Timestamp);
         let mut channels = self.direct_channels().await;
         for guild in guilds {
             channels.extend(self.guild_channels(*guild, since).await);
@@ -62,7 +59,7 @@ impl Discord {
             self.backlog.wait_for(*channel).await;
         }
         if channels.iter().all(|channel| self.backlog.is_readable(*channel)) {
-            let _ = self.bridge.journal.set_note(UP_TO_DATE.into(), started.0).await;
+            let _ = self.set_own_note(UP_TO_DATE, started.0).await;
         }
     }
 
@@ -84,7 +81,7 @@ impl Discord {
         // Active threads come first: one that is archived meanwhile is then listed twice, and not never.
         let active = rest.get::<Threads>(&format!("/guilds/{guild}/threads/active")).await;
         let mut channels = active.map(|active| active.threads).unwrap_or_default();
-        for parent in parents.into_iter().filter(|parent| project_for(&config, parent.id, None).is_some()) {
+        for parent in parents.into_iter().filter(|parent| self.is_served(&config, parent.id, None)) {
             let archives: &[&str] = match parent.kind() {
                 Kind::Text => &["threads/archived/public", "users/@me/threads/archived/private"],
                 Kind::Forum => &["threads/archived/public"],
@@ -98,7 +95,7 @@ impl Discord {
             channels.push(parent);
         }
         channels.retain(|channel| match channel.kind() {
-            Kind::Thread { parent } => project_for(&config, channel.id, Some(parent)).is_some(),
+            Kind::Thread { parent } => self.is_served(&config, channel.id, Some(parent)),
             _ => true,
         });
         channels

@@ -43,6 +43,9 @@ pub(super) fn begin(discord: &Arc<Discord>, interaction: Interaction) -> JoinHan
 
 impl Discord {
     async fn acknowledge(self: Arc<Self>, interaction: Interaction) -> Option<Invocation> {
+        if !self.is_ours(&interaction, interaction.kind == AUTOCOMPLETE).await {
+            return None;
+        }
         let (config, user, stream) = (self.bridge.config(), interaction.user()?.id, interaction.channel_id);
         let rank = self.rank(user, interaction.guild_id, interaction.member.as_ref()).await;
         let is_known = self.bridge.knows(stream).await;

@@ -164,7 +164,8 @@ impl Thread {
         let order =
             ReminderOrder::Add(Reminder { description, prompt, schedule, monitor: false, author: None });
         let (policy, voice) = (&project.policy, &project.voice);
-        let context = Context { now: self.now, caught_up: false, restored: None, policy, voice };
+        let context =
+            Context { now: self.now, caught_up: false, restored: None, hosting: None, policy, voice };
         let decision = decide(&self.session, Request::Remind(order).into(), &context)
             .map_err(|refusal| voice.refusal(&refusal))?;
         decision

@@ -34,18 +34,7 @@ impl References {
     }
 
     pub fn add(&mut self, record: &Record) {
-        let (received, sent): (&[_], &[_]) = match &record.event {
-            Event::MessageAdmitted { entry } => (&entry.input.attachments, &[]),
-            Event::ReplyQueued {
-                item: Outgoing::Message { body, .. } | Outgoing::Edit { body, .. }, ..
-            } => (&[], &body.files),
-            _ => return,
-        };
-        let sent = sent.iter().filter_map(|upload| match upload {
-            Upload::Stored { file } => Some(file),
-            Upload::Text { .. } => None,
-        });
-        for file in received.iter().chain(sent) {
+        for file in record.event.attachments() {
             let (_, latest) = self.files.entry(file.hash.clone()).or_insert((file.clone(), record.at));
             *latest = record.at.max(*latest);
         }

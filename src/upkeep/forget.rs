@@ -13,7 +13,7 @@ use anyhow::{Context, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use threadkeeper_actors::SendError;
 use threadkeeper_actors::keeper::Home;
-use threadkeeper_actors::session::Command;
+use threadkeeper_actors::session::{Command, Session};
 use threadkeeper_journal::*;
 
 use super::attachments::References;
@@ -87,10 +87,12 @@ impl Forget {
         if bridge.chat.serves(thread)
             && !matches!(
                 bridge.hub.send(thread, None, Command::ThreadDeleted).await,
-                Err(SendError::Quarantined(_))
+                Err(SendError::Quarantined(_) | SendError::Elsewhere)
             )
         {
-            let _ = bridge.hub.view_when(thread, AGENT_PATIENCE, |session| session.agent().is_none()).await;
+            let here = bridge.config().host.name.clone();
+            let has_let_go = |it: &Session| it.agent().is_none() || it.residence.is_away(here.as_deref());
+            let _ = bridge.hub.view_when(thread, AGENT_PATIENCE, has_let_go).await;
             let head = bridge.journal.read(move |reader| reader.head(thread)).await?;
             last = Some(head.filter(|head| head.summary.state == State::Deleted).context(reopened)?.last);
         } else {
@@ -147,6 +149,8 @@ async fn erase(
         theirs = reading.await?;
         match journal.forget(thread, last).await {
             Err(Error::Fenced) => continue,
+            // Its own host enforces its own retention.
+            Err(Error::Elsewhere(_)) if last.is_some() => continue,
             forgotten => forgotten?,
         }
         erased += 1;

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod control;
+mod hosts;
 mod questions;
 mod recovery;
 mod refusals;
@@ -123,6 +124,12 @@ impl session::Voice for Voice {
             Notice::StartFailed { agent, exit } => remark(self.start_failed(agent, exit)),
             Notice::FreshSession => remark(t!(self, "fresh-session")),
             Notice::Quarantined { error } => self.announce(&self.quarantined(error)),
+
+            Notice::HostMissed => self.announce(&self.about_host("host-missed", session)),
+            Notice::HostReturned => remark(self.about_host("host-returned", session)),
+            Notice::Moving(wanted) => remark(self.moving(wanted, session)),
+            Notice::MoveCancelled => remark(self.about_host("move-cancelled", session)),
+            Notice::Moved { from, keeps_context } => self.announce(&self.moved(from, keeps_context, session)),
 
             Notice::Question { question } => self.question(question, session),
             Notice::Forbidden { action, mode } => {

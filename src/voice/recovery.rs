@@ -86,6 +86,7 @@ impl Voice {
             ExitCause::Exited { code } => t!(self, "cause-exited", code = *code),
             ExitCause::Killed { signal } => t!(self, "cause-killed", signal = *signal),
             ExitCause::Ended {} => t!(self, "cause-ended"),
+            ExitCause::Moved {} => t!(self, "cause-moved"),
             ExitCause::Abandoned {} => t!(self, "cause-abandoned"),
             ExitCause::KeeperLost {} => t!(self, "cause-keeper-lost"),
             ExitCause::LogFailed { error } => t!(self, "cause-log-failed", error = quoted(error)),

@@ -15,6 +15,7 @@ impl Voice {
             SendError::Duplicate => None,
             SendError::Refused(refusal) => Some(self.refusal(refusal)),
             SendError::Quarantined(error) => Some(self.quarantined(error)),
+            SendError::Elsewhere => Some(t!(self, "changing-hosts")),
             SendError::Crashed | SendError::Journal(_) => Some(t!(self, "internal-error")),
         }
     }
@@ -61,6 +62,7 @@ impl Voice {
                     choices = choices
                 )
             }
+            Refusal::AlreadyThere => t!(self, "move-already-there"),
             Refusal::NoOtherMode => t!(self, "refused-no-other-mode"),
             Refusal::NoSuchReminder => t!(self, "refused-no-such-reminder"),
             Refusal::TooManyReminders { limit } => t!(self, "refused-too-many-reminders", limit = *limit),

@@ -31,12 +31,18 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub fn open(home: &Home, keeper: KeeperId, generation: Generation, position: Position) -> Self {
+    pub fn open(
+        home: &Home,
+        keeper: KeeperId,
+        generation: Generation,
+        position: Position,
+        beats: bool,
+    ) -> Self {
         let (requests, outgoing) = mpsc::unbounded_channel();
         let (tell, news) = watch::channel(News::Connecting);
         let task = Task::spawn(run(home.socket(keeper), outgoing, tell));
         let connection = Self { requests, news, _task: task };
-        connection.send(Request::Attach { version: VERSION, generation, position });
+        connection.send(Request::Attach { version: VERSION, generation, position, beats });
         connection
     }
 

@@ -40,6 +40,10 @@ pub(crate) enum Request {
         version: u32,
         generation: Generation,
         position: Position,
+        /// The client will keep making requests, and counts as gone from the latest of them. Another
+        /// host may take over from a bridge that has only frozen, whose socket never closes.
+        #[serde(default)]
+        beats: bool,
     },
     Write {
         key: String,

@@ -46,6 +46,7 @@ pub fn run(orders: &str) -> io::Result<()> {
         bridge: None,
         caller: None,
         alone_since: Instant::now(),
+        expects_beats: false,
         output: Lines::new(MAX_OUTPUT_LINE),
         input: VecDeque::new(),
         input_is_complete: false,
@@ -66,6 +67,7 @@ struct Keeper {
     /// A client that has yet to attach.
     caller: Option<Client>,
     alone_since: Instant,
+    expects_beats: bool,
     output: Lines,
     /// Logged, but not yet taken by the agent. An agent that does not read must not block us.
     input: VecDeque<u8>,
@@ -81,8 +83,8 @@ impl Keeper {
             ioctl_fionbio(pipe, true)?;
         }
         loop {
-            let patience =
-                self.bridge.is_none().then(|| detach_grace.saturating_sub(self.alone_since.elapsed()));
+            let patience = (self.bridge.is_none() || self.expects_beats)
+                .then(|| detach_grace.saturating_sub(self.alone_since.elapsed()));
             if patience == Some(Duration::ZERO) {
                 return Ok(ExitCause::Abandoned {});
             }
@@ -149,7 +151,8 @@ impl Keeper {
     /// The attached bridge's requests, after letting a caller take its place if it may.
     fn requests(&mut self) -> Vec<Request> {
         let mut requests = Vec::new();
-        if self.bridge.take_if(|bridge| !bridge.read(&mut requests)).is_some() {
+        let has_left = self.bridge.take_if(|bridge| !bridge.read(&mut requests)).is_some();
+        if (self.expects_beats && !requests.is_empty()) || (!self.expects_beats && has_left) {
             self.alone_since = Instant::now();
         }
         if let Ok((socket, _)) = self.listener.accept() {
@@ -157,7 +160,7 @@ impl Keeper {
         }
         let mut greeting = Vec::new();
         let caller = self.caller.take_if(|caller| !caller.read(&mut greeting) || !greeting.is_empty());
-        if let (Some(mut caller), Some(Request::Attach { version, generation, position })) =
+        if let (Some(mut caller), Some(Request::Attach { version, generation, position, beats })) =
             (caller, greeting.first())
             && *version == VERSION
             && self.log.holds(*position)
@@ -165,7 +168,7 @@ impl Keeper {
         {
             // What the replaced bridge sent last is dropped. Its successor reads the log as it is now.
             caller.tell(ATTACHED);
-            self.bridge = Some(caller);
+            (self.bridge, self.expects_beats, self.alone_since) = (Some(caller), *beats, Instant::now());
             return greeting;
         }
         requests

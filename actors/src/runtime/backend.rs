@@ -19,6 +19,8 @@ const SEAT_NOTICE_AFTER: Duration = Duration::from_secs(5);
 const QUIET_AFTER: Duration = Duration::from_secs(1);
 /// Time enough for a real frame to follow a banner.
 const GARBAGE_PATIENCE: Duration = Duration::from_secs(10);
+/// How often one of several hosts shows a keeper that it is still there, at the least.
+const BEAT: Duration = Duration::from_secs(2);
 /// A keeper that has not ended its tree by now is frozen.
 const END_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -95,10 +97,12 @@ impl<L: Listener> Backend<L> {
 
     async fn follow(&mut self, link: Link) -> Exit {
         let (from, now) = (self.want.borrow().segment, Instant::now());
+        let next_beat = self.world.host().map(|_| now);
         let mut run = Run {
             link,
             log: log::Reader::new(&self.home.log_dir(self.keeper), from),
-            connection: Connection::open(&self.home, self.keeper, self.generation, from),
+            connection: Connection::open(&self.home, self.keeper, self.generation, from, next_beat.is_some()),
+            next_beat,
             caught_up: false,
             trimmed: None,
             began: now,
@@ -171,8 +175,8 @@ impl<L: Listener> Backend<L> {
         Ok(true)
     }
 
-    /// The times at which the handshake, a silence, a lull and an ending have lasted too long.
-    fn alarms(&self, run: &Run) -> [Option<Instant>; 4] {
+    /// The times at which the handshake, a silence, a lull, an ending and a pause between beats have lasted too long.
+    fn alarms(&self, run: &Run) -> [Option<Instant>; 5] {
         let timeout = self.policy.start_timeout;
         let patience = if run.link.garbage().is_some() { timeout.min(GARBAGE_PATIENCE) } else { timeout };
         let silence = self.policy.max_silence.filter(|_| self.want.borrow().intent.turn.is_some());
@@ -181,6 +185,7 @@ impl<L: Listener> Backend<L> {
             silence.and_then(|limit| run.last_active.checked_add(limit)),
             Some(run.last_heard + QUIET_AFTER),
             run.ending.map(|since| since + END_PATIENCE),
+            run.next_beat,
         ]
     }
 
@@ -198,6 +203,10 @@ impl<L: Listener> Backend<L> {
 
     fn act(&mut self, run: &mut Run) {
         let mut want = self.want.borrow_and_update().clone();
+        if let Some(beat) = run.next_beat.as_mut().filter(|beat| **beat <= Instant::now()) {
+            *beat = Instant::now() + BEAT.min(self.policy.detach_grace / 4);
+            run.connection.send(Request::Trim { position: run.trimmed.unwrap_or_default() });
+        }
         if want.end || run.fault.is_some() {
             run.ending.get_or_insert_with(|| {
                 run.connection.send(Request::End {});
@@ -223,6 +232,7 @@ struct Run {
     /// Until the log has been read to its end, we do not know what was written already.
     caught_up: bool,
     trimmed: Option<Position>,
+    next_beat: Option<Instant>,
     began: Instant,
     last_heard: Instant,
     /// The last time that the agent spoke or was given something new to do.

@@ -41,13 +41,19 @@ pub enum SendError {
     Duplicate,
     Quarantined(Error),
     Crashed,
+    /// Another host looks after the thread.
+    Elsewhere,
     /// Seen only inside the actors: a [`Hub`] waits for the journal to recover.
     Journal(Error),
 }
 
 impl From<Error> for SendError {
     fn from(error: Error) -> Self {
-        if error == Error::Duplicate { Self::Duplicate } else { Self::Journal(error) }
+        match error {
+            Error::Duplicate => Self::Duplicate,
+            Error::Elsewhere(_) => Self::Elsewhere,
+            error => Self::Journal(error),
+        }
     }
 }
 
@@ -147,7 +153,22 @@ impl Hub {
     /// Only the threads that are `behind` have unread messages.
     pub async fn open_except(&self, behind: HashSet<StreamId>) {
         self.world.gate().set(Gate::OpenExcept(behind));
+        self.nudge_all().await;
+    }
+
+    /// Has every actor look again at what it may do.
+    pub async fn nudge_all(&self) {
         self.awake().await.into_iter().for_each(|stream| self.nudge(stream));
+    }
+
+    /// Wakes the threads that another host has left work in.
+    pub fn wake_due(&self) {
+        let _ = self.supervisor.cast(Message::ReadIndex);
+    }
+
+    /// How many more agents could be busy.
+    pub fn spare_seats(&self) -> usize {
+        self.world.seats.spare()
     }
 
     pub fn caught_up(&self, stream: StreamId) {
@@ -181,7 +202,10 @@ impl Hub {
             for stream in &streams {
                 let _ = self.send(*stream, None, Command::Dismiss(Dismissal::Shutdown)).await;
             }
-            let is_done = |session: &Session| session.agent().is_none() && session.outbox.undelivered() == 0;
+            let is_done = |session: &Session| {
+                let has_agent = session.agent().is_some() && !session.residence.is_away(self.world.host());
+                !has_agent && session.outbox.undelivered() == 0
+            };
             for stream in streams {
                 let _ = self.view_when(stream, patience, is_done).await;
             }

@@ -62,6 +62,11 @@ impl World {
         self.setup.borrow().clone()
     }
 
+    /// Our name, if there are several hosts.
+    fn host(&self) -> Option<&str> {
+        self.journal.member().map(|member| member.name())
+    }
+
     fn gate(&self) -> MutexGuard<'_, Gate> {
         self.gate.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -42,6 +42,12 @@ impl Seats {
         self.update(|room| room.limit = limit);
     }
 
+    /// An idle agent gives its seat up when asked, so it does not count.
+    pub fn spare(&self) -> usize {
+        let is_busy = |guest: &&Guest| guest.activity == Activity::Busy;
+        self.update(|room| room.limit.saturating_sub(room.guests.values().filter(is_busy).count()))
+    }
+
     /// Joins the line, and says through `seated` when it is our turn. Without `seated` the agent is
     /// running already, and takes a seat whatever the limit.
     pub fn enter(&self, seated: Option<oneshot::Sender<()>>, evict: impl Fn() + Send + 'static) -> Seat {

@@ -23,6 +23,7 @@ pub(super) enum Message {
         stream: StreamId,
         routed: u64,
     },
+    ReadIndex,
     /// These threads need an actor, says the journal's index.
     Due(Vec<StreamId>),
 }
@@ -75,6 +76,7 @@ impl Actor for Supervisor {
                     .map(|(actor, _)| actor.cast(session_actor::Message::Reload(done)));
             }
             Message::Awake(reply) => drop(reply.send(state.sessions.keys().copied().collect())),
+            Message::ReadIndex => state.index_changed.notify_one(),
             Message::Due(streams) => {
                 for stream in streams {
                     if !state.sessions.contains_key(&stream) && !state.crashed.contains_key(&stream) {

@@ -1,5 +1,7 @@
 //! What a session can be asked. Unlike an event, a command may be refused.
 
+use std::path::PathBuf;
+
 use threadkeeper_journal::*;
 
 use crate::agent::Signal;
@@ -18,6 +20,11 @@ pub enum Command {
     Recover,
     /// Time has passed, or the thread has caught up.
     Tick,
+    /// Makes this host the thread's own. With a `dir`, the old host's files are out of reach.
+    Adopt {
+        dir: Option<PathBuf>,
+        remarks: Vec<Body>,
+    },
     Dismiss(Dismissal),
     Agent {
         keeper: KeeperId,
@@ -87,6 +94,7 @@ pub enum Request {
     },
     Change(Change),
     Remind(ReminderOrder),
+    Move(Move),
     /// Post this, durably and in order.
     Say(Vec<Body>),
 }
@@ -100,6 +108,16 @@ pub struct Message {
     pub plain: bool,
     /// What the sender must be told along with its admission: a failed download, say.
     pub remarks: Vec<Body>,
+}
+
+/// The edge has checked that the host is running, and knows what to expect of the move.
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub to: String,
+    /// The two hosts share their storage.
+    pub keeps_context: bool,
+    /// Set if the thread's host is gone, and its agent may not have ended yet.
+    pub not_before: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -15,6 +15,15 @@ pub struct Context<'a> {
     pub restored: Option<Timestamp>,
     pub policy: &'a Policy,
     pub voice: &'a dyn Voice,
+    /// Set if there are several hosts.
+    pub hosting: Option<Hosting<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Hosting<'a> {
+    pub here: &'a str,
+    /// Where the thread lives, if its own events do not say yet.
+    pub home: &'a str,
 }
 
 /// The settings that shape decisions. Events record their effect, so replay needs none of them.

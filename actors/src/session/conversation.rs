@@ -93,6 +93,9 @@ impl Conversations {
             Event::SessionLost { conversation } => self.update(*conversation, |c| {
                 (c.session, c.has_history, c.is_primed) = (None, false, false);
             }),
+            Event::ThreadMoved { dir: Some(dir), .. } => self.all.values_mut().for_each(|c| {
+                (c.session, c.has_history, c.is_primed, c.settings.dir) = (None, false, false, dir.clone());
+            }),
             Event::AgentStarted { conversation, .. } => self.serving = *conversation,
             Event::TurnStarted { .. } => {
                 self.update(self.serving, |c| (c.turns, c.has_history) = (c.turns + 1, true))

@@ -77,6 +77,7 @@ impl Session {
     /// Whether it needs an actor now, rather than at some deadline.
     pub fn has_unfinished_work(&self) -> bool {
         self.agent().is_some()
+            || self.residence.moving_to.is_some()
             || self.outbox.undelivered() > 0
             || self.queue.has_unannounced_holds()
             || self.reminders.all.values().any(|reminder| reminder.status == super::ReminderStatus::Fired)
@@ -103,6 +104,7 @@ impl Session {
             queued: self.queue.entries.len(),
             undelivered: self.outbox.undelivered(),
             wake: if self.has_unfinished_work() { Some(Timestamp(0)) } else { self.deadlines().min() },
+            placement: self.placement(),
         }
     }
 }

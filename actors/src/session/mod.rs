@@ -18,6 +18,7 @@ mod question;
 mod queue;
 mod reminder;
 mod report;
+mod residence;
 mod schedule;
 mod steer;
 #[cfg(test)]
@@ -28,7 +29,7 @@ use threadkeeper_journal::{Event, Outgoing, Place, Record, Timestamp, Verbosity}
 
 pub use self::agent::{Agent, Process};
 pub use self::command::*;
-pub use self::context::{Context, Policy, Preview, Voice};
+pub use self::context::{Context, Hosting, Policy, Preview, Voice};
 pub use self::conversation::{Conversation, Conversations};
 pub use self::effect::{Delivery, Effect};
 pub use self::mode::{Mode, Modes};
@@ -38,6 +39,7 @@ pub use self::prompt::answers;
 pub use self::question::{Question, Questions, Secret};
 pub use self::queue::{Queue, Queued, Standing};
 pub use self::reminder::{ReminderStatus, Reminders, Scheduled};
+pub use self::residence::Residence;
 pub use self::schedule::MIN_INTERVAL;
 pub use self::turn::{Guard, Tool, Turn, Turns};
 
@@ -45,6 +47,7 @@ pub use self::turn::{Guard, Tool, Turn, Turns};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Session {
     pub thread: Option<Thread>,
+    pub residence: Residence,
     pub conversations: Conversations,
     pub queue: Queue,
     pub process: Process,
@@ -95,6 +98,7 @@ impl Session {
         self.questions.evolve(event, self.turns.open.as_ref());
         self.reminders.evolve(event);
         self.outbox.evolve(at, event);
+        self.residence.evolve(event);
     }
 
     pub fn is_open(&self) -> bool {
@@ -159,6 +163,8 @@ impl Draft<'_> {
 
             Command::Recover => self.recover(),
             Command::Tick => {}
+            Command::Adopt { dir, remarks } => return self.adopt(dir, remarks),
+            Command::Dismiss(_) if self.is_away() => {}
             Command::Dismiss(why) => self.dismiss_if_allowed(why),
             Command::Agent { keeper, .. }
                 if self.session.agent().is_none_or(|agent| agent.keeper != keeper) =>
@@ -187,6 +193,7 @@ impl Draft<'_> {
             Request::RetractQuestion { call } => self.retract_question(call),
             Request::Change(change) => self.change(change),
             Request::Remind(order) => self.remind(order),
+            Request::Move(wanted) => self.request_move(&wanted),
             Request::Say(bodies) => self.say(bodies),
         }
     }
@@ -194,6 +201,11 @@ impl Draft<'_> {
     /// Whatever the state and the time call for, whichever command brought us here. A message for a
     /// warm agent is thus admitted and started in one commit.
     fn advance(&mut self) {
+        self.tend_residence();
+        if self.is_away() {
+            self.announce_holds();
+            return self.retire_holds_card();
+        }
         self.watch_turn();
         if self.cx.caught_up && self.session.is_open() {
             self.expire_questions();

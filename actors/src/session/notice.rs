@@ -2,7 +2,7 @@
 
 use threadkeeper_journal::*;
 
-use super::{Question, Queued, Scheduled, Turn};
+use super::{Move, Question, Queued, Scheduled, Turn};
 
 #[derive(Debug)]
 pub enum Notice<'a> {
@@ -36,6 +36,12 @@ pub enum Notice<'a> {
     ReminderPaused { reminder: &'a Scheduled, why: &'a ReminderPause },
     ReminderResumed { reminder: &'a Scheduled },
     ReminderRemoved { reminder: &'a Scheduled, still_running: bool },
+
+    HostMissed,
+    HostReturned,
+    Moving(&'a Move),
+    MoveCancelled,
+    Moved { from: &'a str, keeps_context: bool },
 
     Quarantined { error: &'a Error },
     FilesRefused { names: Vec<&'a str>, error: &'a str },
@@ -105,6 +111,7 @@ pub enum Refusal {
         wanted: String,
     },
     NoOtherMode,
+    AlreadyThere,
     NoSuchReminder,
     TooManyReminders {
         limit: usize,

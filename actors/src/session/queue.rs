@@ -169,7 +169,7 @@ impl Draft<'_> {
             Some(Guard::Interrupted) => self.tell(&Notice::QueuedBehindPause),
             // Its author may well believe that it was the answer.
             _ if self.session.questions.blocks_agent() => self.tell(&Notice::QueuedBehindQuestion),
-            _ if ahead > 0 => self.acknowledge(id, "⏳", &Notice::Queued { ahead }),
+            _ if ahead > 0 || self.is_away() => self.acknowledge(id, "⏳", &Notice::Queued { ahead }),
             _ => {}
         }
         Ok(())

@@ -17,6 +17,11 @@ impl Draft<'_> {
             // An agent that waits for a person has every reason to be silent.
             AgentNews::Silent if self.session.questions.blocks_agent() => {}
             AgentNews::Silent => self.request_stop(StopReason::Silence),
+            AgentNews::Gone(Exit { cause: ExitCause::Ended {}, stderr })
+                if agent.dismissed == Some(Dismissal::Moved) =>
+            {
+                self.agent_gone(&agent, &Exit { cause: ExitCause::Moved {}, stderr })
+            }
             AgentNews::Gone(exit) => self.agent_gone(&agent, &exit),
         }
     }

@@ -146,6 +146,7 @@ impl Draft<'_> {
     pub(super) fn start_next(&mut self) {
         let Some(entry) = self.session.queue.next().cloned() else { return };
         if self.session.turn().is_some()
+            || self.session.residence.moving_to.is_some()
             || self.session.outbox.is_backed_up()
             || entry.not_before > Some(self.cx.now)
         {

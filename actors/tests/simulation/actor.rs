@@ -54,7 +54,7 @@ impl Actor {
     ) -> Result<(), SendError> {
         let now = env.now();
         env.trace(format_args!("generation {} decides {command:?}", self.generation));
-        let context = Context { now, caught_up, restored: None, policy, voice: &Terse };
+        let context = Context { now, caught_up, restored: None, policy, voice: &Terse, hosting: None };
         let decision = session::decide(&self.session, command, &context).map_err(SendError::Refused)?;
         if decision.events.is_empty() {
             cause.map_or(Ok(()), |cause| disk.turn_away(cause, env))?;

@@ -34,6 +34,8 @@ pub enum Dismissal {
     ThreadDeleted,
     Shutdown,
     Restored,
+    /// The thread is going to another host.
+    Moved,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +56,8 @@ pub enum ExitCause {
     },
     /// We asked its keeper to end it.
     Ended {},
+    /// It was ended so that the thread could go to another host.
+    Moved {},
     /// No bridge attached within the grace period.
     Abandoned {},
     /// The keeper is gone, and its log has no last word.

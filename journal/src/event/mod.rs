@@ -11,6 +11,7 @@ mod settings;
 mod turn;
 mod types;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -42,6 +43,16 @@ pub enum Event {
         approvals: Option<Approvals>,
     },
     VerbosityChanged { verbosity: Option<Verbosity> },
+
+    // Where the thread lives, among several hosts.
+    HostAssigned { host: String },
+    /// The thread was told that its host is gone.
+    HostMissed {},
+    HostReturned {},
+    MoveRequested { to: String },
+    MoveCancelled {},
+    /// With a `dir` the old host's files are out of reach: every conversation starts afresh there.
+    ThreadMoved { host: String, dir: Option<PathBuf> },
 
     // The queue.
     MessageAdmitted { entry: Entry },

@@ -35,7 +35,7 @@ impl Disk {
 
     fn journal(&self) -> Journal {
         let disk = self.clone();
-        Journal::start(move || disk.store()).unwrap()
+        Journal::start(None, move || disk.store()).unwrap()
     }
 
     fn fail_after(&self, calls: Option<u32>) {

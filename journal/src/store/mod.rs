@@ -1,10 +1,11 @@
 //! What the journal asks of a storage engine.
 
 pub(crate) mod embedded;
+pub(crate) mod postgres;
 mod rules;
 
 pub(crate) use self::rules::{Change, Tables};
-use crate::{Cause, Damage, Error, Head, Record, Seq, StreamId, Timestamp};
+use crate::{Cause, Damage, Error, Head, Record, Roster, Seq, StreamId, Timestamp};
 
 /// The most records that one read takes from a stream.
 const PAGE: usize = 1024;
@@ -47,10 +48,14 @@ pub(crate) trait Source: Send + Sync {
     fn note(&self, name: &str) -> Result<Option<u64>, Error>;
     fn notes(&self, prefix: &str) -> Result<Vec<(String, u64)>, Error>;
     fn dump(&self, take: &mut dyn FnMut(Stored) -> Result<(), Error>) -> Result<(), Error>;
+
+    fn roster(&self) -> Result<Roster, Error> {
+        Ok(Roster::default())
+    }
 }
 
 pub(crate) trait Store: Source {
-    /// Applies and syncs `changes` in one transaction. A change that is refused leaves the others
+    /// Applies and syncs `changes` together. A change that is refused leaves the others
     /// alone; one that is made yields its stream's new head.
     fn commit(&self, changes: Vec<Change>) -> Result<Vec<Result<Head, Error>>, Error>;
 }

@@ -2,7 +2,7 @@
 
 use crate::{Append, Cause, Error, Head, Record, Seq, StreamId, Timestamp};
 
-#[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "nearly every change is an append")]
 pub(crate) enum Change {
     Claim(StreamId),
     Append(Append),
@@ -27,6 +27,24 @@ pub(crate) trait Tables {
 }
 
 impl Change {
+    pub(super) fn stream(&self) -> Option<StreamId> {
+        match self {
+            Self::Claim(stream) | Self::Forget(stream, _) | Self::Append(Append { stream, .. }) => {
+                Some(*stream)
+            }
+            Self::TurnAway(_) | Self::Note(..) => None,
+        }
+    }
+
+    /// The receipt or the note that it writes.
+    pub(super) fn key(&self) -> Option<&str> {
+        match self {
+            Self::Append(append) => Some(&append.cause.as_ref()?.0),
+            Self::TurnAway(Cause(key)) | Self::Note(key, _) => Some(key),
+            Self::Claim(_) | Self::Forget(..) => None,
+        }
+    }
+
     /// Every check comes before the first write, so a refusal needs no undoing.
     pub(super) fn apply(self, tables: &mut impl Tables) -> Result<Head, Error> {
         match self {

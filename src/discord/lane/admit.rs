@@ -6,7 +6,7 @@ use threadkeeper_actors::session::{Message, Opening};
 use threadkeeper_journal::{Body, Input, MessageId, Place, StreamId};
 
 use super::{Lane, joined_note};
-use crate::bridge::Incoming;
+use crate::bridge::{Elsewhere, Incoming};
 use crate::commands::{self, Parsed};
 use crate::config::{Config, Project};
 use crate::discord::access::{Rank, project_for};
@@ -16,6 +16,8 @@ use crate::voice::t;
 
 /// A flood gets one warning in this time, and not one for each message.
 const WARN_EVERY: Duration = Duration::from_secs(30);
+/// Before looking again at whose a thread is, when it has just changed hands.
+const HANDOVER_PAUSE: Duration = Duration::from_millis(100);
 
 /// Where a message goes.
 enum Route<'a> {
@@ -27,14 +29,22 @@ impl Lane {
     pub(super) async fn admit(&mut self, message: &wire::Message) {
         let discord = self.discord.clone();
         let (bridge, bot) = (&discord.bridge, discord.api.identity.bot);
-        let config = bridge.config();
         // Most of what is said in a guild is not for us, and costs no request to Discord.
         let opens_post = message.id.0 == self.id.0;
         let may_be_ours = message.guild_id.is_none() || opens_post || message.mentions(bot);
         if !(may_be_ours || bridge.knows(self.id).await) || bridge.has_handled(message.id).await {
             return;
         }
-        let Some(route) = self.route(&config, message.id, message.mentions(bot)).await else { return };
+        while self.is_ours(message.id).await && self.admit_here(message).await.is_err() {
+            tokio::time::sleep(HANDOVER_PAUSE).await;
+        }
+    }
+
+    async fn admit_here(&mut self, message: &wire::Message) -> Result<(), Elsewhere> {
+        let discord = self.discord.clone();
+        let (bridge, config) = (&discord.bridge, discord.bridge.config());
+        let is_addressed = message.mentions(discord.api.identity.bot);
+        let Some(route) = self.route(&config, message.id, is_addressed).await else { return Ok(()) };
 
         let guild = match message.guild_id {
             Some(guild) => Some(guild),
@@ -45,7 +55,7 @@ impl Lane {
         if rank == Rank::Stranger {
             tracing::info!(user = %message.author.id, channel = %self.id, "ignored somebody who is on no access list");
             bridge.turn_away(message.id).await;
-            return;
+            return Ok(());
         }
         if !discord.access.is_within_rate(message.author.id, message.id, config.messages_per_minute) {
             let warning =
@@ -65,19 +75,27 @@ impl Lane {
         let reply_to = message.message_reference.and_then(|reference| reference.message_id);
         bridge
             .receive(Incoming { stream, opening, message: accepted, reply_to, is_admin: rank == Rank::Admin })
-            .await;
+            .await
     }
 
-    async fn refuse(&mut self, id: MessageId, route: &Route<'_>, warning: Vec<Body>) {
+    async fn refuse(
+        &mut self,
+        id: MessageId,
+        route: &Route<'_>,
+        warning: Vec<Body>,
+    ) -> Result<(), Elsewhere> {
         let bridge = &self.discord.bridge;
         if self.warned.is_some_and(|at| at.elapsed() < WARN_EVERY) {
             bridge.turn_away(id).await;
-            return;
+            return Ok(());
         }
         self.warned = Some(Instant::now());
         match route {
             Route::Known => bridge.reply(self.id, id, None, warning).await,
-            Route::New { .. } => bridge.reply_directly(self.id, id, &warning).await,
+            Route::New { .. } => {
+                bridge.reply_directly(self.id, id, &warning).await;
+                Ok(())
+            }
         }
     }
 

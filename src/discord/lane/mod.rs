@@ -2,6 +2,7 @@
 
 mod admit;
 mod amend;
+mod sharing;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -186,7 +187,7 @@ impl Lane {
         };
         if handled > self.discord.cursor(self.id).await {
             // If this fails the cursor lags, which costs a little reading and nothing else.
-            let _ = self.discord.bridge.journal.set_note(cursor_note(self.id), handled.0).await;
+            let _ = self.discord.set_own_note(&cursor_note(self.id), handled.0).await;
         }
     }
 

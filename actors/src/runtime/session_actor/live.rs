@@ -15,7 +15,9 @@ use crate::runtime::backend::{Backend, Beginning, Listener, Want};
 use crate::runtime::child::Child;
 use crate::runtime::seats::{Activity, Seat};
 use crate::runtime::{Courier, SendError, World, progress};
-use crate::session::{self, Agent, AgentNews, Command, Context, Delivery, Effect, Preview, Secret, Session};
+use crate::session::{
+    self, Agent, AgentNews, Command, Context, Delivery, Effect, Hosting, Preview, Residence, Secret, Session,
+};
 use crate::task::Task;
 
 pub(super) struct Live {
@@ -23,6 +25,8 @@ pub(super) struct Live {
     stream: StreamId,
     parent: Parent,
     last: Seq,
+    /// Where the journal had the thread living when we claimed it.
+    home: Option<String>,
     session: Arc<Session>,
     secrets: Vec<Secret>,
     /// Deadlines up to here have had their chance. Those that remain wait for something other than time.
@@ -44,12 +48,16 @@ struct Driver {
 impl Live {
     /// Claims the stream, folds it, and recovers.
     pub async fn load(world: Arc<World>, stream: StreamId, actor: ActorRef<Message>) -> Result<Self, Error> {
-        let Head { generation, last, .. } = world.journal.claim(stream).await?;
+        let term = world.journal.term();
+        if term.is_over() {
+            return Err(Error::Storage("this host has no lease".into()));
+        }
+        let Head { generation, last, summary, .. } = world.journal.claim(stream).await?;
         let session = Arc::new(
             world.journal.read(move |reader| Session::replay(reader.records(stream, Seq(0)))).await?,
         );
 
-        let parent = Parent { actor, generation };
+        let parent = Parent { actor, generation, term };
         let (deliveries, due) = watch::channel(None);
         let courier = Courier::new(stream, session.outbox.undelivered() > 0).run(
             world.chat.clone(),
@@ -63,6 +71,7 @@ impl Live {
             stream,
             parent,
             last,
+            home: summary.placement.map(|placement| placement.host),
             session,
             secrets: Vec::new(),
             decided_at: Timestamp(0),
@@ -72,8 +81,27 @@ impl Live {
         };
         match live.execute(None, Command::Recover).await {
             Err(SendError::Journal(error)) => Err(error),
+            Err(SendError::Elsewhere) => Err(Error::Fenced),
             _ => Ok(live),
         }
+    }
+
+    /// False if another host may have claimed the thread. None can while it lives here and our lease holds.
+    pub async fn is_current(&self) -> bool {
+        if self.parent.term.is_over() {
+            return false;
+        }
+        let Residence { host, moving_to, .. } = &self.session.residence;
+        if self.world.host().is_none_or(|here| host.as_deref() == Some(here) && moving_to.is_none()) {
+            return true;
+        }
+        let stream = self.stream;
+        let head = self.world.journal.read(move |reader| reader.head(stream)).await;
+        matches!(head, Ok(Some(head)) if head.generation == self.generation())
+    }
+
+    fn is_away(&self) -> bool {
+        self.session.residence.is_away(self.world.host())
     }
 
     pub fn generation(&self) -> Generation {
@@ -113,6 +141,10 @@ impl Live {
             restored: self.world.restored,
             policy,
             voice,
+            hosting: self
+                .world
+                .host()
+                .map(|here| Hosting { here, home: self.home.as_deref().unwrap_or(here) }),
         };
         let decision = session::decide(&self.session, command, &context).map_err(SendError::Refused)?;
 
@@ -152,7 +184,7 @@ impl Live {
         }
         self.next_deadline = None;
         for effect in session.due(&self.secrets) {
-            match (effect, session.agent()) {
+            match (effect, session.agent().filter(|_| !self.is_away())) {
                 (Effect::Drive { segment, intent, .. }, Some(agent)) => {
                     self.drive(agent, Want { intent, segment, end: false }).await?
                 }
@@ -168,11 +200,12 @@ impl Live {
         }
 
         self.scene.send_modify(|(shown, _)| *shown = session.clone());
-        if !progress::is_wanted(&session) {
+        if !progress::is_wanted(&session) || self.is_away() {
             self.progress = None;
         } else if self.progress.is_none() {
-            self.progress =
-                Some(Task::spawn(progress::show(self.world.clone(), self.stream, self.scene.subscribe())));
+            let show = progress::show(self.world.clone(), self.stream, self.scene.subscribe());
+            let term = self.parent.term.clone();
+            self.progress = Some(Task::spawn(async move { term.limit(show).await.unwrap_or_default() }));
         }
         Ok(())
     }
@@ -251,7 +284,14 @@ impl Listener for (Parent, KeeperId) {
     }
 }
 
+/// A child lasts no longer than the lease: with its end, sending stops and the keeper is let go.
 async fn spawn(parent: &Parent, job: impl Future<Output = ()> + Send + 'static) -> Result<Child, Error> {
+    let (term, actor) = (parent.term.clone(), parent.actor.clone());
+    let job = async move {
+        if term.limit(job).await.is_none() {
+            let _ = actor.cast(Message::Timer);
+        }
+    };
     // Spawning fails only if this actor is being stopped, and then its generation is as good as over.
     Child::spawn(parent.actor.get_cell(), job).await.map_err(|_| Error::Fenced)
 }

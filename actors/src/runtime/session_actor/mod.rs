@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
-use threadkeeper_journal::{Cause, Error, Generation, StreamId};
+use threadkeeper_journal::{Cause, Error, Generation, StreamId, Term};
 use tokio::sync::oneshot;
 
 use self::live::Live;
@@ -49,6 +49,8 @@ pub(super) enum Message {
 pub(super) struct Parent {
     actor: ActorRef<Message>,
     generation: Generation,
+    /// The term of this host's lease in which the stream was claimed.
+    term: Term,
 }
 
 impl Parent {
@@ -110,6 +112,11 @@ impl Actor for SessionActor {
         message: Message,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
+        if let Phase::Live(live) = &state.phase
+            && !live.is_current().await
+        {
+            reload(&me, state);
+        }
         match message {
             Message::Routed(letter) => {
                 let Letter { cause, command, reply } = *letter;
@@ -125,9 +132,7 @@ impl Actor for SessionActor {
                     heard.map(|heard| heard.send(()));
                 }
             }
-            Message::Reload(_done) => {
-                (state.phase, state.timer) = (Phase::Unloaded, Some(wake_after(&me, Duration::ZERO)));
-            }
+            Message::Reload(_done) => reload(&me, state),
             Message::Timer => {
                 let session = self.obey(&me, state, None, Some(Command::Tick)).await;
                 if session.is_ok_and(|session| !session.has_unfinished_work())
@@ -171,6 +176,7 @@ impl SessionActor {
             match Live::load(self.world.clone(), self.stream, me.clone()).await {
                 Ok(live) => state.phase = Phase::Live(Box::new(live)),
                 Err(error @ Error::Unreadable { .. }) => state.phase = self.quarantine(error).await,
+                Err(Error::Elsewhere(_)) => return Err(self.let_go(state)),
                 Err(error) => {
                     self.unload(me, state, &error);
                     return Err(SendError::Journal(error));
@@ -188,10 +194,20 @@ impl SessionActor {
         };
         let result = result.map(|()| live.session());
         state.timer = Some(wake_after(me, live.time_to_next_deadline().unwrap_or(LINGER)));
-        if let Err(SendError::Journal(error)) = &result {
-            self.unload(me, state, error);
+        match &result {
+            Err(SendError::Journal(error)) => self.unload(me, state, error),
+            Err(SendError::Elsewhere) => return Err(self.let_go(state)),
+            _ => {}
         }
         result
+    }
+
+    /// The thread is another host's. That is no failure, so nothing is tried again.
+    fn let_go(&self, state: &mut State) -> SendError {
+        (state.phase, state.timer) = (Phase::Unloaded, None);
+        let _ =
+            self.supervisor.cast(supervisor::Message::Sleepy { stream: self.stream, routed: state.routed });
+        SendError::Elsewhere
     }
 
     fn unload(&self, me: &ActorRef<Message>, state: &mut State, error: &dyn std::fmt::Display) {
@@ -220,6 +236,10 @@ impl SessionActor {
         }
         Phase::Quarantined(error)
     }
+}
+
+fn reload(me: &ActorRef<Message>, state: &mut State) {
+    (state.phase, state.timer) = (Phase::Unloaded, Some(wake_after(me, Duration::ZERO)));
 }
 
 fn wake_after(me: &ActorRef<Message>, delay: Duration) -> Task {

@@ -1,6 +1,7 @@
 //! The rules that have exact values. The simulation in `tests/` covers how they hold up under faults.
 
 mod agents;
+mod hosts;
 mod modes;
 mod outbox;
 mod pauses;
@@ -48,6 +49,7 @@ struct Story {
     now: Timestamp,
     caught_up: bool,
     restored: Option<Timestamp>,
+    hosting: Option<Hosting<'static>>,
     secrets: Vec<Secret>,
     last_message: u64,
     outcome: Result<Vec<Event>, Refusal>,
@@ -67,6 +69,7 @@ fn given() -> Story {
         now: START,
         caught_up: true,
         restored: None,
+        hosting: None,
         secrets: Vec::new(),
         last_message: 0,
         outcome: Ok(Vec::new()),
@@ -92,8 +95,8 @@ fn new_conversation(agent: &str) -> Request {
 /// What happens.
 impl Story {
     fn when(&mut self, command: impl Into<Command>) -> &mut Self {
-        let Self { now, caught_up, restored, .. } = *self;
-        let context = Context { now, caught_up, restored, policy: &self.policy, voice: &Names };
+        let Self { now, caught_up, restored, hosting, .. } = *self;
+        let context = Context { now, caught_up, restored, hosting, policy: &self.policy, voice: &Names };
         self.outcome = decide(&self.session, command.into(), &context).map(|decision| {
             self.session = decision.session;
             self.secrets.extend(decision.secrets);

@@ -82,14 +82,14 @@ fn a_single_reminder_that_is_resumed_during_its_run_does_not_run_twice() {
     given_a_single_run().when(pause()).when(resume()).turn_completes().then(ended()).then_queue(&[]);
 
     let mut story = given_a_single_run();
-    story.agent_dies().when(resume()).when(typed(Choice::Continue)).agent_starts();
+    story.agent_dies().when(resume()).decides(Choice::Continue).agent_starts();
     story.turn_completes().then(ended()).then_queue(&[]);
 }
 
 #[test]
 fn a_single_reminder_ends_with_its_continued_run_but_outlasts_a_pause_that_somebody_meant() {
     let mut story = given_a_single_run();
-    story.agent_dies().posts_arrive().when(typed(Choice::Continue)).agent_starts().turn_completes();
+    story.agent_dies().posts_arrive().decides(Choice::Continue).agent_starts().turn_completes();
     story.then(Event::ReminderRemoved { reminder: FIRST });
     assert_eq!(story.session.outbox.shown(Topic::Reminder { reminder: FIRST }), None);
 

@@ -1,0 +1,88 @@
+//! Leases. Every time here is the database's, so the hosts' clocks need not agree.
+
+use std::time::Duration;
+
+use tokio_postgres::Row;
+use tokio_postgres::types::Type;
+
+use super::line::PATIENCE;
+use super::{INT, Postgres, head_of, time};
+use crate::store::Source;
+use crate::{Error, Head, Host, Presence, Profile, Roster, StreamId, Timestamp};
+
+pub(super) const ROSTER: &str = "
+    SELECT name, profile,
+           extract(epoch FROM clock_timestamp() - held_since)::float8,
+           extract(epoch FROM clock_timestamp() - expires)::float8
+    FROM hosts ORDER BY joined, name";
+
+/// The host of a row of `heads`, as [`Roster::placement`] has it.
+pub(super) const HOME: &str = "coalesce(host, (SELECT name FROM hosts ORDER BY joined, name LIMIT 1))";
+
+/// Another installation gets the name only once its lease has run out.
+const RENEW: &str = "
+    INSERT INTO hosts AS old (name, installation, profile, expires)
+    VALUES ($1, $2, $3, clock_timestamp() + make_interval(secs => $4))
+    ON CONFLICT (name) DO UPDATE SET
+        (installation, profile, expires) = (excluded.installation, excluded.profile, excluded.expires),
+        held_since = CASE WHEN old.expires > clock_timestamp() THEN old.held_since ELSE clock_timestamp() END
+    WHERE old.installation = excluded.installation OR old.expires <= clock_timestamp()
+    RETURNING name";
+
+pub(super) fn roster(rows: &[Row]) -> Roster {
+    let span = |seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default();
+    let host = |row: &Row| Host {
+        name: row.get(0),
+        profile: rmp_serde::from_slice(row.get(1)).unwrap_or_default(),
+        presence: match row.get(3) {
+            lost @ 0.0.. => Presence::Gone(span(lost)),
+            _ => Presence::Alive(span(row.get(2))),
+        },
+    };
+    Roster(rows.iter().map(host).collect())
+}
+
+impl Postgres {
+    pub fn renew(&self, installation: &str, profile: &Profile) -> Result<Roster, Error> {
+        let bytes = rmp_serde::to_vec_named(profile).expect("a profile is plain data");
+        // A connection that has gone silent must leave time to try another.
+        self.lease.with((profile.lease / 3).max(Duration::from_secs(2)), |db| {
+            let params: super::Params<'_> = &[
+                (&self.host, Type::TEXT),
+                (&installation, Type::TEXT),
+                (&bytes, Type::BYTEA),
+                (&profile.lease.as_secs_f64(), Type::FLOAT8),
+            ];
+            if db.query(RENEW, params)?.is_empty() {
+                return Err(Error::NameTaken(self.host.clone()));
+            }
+            Ok(roster(&db.query(ROSTER, &[])?))
+        })
+    }
+
+    pub fn leave(&self, installation: &str) -> Result<(), Error> {
+        let statement = "UPDATE hosts SET expires = least(expires, clock_timestamp())
+                         WHERE name = $1 AND installation = $2";
+        self.query(statement, &[(&self.host, Type::TEXT), (&installation, Type::TEXT)]).map(drop)
+    }
+
+    /// A host that is on no roster counts as long gone, so its agents must have ended.
+    pub fn retire(&self, name: &str) -> Result<(), Error> {
+        let grace = self.roster()?.get(name).map(|host| host.profile.detach_grace).unwrap_or_default();
+        let statement = "DELETE FROM hosts
+                         WHERE name = $1 AND expires + make_interval(secs => $2) <= clock_timestamp() RETURNING name";
+        let removed = self.writes.with(PATIENCE, |db| {
+            db.query(statement, &[(&name, Type::TEXT), (&grace.as_secs_f64(), Type::FLOAT8)])
+        })?;
+        if removed.is_empty() { Err(Error::NotLongGone(name.to_owned())) } else { Ok(()) }
+    }
+
+    pub fn wards(&self, now: Timestamp) -> Result<Vec<(StreamId, Head)>, Error> {
+        let statement = format!(
+            "SELECT stream, head FROM heads WHERE wake <= $1
+             AND (is_moving OR {HOME} NOT IN (SELECT name FROM hosts WHERE expires > now()))"
+        );
+        // A damaged head is for its own host to report.
+        Ok(self.query(&statement, &[(&time(now), INT)])?.iter().flat_map(head_of).collect())
+    }
+}

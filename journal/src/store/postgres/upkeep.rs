@@ -1,0 +1,78 @@
+//! Checking, replacing and shrinking the tables as a whole.
+
+use tokio_postgres::types::Type;
+
+use super::batch::{Batch, index_of};
+use super::line::Connection;
+use super::read::scan;
+use super::{Postgres, head_of, hosts, number};
+use crate::store::{PAGE, Rows};
+use crate::{Error, Existing, Record, Stored};
+
+/// The threads of an imported journal name no host, and so live on the eldest. That must be this one.
+const BECOME_ELDEST: &str = "
+    INSERT INTO hosts (name, joined) SELECT $1, coalesce(min(joined), now()) - interval '1s' FROM hosts
+    ON CONFLICT (name) DO UPDATE SET joined = excluded.joined";
+
+impl Postgres {
+    pub fn check(&self) -> Result<Vec<String>, Error> {
+        let (db, mut problems) = (Connection::for_bulk(&self.address)?, Vec::new());
+        db.run("BEGIN READ ONLY")?;
+        scan(&db, "SELECT stream, head, wake, host, is_moving FROM heads", |row| {
+            let (stream, head) = head_of(row)?;
+            if index_of(&head) != (row.get(2), row.get(3), row.get(4)) {
+                problems.push(format!("the index of wake-ups and hosts is wrong about thread {stream}"));
+            }
+            Ok(())
+        })?;
+        db.run("COMMIT").map(|()| problems)
+    }
+
+    pub fn load(&self, existing: Existing, rows: Rows<'_>) -> Result<(), Error> {
+        let db = Connection::for_bulk(&self.address)?;
+        db.run("BEGIN; LOCK hosts, heads, events, receipts, notes, files IN EXCLUSIVE MODE")?;
+        self.require_solitude(&db)?;
+        if db.query("SELECT WHERE EXISTS (TABLE events) OR EXISTS (TABLE receipts)", &[])?.is_empty() {
+            db.query(BECOME_ELDEST, &[(&self.host, Type::TEXT)])?;
+        } else if existing == Existing::Refuse {
+            return Err(Error::NotEmpty);
+        }
+        db.run("DELETE FROM heads; DELETE FROM events; DELETE FROM receipts; DELETE FROM notes")?;
+
+        let (mut rows, mut files) = (rows.peekable(), Vec::new());
+        while rows.peek().is_some() {
+            let mut batch = Batch::default();
+            for row in rows.by_ref().take(PAGE) {
+                let row = row?;
+                if let Stored::Event { stream, bytes, .. } = &row
+                    && let Ok(record) = Record::decode(bytes)
+                {
+                    files.extend(record.event.attachments().map(|file| (*stream, file.clone())));
+                }
+                batch.push(row);
+            }
+            db.wait(batch.write(&db.client, false))?;
+        }
+        // Whoever supplies the rows has until the last of them to put the files in place.
+        files.iter().try_for_each(|(stream, file)| self.upload(&db, *stream, file))?;
+        db.run("DELETE FROM files WHERE NOT EXISTS (SELECT FROM events WHERE stream = files.stream); COMMIT")
+    }
+
+    pub fn compact(&self) -> Result<(u64, u64), Error> {
+        let db = Connection::for_bulk(&self.address)?;
+        self.require_solitude(&db)?;
+        let sizes = "SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
+                     WHERE relnamespace = 'threadkeeper'::regnamespace AND relkind = 'r'";
+        let size = || db.query(sizes, &[]).map(|rows| number(&rows[0], 0));
+        let before = size()?;
+        db.run("VACUUM (FULL, ANALYZE) heads, events, receipts, notes, files")?;
+        Ok((before, size()?))
+    }
+
+    /// The caller holds this host's `data_dir`, so a lease in our own name is a leftover.
+    fn require_solitude(&self, db: &Connection) -> Result<(), Error> {
+        let roster = hosts::roster(&db.query(hosts::ROSTER, &[])?);
+        let running = roster.0.into_iter().find(|host| host.is_alive() && host.name != self.host);
+        running.map_or(Ok(()), |host| Err(Error::HostRunning(host.name)))
+    }
+}

@@ -1,0 +1,133 @@
+//! Being one of several hosts: keeping the lease, and looking after the threads of those that are gone.
+//!
+//! Who holds a thread is the journal's decision, and what its holder may do is the session core's.
+//! This only makes sure that somebody asks.
+
+mod list;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use threadkeeper_actors::keeper::Home;
+use threadkeeper_actors::session::Command;
+use threadkeeper_journal::{Duty, Error, Head, Journal, Member, Offer, Profile, StreamId};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+pub use self::list::Hosts;
+use crate::bridge::Bridge;
+use crate::config::Config;
+
+/// So many renewals are due within one lease, which lets a few of them fail.
+const RENEWALS: u32 = 5;
+/// After a failure the next try comes no later than this.
+const RETRY: Duration = Duration::from_secs(1);
+
+/// Takes this host's lease, if there are hosts.
+pub async fn join(journal: &Journal, config: &Config) -> Result<(), Error> {
+    let Some(member) = journal.member() else { return Ok(()) };
+    loop {
+        match member.renew(profile(config, config.live_agents)).await {
+            Err(error @ Error::Storage(_)) => tracing::error!("cannot take the lease yet: {error}"),
+            renewal => break renewal?,
+        }
+        sleep(RETRY).await;
+    }
+    tracing::info!(host = member.name(), hosts = member.roster().0.len(), "joined");
+    Ok(())
+}
+
+/// Does a host's duties, if there are hosts, until it is dropped.
+pub async fn attend(bridge: &Arc<Bridge>) {
+    if let Some(member) = bridge.journal.member() {
+        tokio::join!(keep_lease(bridge, member), mind_wards(bridge, member));
+    }
+}
+
+/// Lets the others stand in at once. If the database is out of reach, the lease just runs out.
+pub async fn leave(bridge: &Bridge) {
+    if let Some(member) = bridge.journal.member() {
+        let _ = timeout(2 * RETRY, member.leave()).await;
+    }
+}
+
+fn profile(config: &Config, spare: usize) -> Profile {
+    let offer = |project: &crate::config::Project| Offer {
+        project: project.name.clone(),
+        channels: project.channels.clone(),
+    };
+    Profile {
+        lease: config.host.lease,
+        detach_grace: config.projects[0].policy.detach_grace,
+        shared_storage: config.host.shared_storage.clone(),
+        projects: config.projects.iter().map(offer).collect(),
+        spare,
+    }
+}
+
+/// Nothing here reacts to a lost lease: whatever acts on one is limited to its term, and stops by itself.
+async fn keep_lease(bridge: &Bridge, member: &Member) {
+    let mut was_cut_off = false;
+    loop {
+        let (config, term) = (bridge.config(), member.term());
+        let interval = config.host.lease / RENEWALS;
+        let renewal = member.renew(profile(&config, bridge.hub.spare_seats())).await;
+        match &renewal {
+            Ok(()) if was_cut_off || term.is_over() => {
+                tracing::info!("renewed the lease again");
+                bridge.hub.nudge_all().await;
+            }
+            Err(error) if !was_cut_off => tracing::error!("cannot renew the lease: {error}"),
+            _ => {}
+        }
+        was_cut_off = renewal.is_err();
+        sleep(if was_cut_off { interval.min(RETRY) } else { interval }).await;
+    }
+}
+
+async fn mind_wards(bridge: &Arc<Bridge>, member: &Arc<Member>) {
+    end_strays(bridge, member).await;
+    loop {
+        bridge.hub.wake_due();
+        let mut tending = JoinSet::new();
+        for (stream, head) in member.wards().await.unwrap_or_default() {
+            tending.spawn(tend(bridge.clone(), member.clone(), stream, head));
+        }
+        tending.join_all().await;
+        sleep(bridge.config().host.lease / RENEWALS).await;
+    }
+}
+
+/// Gives a thread an actor here if it is ours to look after, and a home here if we are its heir.
+async fn tend(bridge: Arc<Bridge>, member: Arc<Member>, stream: StreamId, head: Head) -> Option<()> {
+    let (roster, config) = (member.roster(), bridge.config());
+    let placement = roster.placement(&head).filter(|_| bridge.chat.serves(stream))?;
+    let (_, duty) = roster.steward(stream, &placement).filter(|(host, _)| host.name == member.name())?;
+    let command = match duty {
+        Duty::Home | Duty::StandIn => Command::Tick,
+        Duty::Heir if roster.share_storage(&placement.host, member.name()) => {
+            Command::Adopt { dir: None, remarks: Vec::new() }
+        }
+        Duty::Heir => {
+            let place = bridge.hub.view(stream).await.ok()?.thread.as_ref()?.place;
+            let (afresh, remarks) =
+                bridge.opening(stream, place, config.project(&placement.project), "").await;
+            Command::Adopt { dir: Some(afresh.settings.dir), remarks }
+        }
+    };
+    bridge.hub.send(stream, None, command).await.ok().map(drop)
+}
+
+/// Clears up after the threads that moved away while this host was down.
+async fn end_strays(bridge: &Bridge, member: &Member) {
+    let data_dir = &bridge.config().data_dir;
+    for stream in Home::inhabited(data_dir) {
+        let head = bridge.patiently(|| bridge.journal.read(move |reader| reader.head(stream))).await;
+        let placement = head.ok().flatten().and_then(|head| head.summary.placement);
+        if placement.is_some_and(|placement| placement.host != member.name()) {
+            let home = Home::of(data_dir, stream);
+            home.sweep().await;
+            home.clear();
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Reaching the database, and setting it up.
+
+use threadkeeper_journal::{Error, Journal, Location};
+
+use crate::cluster::Cluster;
+use crate::conformance::{STREAM, block_on, said, say};
+use crate::server::{self, Database};
+use crate::support::*;
+
+fn open(database: &Database, url: &str) -> Result<Journal, Error> {
+    Location::postgres(&tempfile::tempdir().unwrap().path().join(&database.name), url, "a")?.open()
+}
+
+#[test]
+fn a_host_on_its_own_says_how_to_get_others() {
+    let rig = Rig::serving("");
+    assert!(rig.run_failing(&["hosts"]).contains("set `journal.url`"));
+    let thread = rig.thread("hello");
+    rig.ask(thread, "/move b", "only one host");
+    assert!(!rig.ask(thread, "/status", "Agent").content.contains("Host"));
+}
+
+#[test]
+fn a_bad_url_name_or_lease_is_explained_without_the_password() {
+    for (config, expected) in [
+        ("journal.url = 'postgres://me:open@sesame@localhost/tk'", "write @ as %40"),
+        ("journal.url = 'me:sesame@localhost'", "must start with postgres://"),
+        ("journal.url = 'postgres://me:sesame@localhost/${NOWHERE}'", "NOWHERE is not set"),
+        ("journal.url = 'postgres://me:sesame@localhost'\nhost.name = 'a b'", "set host.name"),
+        ("host.lease = '10ms'", "at least"),
+    ] {
+        let error = Rig::new(config).run_failing(&["serve"]);
+        assert!(error.contains(expected) && !error.contains("sesame"), "{error}");
+    }
+}
+
+needs_postgres! {
+    fn tls_checks_the_servers_certificate_and_its_name() {
+        let database = Database::create();
+        let url = |server, options: &str| format!("{}?sslmode=require{options}", database.url_at(server, server::port()));
+        let trusting = format!("&sslrootcert={}", server::file("ca.pem").display());
+        for (url, problem) in [(url("localhost", ""), "UnknownIssuer"), (url("127.0.0.1", &trusting), "not valid for name")] {
+            let error = open(&database, &url).err().unwrap().to_string();
+            assert!(error.contains(problem), "{error}");
+        }
+        let journal = open(&database, &url("localhost", &trusting)).unwrap();
+        block_on(journal.claim(STREAM)).unwrap();
+        let ours = "application_name = 'threadkeeper' AND datname = current_database()";
+        assert_eq!(database.sql(&format!("SELECT bool_and(ssl) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE {ours}")), "t");
+    }
+
+    fn a_unix_socket_works_and_a_killed_connection_is_replaced() {
+        let database = Database::create();
+        let socket = server::file("").display().to_string().replace('/', "%2F");
+        let journal = open(&database, &database.url_at(&socket, server::port())).unwrap();
+        let head = block_on(journal.claim(STREAM)).unwrap();
+        database.sql("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = current_database() AND client_port = -1");
+        wait_until("a new connection", || block_on(journal.append(say(&head, "again"))).ok());
+        assert_eq!(block_on(journal.read(said)).unwrap(), ["again"]);
+    }
+
+    fn hosts_that_start_together_migrate_once_and_none_touches_a_newer_schema() {
+        let database = Database::create();
+        std::thread::scope(|scope| {
+            (0..4).for_each(|_| drop(scope.spawn(|| open(&database, &database.url()).unwrap())));
+        });
+        assert_eq!(database.sql("SELECT array_agg(version) FROM threadkeeper.migrations"), "{1}");
+        database.sql("INSERT INTO threadkeeper.migrations VALUES (2)");
+        assert_eq!(open(&database, &database.url()).err(), Some(Error::NewerSchema(2)));
+        assert_eq!(database.location("a").reader().err(), Some(Error::NewerSchema(2)));
+    }
+
+    fn the_password_reaches_no_error_and_no_agent() {
+        let (mut cluster, thread) = Cluster::with_thread(&[""]);
+        cluster.ask(thread, "@sh env > env\n@say dumped", "dumped");
+        let environment = cluster.read("work/env");
+        assert!(environment.contains("TEST_ROOT") && !environment.contains(&server::setting("password")));
+
+        let wrong = cluster.database.url().replace("tester:", "tester:sesame");
+        cluster.hosts[0].rig.env.push(("TEST_JOURNAL".into(), wrong.into()));
+        let error = cluster.run_failing(&["sessions"]);
+        assert!(error.contains("password authentication failed") && !error.contains("sesame"), "{error}");
+    }
+}
