@@ -20,7 +20,7 @@ pub struct Intent {
 pub struct TurnIntent {
     pub id: TurnId,
     pub task: Task,
-    /// No earlier turn has reached this session of the agent.
+    /// No earlier turn has reached this session of the agent, or none since it was compacted.
     pub first: bool,
     /// To be in force before the task is sent. `None` leaves things as they are.
     pub model: Option<String>,

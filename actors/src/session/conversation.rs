@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use threadkeeper_journal::*;
 
-use super::{Change, Draft, Notice, Refusal, Ruling, SettingsChange};
+use super::{Change, Draft, Notice, Refusal, Ruling, SettingsChange, Turn};
 
 /// Beyond this many, the oldest can no longer be switched to. It is above any queue's length.
 const KEPT: usize = 1000;
@@ -21,6 +21,8 @@ pub struct Conversations {
     pub defaults: BTreeMap<String, (String, Option<String>)>,
     /// The conversation of the latest agent process, which turns belong to.
     serving: ConversationId,
+    /// Whether the latest turn is a compaction.
+    compacting: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,7 +37,7 @@ pub struct Conversation {
     pub usage: Usage,
     /// Some turn may have reached the agent's session, so losing that session is worth telling.
     pub(super) has_history: bool,
-    /// Some turn has certainly reached it.
+    /// Some turn has certainly reached it, and no compaction has since cut what that turn said.
     pub(super) is_primed: bool,
 }
 
@@ -52,7 +54,7 @@ impl Conversation {
 }
 
 impl Conversations {
-    pub(super) fn evolve(&mut self, event: &Event) {
+    pub(super) fn evolve(&mut self, event: &Event, turn: Option<&Turn>) {
         match event {
             Event::ConversationOpened { conversation, name, settings } => {
                 let opened = Conversation {
@@ -98,10 +100,12 @@ impl Conversations {
             }),
             Event::AgentStarted { conversation, .. } => self.serving = *conversation,
             Event::TurnStarted { .. } => {
+                self.compacting = turn.is_some_and(|turn| turn.entry.work == Work::Compact {});
                 self.update(self.serving, |c| (c.turns, c.has_history) = (c.turns + 1, true))
             }
             Event::TurnFinished { outcome: Outcome::Completed {}, usage, .. } => {
-                self.update(self.serving, |c| (c.usage, c.is_primed) = (usage.clone(), true));
+                let is_primed = !self.compacting;
+                self.update(self.serving, |c| (c.usage, c.is_primed) = (usage.clone(), is_primed));
             }
             _ => {}
         }

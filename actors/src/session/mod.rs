@@ -92,7 +92,7 @@ impl Session {
         }
         // A turn is made from its entry and its conversation, so it comes before they change.
         self.turns.evolve(at, event, &self.queue, &self.conversations);
-        self.conversations.evolve(event);
+        self.conversations.evolve(event, self.turns.open.as_ref());
         self.queue.evolve(event);
         self.process.evolve(at, event, self.turns.open.as_ref());
         self.questions.evolve(event, self.turns.open.as_ref());

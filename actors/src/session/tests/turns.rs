@@ -28,6 +28,21 @@ fn a_stop_ends_the_wait_for_capacity() {
 }
 
 #[test]
+fn the_system_prompt_is_due_again_after_a_compaction() {
+    let is_due = |story: &mut Story| story.intent().turn.unwrap().first;
+    let can = Capabilities { compact: true, ..Capabilities::default() };
+    let ready = Signal::Ready { handshake: Handshake { can, memo: String::new() } };
+    let mut story = given();
+    assert!(is_due(story.writes("the task").agent_signals(ready)));
+    assert!(!is_due(story.turn_completes().writes("more")));
+
+    let compact = Request::Compact(story.turn_completes().message("/compact"));
+    assert_eq!(story.when(compact).task(), Task::Compact);
+    assert!(is_due(story.turn_completes().writes("go on")));
+    assert!(!is_due(story.turn_completes().writes("and on")));
+}
+
+#[test]
 fn a_stop_holds_earlier_messages_and_spares_later_ones() {
     let mut story = given_a_running_turn();
     let before = story.writes("earlier").next_id();
