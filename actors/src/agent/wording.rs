@@ -47,6 +47,11 @@ impl Transcript {
     }
 }
 
+/// Agents take a leading slash for a command of their own, even after what JavaScript counts as white space.
+pub fn looks_like_a_command(text: &str) -> bool {
+    text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').starts_with('/')
+}
+
 /// One short line: the tool's name and its most telling argument.
 pub fn title(tool: &str, input: &Value) -> String {
     let subject = ["command", "pattern", "file_path", "path", "url", "query", "skill", "description"]

@@ -8,6 +8,7 @@ use threadkeeper_journal::{Outcome, SteerFate, TurnId, Usage};
 use super::agent::{Agent, Settings};
 use super::turn::{Stage, Turn};
 use crate::agent::rpc::{self, Response, append, describe, digest, split_key, text};
+use crate::agent::wording::looks_like_a_command;
 use crate::agent::{Image, Intent, Launch, Line, Signal, Task, TurnIntent, Writes, steer_key};
 
 const FLUSH: &str = "flush";
@@ -74,7 +75,7 @@ impl Session {
         match (turn.stage, response) {
             (Stage::Prompt | Stage::Compact, _) => {
                 turn.prompt_answered(self.agent.kind, response);
-                if turn.outcome == Some(Outcome::Stopped {}) && !turn.calls.is_empty() {
+                if turn.cancelled && !turn.calls.is_empty() {
                     turn.cleanup = self.agent.cleanup(launch, &self.settings);
                 }
             }
@@ -225,8 +226,6 @@ fn text_block(text: &str) -> Value {
     json!({ "type": "text", "text": text })
 }
 
-/// Agents take a leading slash for a command of their own, even after white space.
 fn user_block(text: &str) -> Value {
-    let start = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-    if start.starts_with('/') { text_block(&format!("Message: {text}")) } else { text_block(text) }
+    if looks_like_a_command(text) { text_block(&format!("Message: {text}")) } else { text_block(text) }
 }

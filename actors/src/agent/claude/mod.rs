@@ -21,7 +21,7 @@ pub(super) use self::process::environment;
 use self::requests::Requests;
 use super::course::{Course, Next, Sent};
 use super::rpc::{list, text};
-use super::wording::{GO_ON, Transcript};
+use super::wording::{GO_ON, Transcript, looks_like_a_command};
 use super::*;
 
 pub(super) const DRIVER: Driver = Driver {
@@ -149,7 +149,7 @@ impl Claude {
 
     /// A message that is not taken for a slash command.
     fn literal(&self, name: &str, text: String, images: Vec<Image>) -> Value {
-        let like_a_command = text.trim_start().starts_with('/');
+        let like_a_command = looks_like_a_command(&text);
         let images = images.into_iter().map(|Image { mime, base64 }| {
             json!({ "type": "image", "source": { "type": "base64", "media_type": mime, "data": base64 } })
         });

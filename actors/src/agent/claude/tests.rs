@@ -163,10 +163,12 @@ fn a_turn_answers_without_its_commentary() {
 #[test]
 fn only_our_own_slash_is_a_command() {
     let mut wire = ready(Permissions::default());
-    wire.prompt(1, " /clear");
-    assert_eq!(wire.sent()[0]["client_composed"], true);
+    for text in [" /clear", "\u{feff}/clear"] {
+        wire.prompt(1, text);
+        assert_eq!(wire.sent()[0]["client_composed"], true, "{text:?}");
+        wire.reattach();
+    }
 
-    wire.reattach();
     wire.prompt(2, "").task = Task::Compact;
     let compact = wire.sent().remove(0);
     assert_eq!((&compact["message"]["content"], compact.get("client_composed")), (&json!("/compact"), None));

@@ -79,7 +79,8 @@ impl Thread {
         if let Some(("steer", entry)) = split_key(key) {
             turn.steer_answered(entry, response, signals);
         } else if key == clean_key(turn.id) {
-            turn.needs_cleaning = false;
+            // If a command runs on, the turn never ends, and Codex is ended like any agent that does not stop.
+            turn.needs_cleaning = response.is_err() && !turn.calls.is_empty();
         } else if split_key(key) == Some((turn.stage.name(), turn.id)) {
             turn.answered = true;
             match response {

@@ -129,12 +129,11 @@ impl Turn {
     }
 
     fn completed(&mut self, turn: &Value) {
+        // Commands can also outlive a turn that ended before the interrupt reached it.
+        self.needs_cleaning = self.interrupted;
         self.outcome = Some(match text(&turn["status"]) {
             "completed" => Outcome::Completed {},
-            "interrupted" if self.interrupted => {
-                self.needs_cleaning = true;
-                Outcome::Stopped {}
-            }
+            "interrupted" if self.interrupted => Outcome::Stopped {},
             "interrupted" => Outcome::Incomplete { reason: "Codex interrupted the turn".into() },
             _ => self.failure(&turn["error"], true),
         });

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 pub use self::session::adopt as adopt_pi_session;
 use self::{one_shot::OneShot, rpc_mode::RpcMode};
+use super::wording::looks_like_a_command;
 use super::{Driver, Enforcement};
 
 pub(super) const RPC: Driver = Driver {
@@ -38,11 +39,7 @@ pub(super) const ONE_SHOT: Driver = Driver {
 
 /// Text that Pi does not take for a command, skill or template. It trims ordinary spaces in JSON mode.
 fn literal(text: String) -> String {
-    if text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').starts_with('/') {
-        format!("\u{200b}{text}")
-    } else {
-        text
-    }
+    if looks_like_a_command(&text) { format!("\u{200b}{text}") } else { text }
 }
 
 /// A command without arguments.

@@ -75,6 +75,16 @@ fn stopping_codex_in_a_command_closes_and_restores_the_session() {
 }
 
 #[test]
+fn a_stop_that_crosses_the_end_of_codexs_turn_still_ends_its_commands() {
+    let mut wire = running("codex-acp");
+    wire.hear(runs("sleep 9"));
+    wire.current_turn().cancel = true;
+    wire.sent();
+    assert_eq!(wire.hear(stops("end_turn")), []);
+    assert_eq!(wire.sent()[0]["method"], "session/close");
+}
+
+#[test]
 fn an_error_that_codex_dresses_as_an_answer_is_an_error() {
     for (text, outcome) in [
         (r#"{"error":{"message":"bad"}}"#, Outcome::Failed { error: "bad".into() }),

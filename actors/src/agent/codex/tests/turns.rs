@@ -68,6 +68,37 @@ fn a_stop_waits_for_the_turn_to_start_and_for_its_commands_to_end() {
     assert_eq!(ending(signals).0, Outcome::Stopped {});
 }
 
+/// A turn with a command still running, whose interrupt has been written.
+fn stopped_in_a_command() -> Wire {
+    let mut wire = running();
+    wire.hear(item("started", json!({ "type": "commandExecution", "id": "C", "command": "sleep 9" })));
+    wire.current_turn().cancel = true;
+    wire.sent();
+    wire
+}
+
+#[test]
+fn a_stop_that_crosses_the_end_of_the_turn_still_ends_its_commands() {
+    let mut wire = stopped_in_a_command();
+    assert_eq!(wire.hear(completed("completed", Value::Null)), []);
+    let (_, signals) = wire.exchange("thread/backgroundTerminals/clean", Ok(json!({})));
+    assert_eq!(ending(signals).0, Outcome::Completed {});
+}
+
+#[test]
+fn a_stop_is_not_confirmed_while_a_command_could_not_be_ended() {
+    let refusal = || Err(json!({ "message": "unknown method" }));
+    let mut wire = stopped_in_a_command();
+    wire.hear(completed("interrupted", Value::Null));
+    assert_eq!(wire.exchange("thread/backgroundTerminals/clean", refusal()).1, []);
+
+    let mut wire = running();
+    wire.current_turn().cancel = true;
+    wire.sent();
+    wire.hear(completed("interrupted", Value::Null));
+    assert_eq!(ending(wire.exchange("thread/backgroundTerminals/clean", refusal()).1).0, Outcome::Stopped {});
+}
+
 #[test]
 fn a_turn_stopped_before_its_prompt_is_never_sent() {
     let mut wire = ready();
