@@ -17,7 +17,7 @@ turn-login = ❌ { $agent } is not logged in. Log in on the machine that runs th
     { $error }
 turn-incomplete = ⚠️ The agent stopped early: { $reason }
 stopped = ⏹️ Stopped. The conversation is kept.
-stopped-before-start = ⏹️ Stopped before the agent began. The conversation is kept.
+stopped-before-start = ⏹️ Stopped while waiting for the agent. The conversation is kept.
 stopped-time-limit = ⏹️ Stopped: the turn ran past its time limit (`limits.max_turn_time`). The conversation is kept.
 stopped-silence = ⏹️ Stopped: the agent was silent for too long (`limits.silence_timeout`). The conversation is kept.
 at-capacity = ⏳ The model is at capacity. I will keep retrying, up to 30 seconds apart, until it takes the turn. `/stop` gives up.

@@ -14,7 +14,7 @@ turn-login = ❌ { $agent } 尚未登录。请在运行桥接服务的机器上�
     { $error }
 turn-incomplete = ⚠️ 智能体提前结束了：{ $reason }
 stopped = ⏹️ 已停止。对话已保留。
-stopped-before-start = ⏹️ 已在智能体开始之前停止。对话已保留。
+stopped-before-start = ⏹️ 已在等待智能体时停止。对话已保留。
 stopped-time-limit = ⏹️ 已停止：本轮超过了时限（`limits.max_turn_time`）。对话已保留。
 stopped-silence = ⏹️ 已停止：智能体长时间没有输出（`limits.silence_timeout`）。对话已保留。
 at-capacity = ⏳ 模型当前满载。我会持续重试，间隔最长 30 秒，直到它接下这一轮。可用 `/stop` 放弃。
