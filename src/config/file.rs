@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use threadkeeper_journal::{Approvals, Verbosity};
 
-use super::values::{Count, Ids, Limit, Listen, Span, Template, Text, Words};
+use super::values::{Count, Ids, Limit, Listen, Retention, Span, Template, Text, Words};
 use crate::voice::Language;
 
 macro_rules! tables {
@@ -51,7 +51,7 @@ tables! {
 
     pub struct Journal {
         pub url: Option<Template>,
-        pub retention: Option<Limit>,
+        pub retention: Option<Retention>,
     }
 
     pub struct Host {

@@ -112,7 +112,7 @@ impl Config {
             },
             speech: file.speech,
             monitoring: file.monitoring.listen.map(|listen| listen.0),
-            retention: Limit::or(file.journal.retention, None),
+            retention: Limit::or(file.journal.retention.map(|it| it.0), None),
             live_agents: Count::or(limits.live_agents, 16),
             attachment_bytes: (Count::or(limits.attachment_mib, 25) as u64).saturating_mul(1 << 20),
             messages_per_minute: Count::or(limits.messages_per_minute, 600),

@@ -197,6 +197,22 @@ impl TryFrom<Value> for Limit {
     }
 }
 
+/// A [`Limit`] past which things are lost for good, so `"6m"` must not pass for six months.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Retention(pub Limit);
+
+impl TryFrom<Value> for Retention {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        match value.as_str().and_then(|text| text.trim().strip_suffix('m')?.trim().parse::<f64>().ok()) {
+            Some(n) => Err(format!(r#"`m` means minutes: write "{n}months", or "{n}min" if you mean that"#)),
+            None => Limit::try_from(value).map(Self),
+        }
+    }
+}
+
 /// Where to listen: a port on loopback, or an address with its port.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "Value")]
