@@ -18,7 +18,7 @@ pub enum Error {
     Fenced,
     #[error("that input was already handled")]
     Duplicate,
-    #[error("record {seq} of thread {stream} {damage}")]
+    #[error("{} of thread {stream} {damage}", part(.seq, .damage))]
     Unreadable { stream: StreamId, seq: Seq, damage: Damage },
     #[error("the journal is not empty, so nothing was changed")]
     NotEmpty,
@@ -52,6 +52,10 @@ pub enum Error {
     /// Nothing was acknowledged, but a failed commit may be on disk all the same: reload to find out.
     #[error("the journal's storage failed: {0}")]
     Storage(String),
+}
+
+fn part(seq: &Seq, damage: &Damage) -> String {
+    if *damage == Damage::Head { "the head".into() } else { format!("record {seq}") }
 }
 
 /// Takes a caller's own error through `work`, which knows only ours, by standing one in for it.

@@ -26,9 +26,12 @@ impl Reader {
 
     /// Every stream that has events, by id.
     pub fn heads(&self) -> Result<Vec<(StreamId, Head)>, Error> {
-        let mut heads = self.0.heads()?;
-        heads.retain(|(_, head)| head.last > Seq(0));
-        Ok(heads)
+        Ok(self.0.heads()?.into_iter().flatten().filter(|(_, head)| head.last > Seq(0)).collect())
+    }
+
+    /// Fails if [`heads`](Self::heads) leaves out a stream because its head cannot be read.
+    pub fn check_heads(&self) -> Result<(), Error> {
+        self.0.heads()?.into_iter().try_for_each(|head| head.map(drop))
     }
 
     /// The records that follow `after`, in order. Ends after the first one that cannot be read.

@@ -59,6 +59,12 @@ pub enum Damage {
     Misplaced,
     #[error("was written by a newer version of Threadkeeper ({0})")]
     Newer(String),
+    /// It is the stream's head, and no record, that is at fault.
+    #[error(
+        "is damaged, or of a newer version\n\
+         help: `threadkeeper journal restore` goes back to a backup, and `journal forget` removes the thread"
+    )]
+    Head,
 }
 
 impl Record {

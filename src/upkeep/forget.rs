@@ -27,6 +27,7 @@ const AGENT_PATIENCE: Duration = Duration::from_secs(60);
 /// How long a stored file may wait for the commit that refers to it.
 const FILE_IN_FLIGHT: Duration = Duration::from_mins(10);
 const LONGEST_BETWEEN_SWEEPS: Duration = Duration::from_hours(1);
+const FILES_LEFT: &str = "the events are gone but not all files; `threadkeeper journal compact` tries again";
 
 /// What `journal forget` asks of a running bridge.
 #[derive(Debug, Serialize, Deserialize)]
@@ -160,7 +161,8 @@ async fn erase(
         return Ok(erased);
     }
     // Files are stored by content, so another thread may have the same one, or be about to.
-    let (kept, files) = (journal.read(References::of_journal).await?, Files::new(data_dir));
+    let kept = journal.read(References::of_journal).await.context(FILES_LEFT)?;
+    let files = Files::new(data_dir);
     for (file, last_used) in theirs.files.values().filter(|(file, _)| !kept.files.contains_key(&file.hash)) {
         let path = files.path(file);
         let stored = path
@@ -180,7 +182,6 @@ async fn erase(
 fn unless_gone(removal: io::Result<()>) -> anyhow::Result<()> {
     match removal {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        removal => removal
-            .context("the events are gone but not all files; `threadkeeper journal compact` tries again"),
+        removal => removal.context(FILES_LEFT),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 use threadkeeper_journal::{Head, State, StreamId, Timestamp};
@@ -28,7 +29,8 @@ pub struct Sessions {
 
 impl Sessions {
     pub fn show(self, config: &Config, screen: &mut Screen) -> anyhow::Result<()> {
-        let mut threads = super::open(config)?.heads()?;
+        let reader = super::open(config)?;
+        let mut threads = reader.heads()?;
         threads.retain(|(_, head)| self.state.is_empty() || self.state.contains(&words(&head.summary.state)));
         threads.sort_by_key(|(_, head)| Reverse(head.updated));
         if self.json {
@@ -46,7 +48,7 @@ impl Sessions {
         } else {
             table(&threads, screen)?;
         }
-        Ok(())
+        reader.check_heads().context("not every thread is listed")
     }
 }
 

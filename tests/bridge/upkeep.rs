@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
@@ -89,6 +89,54 @@ fn verify_names_each_damaged_record_and_file_and_forgetting_is_the_way_out() {
     stop(&mut rig);
     rig.run(&["journal", "compact"]);
     assert!(rig.run(&["journal", "verify"]).contains("2 threads"));
+}
+
+#[test]
+fn a_damaged_head_hides_neither_the_other_threads_nor_its_own_events() {
+    let mut rig = Rig::serving("");
+    let [damaged, healthy] = ["first", "second"].map(|text| rig.thread(text));
+    attach(&rig, damaged, "an-attachment");
+    stop(&mut rig);
+    let (id, events) = (damaged.to_string(), rig.events(damaged));
+    let (file, head) = (rig.path("data/journal.redb"), b"first\xa5state\xa4idle");
+    let mut bytes = fs::read(&file).unwrap();
+    while let Some(at) = bytes.windows(head.len()).position(|window| window == head) {
+        bytes[at + head.len() - 1] ^= 1;
+    }
+    fs::write(file, bytes).unwrap();
+
+    let listed = rig.command(&["sessions"]).output().unwrap().stdout;
+    assert!(String::from_utf8(listed).unwrap().contains(&format!("{healthy}  second")));
+    for args in
+        [&["sessions"][..], &["journal", "verify"], &["journal", "backup", "b"], &["journal", "compact"]]
+    {
+        let (code, error) = failure(&rig, args);
+        assert!(code == 4 && error.contains(&format!("the head of thread {id} is damaged")), "{error}");
+    }
+    assert_eq!(rig.events(damaged), events);
+
+    rig.start();
+    rig.run(&["status"]);
+    rig.ask(healthy, "still here", "echo: still here");
+    rig.ask(damaged, "hello?", "quarantined");
+    rig.run(&["journal", "forget", &id]);
+    assert_eq!((threads(&rig), holding(&rig.path("data/files"), "an-attachment")), (vec![healthy], vec![]));
+}
+
+#[test]
+fn compacting_removes_the_half_written_journal_of_a_killed_import() {
+    let mut rig = Rig::serving("");
+    rig.thread("hello");
+    stop(&mut rig);
+    let entries = || rig.path("data").read_dir().unwrap().count();
+    let before = entries();
+    let mut import = rig.command(&["journal", "import", "--replace"]).stdin(Stdio::piped()).spawn().unwrap();
+    wait_until("the import to begin", || (entries() > before).then_some(()));
+    import.kill().unwrap();
+    import.wait().unwrap();
+
+    rig.run(&["journal", "compact"]);
+    assert_eq!(entries(), before);
 }
 
 #[test]
@@ -338,7 +386,9 @@ fn retention_forgets_only_the_threads_that_have_nothing_left_to_do() {
     attach(&rig, quiet, "an-attachment");
     stop(&mut rig);
 
-    rig.configure("journal.retention = '1000d'");
+    rig.configure("journal.retention = '6m'");
+    assert!(failure(&rig, &["sessions"]).1.contains(r#"write "6months""#));
+    rig.configure("journal.retention = '6months'");
     rig.start();
     let busy = rig.discord.mention(CHANNEL, "@wait go");
     rig.wait_events(busy, "ToolStarted", 1);

@@ -36,12 +36,14 @@ pub enum Stored {
 }
 
 pub(crate) type Rows<'a> = &'a mut dyn Iterator<Item = Result<Stored, Error>>;
+/// One that cannot be read is an error in its own place.
+pub(crate) type Heads = Vec<Result<(StreamId, Head), Error>>;
 pub(crate) type Page = Vec<Result<Record, Error>>;
 
 /// The reading half. Every call blocks, and sees one moment. [`Reader`](crate::Reader) says what each returns.
 pub(crate) trait Source: Send + Sync {
     fn head(&self, stream: StreamId) -> Result<Option<Head>, Error>;
-    fn heads(&self) -> Result<Vec<(StreamId, Head)>, Error>;
+    fn heads(&self) -> Result<Heads, Error>;
     fn page(&self, stream: StreamId, from: Seq) -> Result<Page, Error>;
     fn wakes(&self, now: Timestamp) -> Result<(Vec<StreamId>, Option<Timestamp>), Error>;
     fn receipt(&self, cause: &Cause) -> Result<Option<(StreamId, Seq)>, Error>;
@@ -85,9 +87,5 @@ fn encode_head(head: &Head) -> Vec<u8> {
 }
 
 fn decode_head(stream: StreamId, bytes: &[u8]) -> Result<Head, Error> {
-    rmp_serde::from_slice(bytes).map_err(|_| Error::Unreadable {
-        stream,
-        seq: Seq(0),
-        damage: Damage::Checksum,
-    })
+    rmp_serde::from_slice(bytes).map_err(|_| Error::Unreadable { stream, seq: Seq(0), damage: Damage::Head })
 }

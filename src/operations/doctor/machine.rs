@@ -48,7 +48,10 @@ pub(super) fn files(config: &Config, report: &mut Report) {
     report.step("disk", free_space(data_dir), |free| {
         format!("{} free for {}", HumanBytes(*free), data_dir.display())
     });
-    let threads = match config.journal().map(|journal| journal.reader()?.heads()) {
+    let threads = match config.journal().map(|journal| {
+        let reader = journal.reader()?;
+        reader.check_heads().and_then(|()| reader.heads())
+    }) {
         Ok(Err(Error::Missing(_))) => return,
         heads => heads.and_then(|heads| Ok(heads?.len())),
     };

@@ -5,7 +5,7 @@ mod read;
 mod upkeep;
 mod write;
 
-use std::fs::{File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ use redb::{
 };
 
 pub(crate) use self::upkeep::{check, compact, load};
-use super::decode_head;
+use super::{Heads, decode_head};
 use crate::{Error, Head, StreamId};
 
 /// (stream, seq) → an encoded record.
@@ -30,6 +30,7 @@ const RECEIPTS: TableDefinition<&[u8], (u64, u64)> = TableDefinition::new("recei
 /// name → a number that belongs to no thread, such as a channel's cursor.
 const NOTES: TableDefinition<&[u8], u64> = TableDefinition::new("notes");
 
+const UNFINISHED: &str = "journal.redb.new";
 const CACHE_BYTES: usize = 8 << 20;
 /// A reader that repairs the file after a crash holds the writer's lock for a moment.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
@@ -79,7 +80,10 @@ fn create(
     data_dir: &Path,
     fill: impl FnOnce(&mut write::Open<'_>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let (path, fresh) = (path(data_dir), tempfile::NamedTempFile::new_in(data_dir)?);
+    // A copy that a killed process left would outlast whatever is forgotten later. We hold the lock.
+    let _ = fs::remove_file(data_dir.join(UNFINISHED));
+    let fresh = tempfile::Builder::new().prefix(UNFINISHED).rand_bytes(0).tempfile_in(data_dir)?;
+    let path = path(data_dir);
     let mut db = builder().create(fresh.path())?;
     write::write(&db, fill)?;
     if path.exists() {
@@ -106,12 +110,12 @@ fn head_in(heads: &impl ReadableTable<u64, &'static [u8]>, stream: StreamId) -> 
     heads.get(stream.0)?.map(|bytes| decode_head(stream, bytes.value())).transpose()
 }
 
-fn heads_in(transaction: &ReadTransaction) -> Result<Vec<(StreamId, Head)>, Error> {
+fn heads_in(transaction: &ReadTransaction) -> Result<Heads, Error> {
     let mut heads = Vec::new();
     for row in transaction.open_table(HEADS)?.iter()? {
         let (stream, bytes) = row?;
         let stream = StreamId(stream.value());
-        heads.push((stream, decode_head(stream, bytes.value())?));
+        heads.push(decode_head(stream, bytes.value()).map(|head| (stream, head)));
     }
     Ok(heads)
 }

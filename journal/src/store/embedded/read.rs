@@ -3,7 +3,7 @@
 use redb::{ReadableDatabase, ReadableTable};
 
 use super::{EVENTS, Embedded, HEADS, NOTES, RECEIPTS, WAKES, head_in, heads_in};
-use crate::store::{Page, Source, page};
+use crate::store::{Heads, Page, Source, page};
 use crate::{Cause, Error, Head, Record, Seq, Stored, StreamId, Timestamp};
 
 impl<D: ReadableDatabase + Send + Sync> Source for Embedded<D> {
@@ -11,16 +11,22 @@ impl<D: ReadableDatabase + Send + Sync> Source for Embedded<D> {
         head_in(&self.0.begin_read()?.open_table(HEADS)?, stream)
     }
 
-    fn heads(&self) -> Result<Vec<(StreamId, Head)>, Error> {
+    fn heads(&self) -> Result<Heads, Error> {
         heads_in(&self.0.begin_read()?)
     }
 
     fn page(&self, stream: StreamId, from: Seq) -> Result<Page, Error> {
         let transaction = self.0.begin_read()?;
-        let last = head_in(&transaction.open_table(HEADS)?, stream)?.unwrap_or_default().last;
         let events = transaction.open_table(EVENTS)?;
-        let rows = events.range((stream.0, from.0)..=(stream.0, u64::MAX))?;
-        page(stream, (from, last), rows.map(|row| Ok(Record::decode(row?.1.value()))))
+        let rows = || events.range((stream.0, from.0)..=(stream.0, u64::MAX));
+        let last = match head_in(&transaction.open_table(HEADS)?, stream) {
+            // Nobody can claim the stream, but its records can still be read.
+            Err(Error::Unreadable { .. }) => {
+                Seq(rows()?.next_back().transpose()?.map_or(0, |(key, _)| key.value().1))
+            }
+            head => head?.unwrap_or_default().last,
+        };
+        page(stream, (from, last), rows()?.map(|row| Ok(Record::decode(row?.1.value()))))
     }
 
     fn wakes(&self, now: Timestamp) -> Result<(Vec<StreamId>, Option<Timestamp>), Error> {
@@ -57,7 +63,8 @@ impl<D: ReadableDatabase + Send + Sync> Source for Embedded<D> {
 
     fn dump(&self, take: &mut dyn FnMut(Stored) -> Result<(), Error>) -> Result<(), Error> {
         let transaction = self.0.begin_read()?;
-        for (stream, head) in heads_in(&transaction)? {
+        for head in heads_in(&transaction)? {
+            let (stream, head) = head?;
             take(Stored::Head { stream, head })?;
         }
         for row in transaction.open_table(EVENTS)?.iter()? {

@@ -17,6 +17,7 @@ pub(crate) fn check(data_dir: &Path) -> Result<Vec<String>, Error> {
     let transaction = db.0.begin_read()?;
     let wanted: BTreeSet<_> = heads_in(&transaction)?
         .into_iter()
+        .flatten()
         .filter_map(|(stream, head)| Some((head.summary.wake?.0, stream.0)))
         .collect();
     let wakes = transaction.open_table(WAKES)?;

@@ -6,7 +6,7 @@ use tokio_postgres::types::Type;
 use super::hosts::{self, HOME};
 use super::line::Connection;
 use super::{INT, Postgres, Role, head_of, number, text, time};
-use crate::store::{PAGE, Page, Source, page};
+use crate::store::{Heads, PAGE, Page, Source, page};
 use crate::{Cause, Error, Head, Record, Roster, Seq, Stored, StreamId, Timestamp};
 
 impl Source for Postgres {
@@ -16,8 +16,8 @@ impl Source for Postgres {
         rows.first().map(|row| Ok(head_of(row)?.1)).transpose()
     }
 
-    fn heads(&self) -> Result<Vec<(StreamId, Head)>, Error> {
-        self.query("SELECT stream, head FROM heads ORDER BY stream", &[])?.iter().map(head_of).collect()
+    fn heads(&self) -> Result<Heads, Error> {
+        Ok(self.query("SELECT stream, head FROM heads ORDER BY stream", &[])?.iter().map(head_of).collect())
     }
 
     fn page(&self, stream: StreamId, from: Seq) -> Result<Page, Error> {
