@@ -15,7 +15,6 @@ reminder-paused = ⏸️ Paused { $reminder }: { $why }
     -# Or type `/reminders resume { $id }`.
 reminder-removed = Removed { $reminder }.
 reminder-removed-running = Removed { $reminder }. The agent already has its current run, which cannot be taken back; `/stop` ends it.
-reminder-no-files = A reminder cannot keep files, so none was added. Send them as a message first, then refer to them.
 reminders-none = This thread has no reminders. Try `/remind in 20m TEXT` or `/monitor every 10m TEXT`.
 reminders-more = …and { $count } more.
 reminders-hint = -# Or type `/reminders pause N`, `/reminders resume N` or `/reminders remove N`.

@@ -190,6 +190,7 @@ reload-failed = ❌ The old config stays in force.
 ## Refusals
 
 usage = Usage: { $synopsis }
+command-with-files = A command cannot keep files, so nothing was done. Send the command and the files as two messages.
 typo = There is no command { $word }. Did you mean `/{ $nearest }`? If that was for the agent, put a word before it.
 choices = Choices: { $choices }
 no-choices = There is nothing to choose from.

@@ -15,7 +15,6 @@ reminder-paused = ⏸️ 已暂停{ $reminder }：{ $why }
     -# 也可以输入 `/reminders resume { $id }`。
 reminder-removed = 已删除{ $reminder }。
 reminder-removed-running = 已删除{ $reminder }。本次执行已交给智能体，无法撤回；用 `/stop` 可以结束它。
-reminder-no-files = 提醒无法保存文件，所以没有添加。请先把文件作为消息发送，再在提醒中提到它们。
 reminders-none = 此子区没有提醒。可以试试 `/remind in 20m TEXT` 或 `/monitor every 10m TEXT`。
 reminders-more = …另有 { $count } 个。
 reminders-hint = -# 也可以输入 `/reminders pause N`、`/reminders resume N` 或 `/reminders remove N`。

@@ -178,6 +178,7 @@ reload-failed = ❌ 仍沿用旧配置。
 ## Refusals
 
 usage = 用法：{ $synopsis }
+command-with-files = 命令无法附带文件，因此没有执行。请把命令和文件分成两条消息发送。
 typo = 没有 { $word } 这个命令。你是想用 `/{ $nearest }` 吗？如果这是发给智能体的，请在前面加一个词。
 choices = 可选：{ $choices }
 no-choices = 没有可选项。

@@ -57,6 +57,10 @@ type Planned = Result<Plan, String>;
 impl Call<'_> {
     pub async fn plan(&self) -> Planned {
         self.require_own_host()?;
+        // They would be lost without a word. But nothing may hold up a stop, and a steer has its own refusal.
+        if !self.message.input.attachments.is_empty() && !matches!(self.spec.name, "stop" | "steer") {
+            return Err(t!(self.voice, "command-with-files"));
+        }
         (self.spec.run)(self).await
     }
 

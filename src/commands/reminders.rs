@@ -44,8 +44,6 @@ fn add(call: &Call<'_>, monitor: bool) -> Planned {
     let (schedule, text) = schedule(call, monitor)?;
     if text.is_empty() {
         return Err(call.usage());
-    } else if !input.attachments.is_empty() {
-        return Err(t!(call.voice, "reminder-no-files"));
     }
     // As a reply, "look at this again" means nothing without the message that it replies to.
     let quoted = input.quote.iter().flat_map(|quote| quote.lines());

@@ -9,6 +9,7 @@ use threadkeeper_journal::{Schedule, Timestamp};
 use super::Refusal;
 
 pub const MIN_INTERVAL: Duration = Duration::from_secs(30);
+const MAX_PATTERN_BYTES: usize = 500;
 
 /// The first run after `now`. An interval keeps in step with `last`, and skips what it has missed.
 /// A clock that was set back never brings `last` round again.
@@ -31,6 +32,8 @@ pub(super) fn next(
             // A sixth field would be seconds, and get round the shortest interval.
             if pattern.split_whitespace().count() > 5 {
                 return Err(bad(&"more than five fields"));
+            } else if pattern.len() > MAX_PATTERN_BYTES {
+                return Err(bad(&format!("longer than {MAX_PATTERN_BYTES} bytes")));
             }
             let cron: Cron = pattern.parse().map_err(|error| bad(&error))?;
             let zone = TimeZone::get(zone).map_err(|_| Refusal::BadZone { zone: zone.clone() })?;

@@ -27,6 +27,8 @@ fn words_that_would_be_lost_are_refused_but_never_hold_up_a_stop() {
     let commands =
         ["/cancel and do this", "/compact the tests", "/continue carefully", "/unlock plan", "/steer"];
     assert_refused(&rig, thread, &commands.map(|command| (command, "Usage: `/")));
+    let with_file = rig.discord.draft(thread, "/new").attach("notes.txt", None, "notes").send();
+    rig.reply_after(thread, with_file, "cannot keep files");
     rig.ask(thread, "/stop please", "Stopped");
 }
 

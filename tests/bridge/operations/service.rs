@@ -54,6 +54,11 @@ fn the_unit_is_valid_and_spells_out_its_environment_without_a_secret() {
     assert_has(&rig.read(PRIVATE), &[&format!("DISCORD_TOKEN=\"{TOKEN}\""), r#"MY_KEY="a \"\$ecret\" key""#]);
     assert_eq!((mode(&rig, PRIVATE), rig.read("systemctl/calls")), (0o600, String::new()));
 
+    if Command::new("systemd-analyze").arg("--version").output().is_err() {
+        return eprintln!(
+            "systemd-analyze is not installed, so the unit was not verified; .ci/run installs it"
+        );
+    }
     // It reads the file, and asks no running manager.
     let mut verify = Command::new("systemd-analyze");
     verify.args(["--user", "verify"]).arg(rig.path(UNIT)).env_clear().envs(rig.env.iter().cloned());

@@ -48,6 +48,9 @@ fn a_reminder_must_make_sense_and_fit() {
         .when(cron("* * * * * *", "UTC"))
         .then_refused(Refusal::BadCron { error: "more than five fields".into() });
     story
+        .when(cron(&format!("{}0 * * * *", "1,".repeat(250)), "UTC"))
+        .then_refused(Refusal::BadCron { error: "longer than 500 bytes".into() });
+    story
         .when(every_minute(true))
         .when(every_minute(true))
         .then_refused(Refusal::SameMonitor { reminder: FIRST });
