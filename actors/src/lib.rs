@@ -4,6 +4,8 @@
 //! the binary supplies those as a [`Chat`] and a [`Setup`]. Its API serves that binary and is not stable.
 
 pub mod agent;
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
 pub mod keeper;
 mod link;
 pub mod platform;

@@ -9,7 +9,7 @@ mod conversations;
 mod hosts;
 mod model;
 mod modes;
-mod parse;
+pub mod parse;
 mod reminders;
 mod repository;
 mod status;

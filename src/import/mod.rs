@@ -2,7 +2,7 @@
 //!
 //! The source is only ever read. A second run finds the config and the threads there, and leaves them alone.
 
-mod plan;
+pub mod plan;
 mod source;
 mod thread;
 

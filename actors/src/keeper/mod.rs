@@ -6,6 +6,8 @@
 //! other way only a byte that says the log has grown.
 
 mod connection;
+#[cfg(any(test, feature = "fuzz"))]
+pub(crate) mod fuzz;
 mod home;
 mod lines;
 pub mod log;

@@ -1,0 +1,71 @@
+//! What must hold for any bytes at all. `fuzz/` feeds these checks to libFuzzer, and the tests
+//! below feed them mutations of the same seeds.
+
+mod protocol;
+
+pub use self::protocol::protocol;
+pub use crate::keeper::fuzz::keeper;
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::agent::Dialect;
+
+    const ROUNDS: u64 = 150;
+    const ODDITIES: [&str; 8] =
+        ["null", "\"\"", "[]", "{}", "-1", "1e999", "18446744073709551615", "\"é \\n\""];
+
+    fn seeds(target: &str) -> Vec<String> {
+        let dir = format!("{}/../fuzz/seeds/{target}", env!("CARGO_MANIFEST_DIR"));
+        std::fs::read_dir(dir)
+            .unwrap()
+            .map(|seed| std::fs::read_to_string(seed.unwrap().path()).unwrap())
+            .collect()
+    }
+
+    /// Drops, repeats and swaps lines, and puts odd values in place of strings.
+    fn mutate(seed: &str, rng: &mut Rng) -> String {
+        let mut lines: Vec<_> = seed.lines().map(str::to_owned).collect();
+        for _ in 0..rng.u8(1..5) {
+            let (here, there) = (rng.usize(..lines.len()), rng.usize(..lines.len()));
+            let values: Vec<_> = lines[here].match_indices(":\"").map(|(at, _)| at + 1).collect();
+            match (rng.u8(..5), rng.choice(values)) {
+                (0, _) => lines[here].clear(),
+                (1, _) => lines.insert(there, lines[here].clone()),
+                (2, _) | (_, None) => lines.swap(here, there),
+                (_, Some(start)) => {
+                    let end = lines[here][start + 1..].find('"').map_or(start, |length| start + length + 2);
+                    lines[here].replace_range(start..end, ODDITIES[rng.usize(..ODDITIES.len())]);
+                }
+            }
+        }
+        lines.join("\n") + "\n"
+    }
+
+    fn mutants(seed: &str) -> impl Iterator<Item = String> {
+        (0..ROUNDS).map(|round| mutate(seed, &mut Rng::with_seed(round)))
+    }
+
+    #[test]
+    fn protocols_withstand_mangled_conversations() {
+        use Dialect::*;
+        for (target, dialect) in
+            [("acp", Acp), ("codex", Codex), ("claude", Claude), ("pi", Pi), ("pi", PiOneShot)]
+        {
+            let seeds = seeds(target);
+            let turns: usize = seeds.iter().map(|seed| protocol(dialect, seed.as_bytes())).sum();
+            assert!(turns > 0, "the seeds no longer take {dialect:?} through a turn");
+            seeds
+                .iter()
+                .flat_map(|seed| mutants(seed))
+                .for_each(|script| _ = protocol(dialect, script.as_bytes()));
+        }
+    }
+
+    #[test]
+    fn the_keeper_withstands_mangled_frames() {
+        seeds("keeper").iter().flat_map(|seed| mutants(seed)).for_each(|bytes| keeper(bytes.as_bytes()));
+    }
+}

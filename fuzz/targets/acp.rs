@@ -1,0 +1,5 @@
+#![no_main]
+
+use threadkeeper_actors::{agent::Dialect, fuzz::protocol};
+
+libfuzzer_sys::fuzz_target!(|script: &[u8]| _ = protocol(Dialect::Acp, script));

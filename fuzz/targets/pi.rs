@@ -1,0 +1,8 @@
+#![no_main]
+
+use threadkeeper_actors::{agent::Dialect, fuzz::protocol};
+
+libfuzzer_sys::fuzz_target!(|script: &[u8]| {
+    protocol(Dialect::Pi, script);
+    protocol(Dialect::PiOneShot, script);
+});

@@ -1,0 +1,105 @@
+//! What must hold for any text at all. `fuzz/` feeds these checks to libFuzzer, and the tests below
+//! feed them random text from a fixed seed.
+
+use jiff::tz::TimeZone;
+use threadkeeper_journal::Timestamp;
+
+use crate::commands::parse::{Parsed, arguments, first_word, parse};
+use crate::commands::when::When;
+use crate::import::plan;
+use crate::markdown;
+use crate::voice::Control;
+
+pub fn commands(text: &str) {
+    let Parsed::Command(_, args) = parse(text) else { return };
+    assert!(text.trim().ends_with(args), "arguments are passed on as they were typed");
+    assert!(arguments(args).len() <= args.len());
+
+    let (word, schedule) = first_word(args);
+    let home = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").expect("a valid rule");
+    let now = Timestamp(1_800_000_000_000);
+    if let Some(Ok((_, prompt))) = When::named(word).map(|when| when.read(schedule, now, &home)) {
+        assert!(schedule.ends_with(prompt), "a reminder's prompt is what follows its schedule");
+    }
+}
+
+pub fn custom_ids(id: &str) {
+    if let Some(control) = Control::parse(id) {
+        assert_eq!(control.to_string(), id, "each control has one spelling");
+        assert!(id.len() <= 100, "Discord takes no longer one");
+    }
+}
+
+pub fn markdown(text: &str) {
+    let letters = |text: &str| text.chars().filter(char::is_ascii_alphabetic).collect::<Vec<_>>();
+    let narrowed = markdown::narrow_tables(text);
+    for limit in [2 + text.len() % 100, 2000] {
+        let chunks = markdown::split(&narrowed, limit);
+        assert!(chunks.iter().all(|chunk| (1..=limit).contains(&chunk.encode_utf16().count())), "{chunks:?}");
+        // A reopened fence repeats its language, so there may be more than there was.
+        let mut kept = letters(&chunks.concat()).into_iter();
+        assert!(letters(&narrowed).into_iter().all(|letter| kept.any(|it| it == letter)), "{chunks:?}");
+    }
+    let (plain, code) = (markdown::plain(text, 80), markdown::inline_code(text, 80));
+    assert!([&plain, &code].iter().all(|line| line.chars().count() <= 80 && !line.contains('\n')));
+    assert!(!plain.contains("@everyone") && !plain.contains("<@1"));
+    assert_eq!(markdown::code_block(text, text).matches("```").count(), 2);
+}
+
+/// The config, the sessions and the cron jobs, with a line of `===` between them. True if they were taken.
+pub fn import(installation: &str) -> bool {
+    let mut parts = installation.split("\n===\n").map(|part| part.as_bytes().to_vec());
+    let config = parts.next().unwrap_or_default();
+    let files = ["sessions/shop.json", "crons/jobs.json"].map(str::to_owned).into_iter().zip(parts).collect();
+    let options = plan::Options { project: None, resolve: &str::to_owned };
+    let Ok(plan) = plan::plan(&config, &files, &options) else { return false };
+
+    let written: toml::Table = plan.config.to_string().parse().expect("the new config is TOML");
+    let users = written.get("discord").and_then(|discord| discord.get("allow_users")?.as_array());
+    assert!(
+        users.into_iter().flatten().all(|user| !user.to_string().contains('*')),
+        "an open list was carried over"
+    );
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const INSTALLATION: &str = include_str!("../fuzz/seeds/import/installation");
+
+    #[test]
+    fn the_seed_for_the_import_is_a_valid_installation() {
+        assert!(import(INSTALLATION));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_command(text in "/(remind|MODEL|stpo) (in |at |every |cron )?([0-9]{1,20}|[hmsd :.\"“'*é\u{3000}]|pm|UTC){0,9}") {
+            commands(&text);
+        }
+
+        #[test]
+        fn any_custom_id(id in "tk:(ask|pause|held|reminder)(:[qo+]?[0-9]{0,21}|:retry|:resume){0,4}") {
+            custom_ids(&id);
+        }
+
+        #[test]
+        fn any_markdown(text in "([-a |:>*`~\\[\\]()\\\\\n\r\u{301}漢👍]|\n```|\n\\|-\\|-\\|\n|@everyone){0,80}") {
+            markdown(&text);
+        }
+
+        #[test]
+        fn any_installation(at in 0..INSTALLATION.len(), length in 0..12usize, patch in "[\"*0-9a\\[\\]{}.,=\n]{0,3}") {
+            let mut mangled = INSTALLATION.to_owned();
+            mangled.replace_range(at..(at + length).min(INSTALLATION.len()), &patch);
+            import(&mangled);
+        }
+    }
+}
