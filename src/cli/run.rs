@@ -21,6 +21,8 @@ use crate::service::notify;
 use crate::terminal::Terminal;
 use crate::{discord, hosts, upkeep};
 
+const STOP_PATIENCE: Duration = Duration::from_mins(1);
+
 pub fn check(config: &Config) -> anyhow::Result<()> {
     config.discord.token()?;
     config.require_agents()?;
@@ -142,15 +144,9 @@ async fn end_keepers(data_dir: &std::path::Path) {
 }
 
 pub async fn stop(config: Config) -> anyhow::Result<()> {
-    if let Some(reply) = control::ask(&config.data_dir, &control::Request::Stop {}).await? {
-        let pid = reply
-            .map_err(|error| anyhow!(error))?
-            .as_i64()
-            .and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
-        while pid.is_some_and(platform::is_alive) {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-    }
+    tokio::time::timeout(STOP_PATIENCE, stop_bridge(&config)).await.map_err(|_| {
+        anyhow!("the bridge has not ended within {STOP_PATIENCE:?}\nhelp: kill it, and run `threadkeeper stop` again to end its agents")
+    })??;
     if !Home::inhabited(&config.data_dir).is_empty() {
         // Holding the journal keeps a new bridge from attaching to a keeper that is being ended.
         let _journal = config.journal()?.open().map_err(|error| match error {
@@ -160,5 +156,17 @@ pub async fn stop(config: Config) -> anyhow::Result<()> {
         end_keepers(&config.data_dir).await;
     }
     println!("No bridge and no agent is running now.");
+    Ok(())
+}
+
+async fn stop_bridge(config: &Config) -> anyhow::Result<()> {
+    let Some(reply) = control::ask(&config.data_dir, &control::Request::Stop {}).await? else {
+        return Ok(());
+    };
+    let pid =
+        reply.map_err(|error| anyhow!(error))?.as_i64().and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
+    while pid.is_some_and(platform::is_alive) {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
     Ok(())
 }
