@@ -7,7 +7,6 @@ use super::parse::first_word;
 use super::when::{Unclear, When, after};
 use super::{Call, Plan, Planned};
 use crate::markdown::shorten;
-use crate::voice::t;
 
 const DESCRIPTION: usize = 200;
 
