@@ -6,9 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use ractor::{Actor, ActorRef, SpawnErr};
-use threadkeeper_journal::{
-    Cause, Dismissal, Error, Exit, Files, Journal, Seq, Settings, StreamId, Timestamp,
-};
+use threadkeeper_journal::{Cause, Dismissal, Error, Exit, Files, Journal, Settings, StreamId, Timestamp};
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 
@@ -17,7 +15,6 @@ use super::session_actor::Letter;
 use super::supervisor::{Message, Supervisor};
 use super::{Chat, Gate, Setup, World, survey};
 use crate::agent::Model;
-use crate::keeper::Home;
 use crate::session::{Command, Refusal, Session};
 use crate::task::backoff;
 
@@ -133,16 +130,6 @@ impl Hub {
             attempts += 1;
         }
         Err(SendError::Crashed)
-    }
-
-    /// As [`Journal::forget`], and ends the thread's agent too. Its files are left to the caller.
-    pub async fn forget(&self, stream: StreamId, last: Option<Seq>) -> Result<(), Error> {
-        self.world.journal.forget(stream, last).await?;
-        let (done, reloading) = oneshot::channel();
-        let _ = self.supervisor.cast(Message::Reload(stream, done));
-        let _ = reloading.await;
-        Home::of(&self.world.data_dir, stream).sweep().await;
-        Ok(())
     }
 
     /// Messages may have been missed: no thread starts a turn until further notice.

@@ -16,8 +16,6 @@ pub(super) enum Message {
     Route(StreamId, Box<Letter>),
     /// Has the actor, if there is one, look again at what it may do.
     Nudge(StreamId),
-    /// Has the actor, if there is one, drop all that it knows. The sender is dropped once it has.
-    Reload(StreamId, oneshot::Sender<()>),
     Awake(oneshot::Sender<Vec<StreamId>>),
     Sleepy {
         stream: StreamId,
@@ -69,12 +67,6 @@ impl Actor for Supervisor {
                 self.route(&me, state, stream, Letter::tick()).await?;
             }
             Message::Nudge(_) => {}
-            Message::Reload(stream, done) => {
-                state
-                    .sessions
-                    .get(&stream)
-                    .map(|(actor, _)| actor.cast(session_actor::Message::Reload(done)));
-            }
             Message::Awake(reply) => drop(reply.send(state.sessions.keys().copied().collect())),
             Message::ReadIndex => state.index_changed.notify_one(),
             Message::Due(streams) => {

@@ -41,7 +41,6 @@ pub(super) enum Message {
     Routed(Box<Letter>),
     FromChild { generation: Generation, command: Box<Command>, heard: Option<oneshot::Sender<()>> },
     Timer,
-    Reload(oneshot::Sender<()>),
 }
 
 /// How a backend or a courier reaches the session that started it, and no later one.
@@ -115,7 +114,7 @@ impl Actor for SessionActor {
         if let Phase::Live(live) = &state.phase
             && !live.is_current().await
         {
-            reload(&me, state);
+            (state.phase, state.timer) = (Phase::Unloaded, Some(wake_after(&me, Duration::ZERO)));
         }
         match message {
             Message::Routed(letter) => {
@@ -132,7 +131,6 @@ impl Actor for SessionActor {
                     heard.map(|heard| heard.send(()));
                 }
             }
-            Message::Reload(_done) => reload(&me, state),
             Message::Timer => {
                 let session = self.obey(&me, state, None, Some(Command::Tick)).await;
                 if session.is_ok_and(|session| !session.has_unfinished_work())
@@ -236,10 +234,6 @@ impl SessionActor {
         }
         Phase::Quarantined(error)
     }
-}
-
-fn reload(me: &ActorRef<Message>, state: &mut State) {
-    (state.phase, state.timer) = (Phase::Unloaded, Some(wake_after(me, Duration::ZERO)));
 }
 
 fn wake_after(me: &ActorRef<Message>, delay: Duration) -> Task {
