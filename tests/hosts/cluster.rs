@@ -33,9 +33,11 @@ impl Cluster {
             rig.discord = discord.clone();
             rig.env.push(("TEST_DISCORD".into(), discord.url().into()));
             rig.env.push(("TEST_JOURNAL".into(), database.url_at("127.0.0.1", proxy.port).into()));
+            let share = 45 / configs.len();
             let lease = if config.contains("host.lease") { "" } else { "host.lease = '4s'" };
             rig.configure(&format!(
-                "journal.url = '${{TEST_JOURNAL}}'\nhost.name = '{name}'\n{lease}\n{config}"
+                "journal.url = '${{TEST_JOURNAL}}'\nhost.name = '{name}'\n\
+                 discord.requests_per_second = {share}\n{lease}\n{config}"
             ));
             Host { name, rig, proxy, bridge: None }
         };

@@ -1,5 +1,7 @@
 //! Reaching the database, and setting it up.
 
+use std::fs::File;
+
 use threadkeeper_journal::{Error, Journal, Location};
 
 use crate::cluster::Cluster;
@@ -68,6 +70,16 @@ needs_postgres! {
         database.sql("INSERT INTO threadkeeper.migrations VALUES (2)");
         assert_eq!(open(&database, &database.url()).err(), Some(Error::NewerSchema(2)));
         assert_eq!(database.location("a").reader().err(), Some(Error::NewerSchema(2)));
+    }
+
+    fn each_host_has_terminal_threads_of_its_own_and_takes_no_lease_for_them() {
+        let cluster = Cluster::new(&["projects = [{ work_dir = '/' }]"; 2]);
+        for host in &cluster.hosts {
+            host.rig.write("typed", "hello\n");
+            let chat = host.rig.command(&["chat"]).stdin(File::open(host.rig.path("typed")).unwrap()).output().unwrap();
+            assert!(String::from_utf8_lossy(&chat.stdout).contains("echo: hello"), "{chat:?}");
+        }
+        assert_eq!((cluster.json(&["sessions"]).len(), cluster.json(&["hosts"]).len()), (2, 0));
     }
 
     fn the_password_reaches_no_error_and_no_agent() {
