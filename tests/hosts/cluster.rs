@@ -33,7 +33,8 @@ impl Cluster {
             rig.discord = discord.clone();
             rig.env.push(("TEST_DISCORD".into(), discord.url().into()));
             rig.env.push(("TEST_JOURNAL".into(), database.url_at("127.0.0.1", proxy.port).into()));
-            let share = 45 / configs.len();
+            // A host that restarts begins with a fresh budget, so one share is kept free.
+            let share = 48 / (configs.len() + 1);
             let lease = if config.contains("host.lease") { "" } else { "host.lease = '4s'" };
             rig.configure(&format!(
                 "journal.url = '${{TEST_JOURNAL}}'\nhost.name = '{name}'\n\
