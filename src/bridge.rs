@@ -8,7 +8,7 @@ use threadkeeper_actors::keeper::Home;
 use threadkeeper_actors::session::{Command, Message, Opening, Request, Session};
 use threadkeeper_actors::{Call, Chat, Hub, Options, SendError};
 use threadkeeper_journal::*;
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 
 use crate::commands::{self, Catalog, Parsed, Plan};
 use crate::config::{Config, DEMO, Project};
@@ -21,6 +21,8 @@ pub const RESTORED: &str = "restored";
 const CARD_PATIENCE: Duration = Duration::from_secs(5);
 /// How long threads get to hear that their agents were ended.
 const FAREWELL: Duration = Duration::from_secs(10);
+/// More gaps than this at once count as one [`Gap::Anywhere`].
+const GAPS: usize = 256;
 
 pub struct Bridge {
     pub hub: Hub,
@@ -29,7 +31,15 @@ pub struct Bridge {
     pub chat: Arc<dyn Chat>,
     pub catalog: Catalog,
     config: watch::Sender<Arc<Config>>,
+    gaps: broadcast::Sender<Gap>,
     restored: Option<Timestamp>,
+}
+
+/// Where people may have said, edited or deleted something that the journal has yet to hear of.
+#[derive(Clone, Copy)]
+pub enum Gap {
+    In(StreamId),
+    Anywhere,
 }
 
 /// A message or a command from somebody who may act.
@@ -48,7 +58,7 @@ pub struct Elsewhere;
 impl Bridge {
     pub async fn start(config: Config, journal: Journal, chat: Arc<dyn Chat>) -> anyhow::Result<Arc<Self>> {
         let (data_dir, config) = (config.data_dir.clone(), Arc::new(config));
-        let restored = crate::upkeep::restored(&journal, &data_dir).await?;
+        let restored = crate::upkeep::restored(&journal, &config).await?;
         let files = Files::new(&data_dir);
         let hub = Hub::start(Options {
             data_dir,
@@ -65,6 +75,7 @@ impl Bridge {
             chat,
             catalog: Catalog::default(),
             config: watch::Sender::new(config),
+            gaps: broadcast::Sender::new(GAPS),
             restored,
         }))
     }
@@ -75,6 +86,20 @@ impl Bridge {
 
     pub fn reloads(&self) -> watch::Receiver<Arc<Config>> {
         self.config.subscribe()
+    }
+
+    /// Starts no turn there until the front end has caught up.
+    pub fn report(&self, gap: Gap) {
+        match gap {
+            Gap::In(stream) => self.hub.fell_behind(stream),
+            Gap::Anywhere => self.hub.close(),
+        }
+        // A front end that is not listening yet will begin by catching up everywhere.
+        let _ = self.gaps.send(gap);
+    }
+
+    pub fn gaps(&self) -> broadcast::Receiver<Gap> {
+        self.gaps.subscribe()
     }
 
     /// Applies the config file as it is now. If it is invalid, the old config stays in force.

@@ -44,6 +44,11 @@ impl Location {
         Ok(Self { data_dir: data_dir.to_owned(), server: Some(server) })
     }
 
+    /// The database's password, as the server gets it.
+    pub fn password(&self) -> Option<String> {
+        self.server.as_ref()?.address.password()
+    }
+
     /// Opens or creates the journal, as the only writer that uses this `data_dir`. It takes no lease,
     /// and so cannot claim a thread that lives on a host.
     pub fn open(&self) -> Result<Journal, Error> {

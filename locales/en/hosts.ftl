@@ -10,6 +10,7 @@ move-one-host = There is only one host, so there is nowhere to move to.
 move-no-such-host = { $name } is not a running host that serves this project. { $choices }
 move-already-there = This thread is on that host already.
 move-cancelled = The move is off. This thread stays on { $host }.
+move-abandoned = 🔌 { $to } is gone, so the move is off. This thread stays on { $host }.
 moving = Moving this thread from { $host } to { $to }. A turn in flight will be paused.
 cause-moved = The agent was ended so that the thread could move.
 moving-waits = An agent may still be working on { $host }, so the move waits until it has been ended, { $time }. Moving to { $host } calls it off.

@@ -177,7 +177,7 @@ worktree-failed = ❌ Could not make a git worktree. `/path` chooses another dir
 diff-failed = ❌ Could not get the diff.
     { $error }
 diff-too-large = The patch is too large to attach.
-diff-holds-token = The patch holds the bot's token, so it is not attached. Move that file, or have git ignore it.
+diff-holds-token = The patch holds the bot's token or the journal's password, so it is not attached. Move that file, or have git ignore it.
 diff-empty = There are no uncommitted changes.
 handoff = This continues the conversation in a terminal on the bridge's machine. Use one place at a time; `/cancel` lets go of it here.
     { $command }

@@ -10,6 +10,7 @@ move-one-host = 只有一台主机，无处可迁移。
 move-no-such-host = { $name } 不是正在运行且提供此项目的主机。{ $choices }
 move-already-there = 此子区已经在那台主机上。
 move-cancelled = 迁移已取消，此子区留在 { $host }。
+move-abandoned = 🔌 { $to } 已离线，迁移因此取消。此子区留在 { $host }。
 moving = 正在把此子区从 { $host } 迁移到 { $to }。进行中的一轮会被暂停。
 cause-moved = 为了迁移此子区，智能体已被结束。
 moving-waits = { $host } 上可能仍有智能体在工作，迁移要等它被结束后进行（{ $time }）。迁移到 { $host } 即可取消。

@@ -165,7 +165,7 @@ worktree-failed = ❌ 无法创建 git 工作树。可用 `/path` 另选目录�
 diff-failed = ❌ 无法获取差异。
     { $error }
 diff-too-large = 补丁太大，无法作为附件发送。
-diff-holds-token = 补丁中含有机器人的令牌，因此未作为附件发送。请移走该文件，或让 git 忽略它。
+diff-holds-token = 补丁中含有机器人的令牌或日志数据库的密码，因此未作为附件发送。请移走该文件，或让 git 忽略它。
 diff-empty = 没有未提交的更改。
 handoff = 在桥接服务所在机器的终端中运行此命令，即可继续这段对话。同一时间请只在一处使用；`/cancel` 可在这里放开它。
     { $command }

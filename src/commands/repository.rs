@@ -35,7 +35,7 @@ pub async fn diff(call: &Call<'_>) -> Planned {
     let Some(patch) = patch else {
         return call.show(&format!("{summary}\n{}", t!(call.voice, "diff-too-large")));
     };
-    if call.config.holds_token(&String::from_utf8_lossy(&patch)) {
+    if call.config.holds_secret(&String::from_utf8_lossy(&patch)) {
         return call.show(&format!("{summary}\n{}", t!(call.voice, "diff-holds-token")));
     }
     let files = call.bridge.files.clone();

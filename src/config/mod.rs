@@ -161,7 +161,12 @@ impl Config {
         &self.projects[0].voice
     }
 
-    pub fn holds_token(&self, value: &str) -> bool {
+    /// Whether `value` gives away the bot's token or the journal's password.
+    pub fn holds_secret(&self, value: &str) -> bool {
+        self.holds_token(value) || self.host.holds_password(value)
+    }
+
+    fn holds_token(&self, value: &str) -> bool {
         // A token of a few letters, as in a trial, would match half the environment.
         self.discord.token().is_ok_and(|token| match token.expose_secret() {
             short if short.len() < 16 => value.trim() == short,
@@ -227,9 +232,9 @@ impl Setup for Config {
         let agent =
             self.project(project).agents.get(name).ok_or(format!("`{name}` is no longer in the config"))?;
         let env = agent.environment(settings.provider.as_deref())?;
-        if let Some((variable, _)) = env.iter().find(|(_, value)| self.holds_token(value)) {
+        if let Some((variable, _)) = env.iter().find(|(_, value)| self.holds_secret(value)) {
             return Err(format!(
-                "{variable} would hand it the bot token; take that out of agents.{name}.env"
+                "{variable} would hand it the bot token or the journal's password; take that out of agents.{name}.env"
             ));
         }
         let tool_server = crate::tools::server_command(self, stream);
@@ -245,7 +250,7 @@ impl Setup for Config {
     fn secret_variables(&self) -> Vec<String> {
         let holders = std::env::vars_os().filter(|(name, value)| {
             let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
-            self.holds_token(&value) || self.host.takes_password_from(&name, &value)
+            self.holds_secret(&value) || self.host.takes_password_from(&name, &value)
         });
         // An agent's tools must not take themselves for the service.
         let always = ["DISCORD_TOKEN", "NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC"];

@@ -15,6 +15,7 @@ use super::gateway::Dispatch;
 use super::lane::{Job, Lane};
 use super::wire::{self, Id, Reference};
 use super::{Discord, interactions};
+use crate::bridge::Gap;
 
 /// Events that may wait in one channel. Messages beyond that are read from history instead.
 const LANE_LENGTH: usize = 1024;
@@ -23,11 +24,14 @@ const SEARCH_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) async fn run(discord: Arc<Discord>, mut dispatches: mpsc::UnboundedReceiver<Dispatch>) {
     let (found, mut findings) = mpsc::channel(1);
-    let mut ingress = Ingress { discord, lanes: HashMap::new(), search: None, found, read_unasked: None };
+    let mut gaps = discord.bridge.gaps();
+    let mut ingress =
+        Ingress { discord, lanes: HashMap::new(), guilds: None, search: None, found, read_unasked: None };
     loop {
         tokio::select! {
             Some((name, data)) = dispatches.recv() => drop(ingress.dispatch(&name, data)),
             Some((session, findings)) = findings.recv() => ingress.catch_up(session, findings).await,
+            gap = gaps.recv() => ingress.fill(gap.unwrap_or(Gap::Anywhere)),
         }
     }
 }
@@ -35,6 +39,8 @@ pub(super) async fn run(discord: Arc<Discord>, mut dispatches: mpsc::UnboundedRe
 struct Ingress {
     discord: Arc<Discord>,
     lanes: HashMap<StreamId, mpsc::Sender<Job>>,
+    /// Known once there has been a gateway session.
+    guilds: Option<Vec<Id>>,
     /// The search for what the current gateway session missed, and when that session began.
     search: Option<(Timestamp, Task)>,
     /// `None` says that the search is overdue.
@@ -56,7 +62,9 @@ impl Ingress {
         match name {
             "READY" => {
                 let guilds: Vec<Reference> = wire::read(data["guilds"].take()).unwrap_or_default();
-                self.search(guilds.iter().map(|guild| StreamId(guild.id.0)).collect());
+                tracing::info!("connected to Discord");
+                self.guilds = Some(guilds.iter().map(|guild| StreamId(guild.id.0)).collect());
+                self.search();
             }
             "MESSAGE_CREATE" => {
                 let message: Box<wire::Message> = wire::read(data)?;
@@ -83,9 +91,21 @@ impl Ingress {
         Some(())
     }
 
+    fn fill(&mut self, gap: Gap) {
+        match gap {
+            Gap::In(channel) => self.read_again(channel),
+            Gap::Anywhere => self.search(),
+        }
+    }
+
+    fn read_again(&mut self, channel: StreamId) {
+        self.discord.backlog.fall_behind(channel);
+        self.send(channel, Job::Nothing);
+    }
+
     /// A fresh session replays nothing, so until we know what it missed, nothing is handled and no turn starts.
-    fn search(&mut self, guilds: Vec<Id>) {
-        tracing::info!("connected to Discord");
+    fn search(&mut self) {
+        let Some(guilds) = self.guilds.clone() else { return };
         self.discord.bridge.hub.close();
         self.discord.backlog.forget();
         let (discord, found, session) = (self.discord.clone(), self.found.clone(), Timestamp::now());
@@ -111,10 +131,7 @@ impl Ingress {
         let discord = self.discord.clone();
         if let Some(Findings { with_news, unlisted }) = findings {
             self.read_unasked = None;
-            for channel in &with_news {
-                discord.backlog.fall_behind(*channel);
-                self.send(*channel, Job::Nothing);
-            }
+            with_news.iter().for_each(|channel| self.read_again(*channel));
             let rest = async move {
                 discord.note_up_to_date(session, &with_news).await;
                 discord.notice_deletions(&unlisted).await;

@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use threadkeeper_actors::keeper::Home;
 use threadkeeper_actors::session::Command;
-use threadkeeper_journal::{Duty, Error, Head, Journal, Member, Offer, Profile, StreamId};
-use tokio::task::JoinSet;
+use threadkeeper_journal::{Duty, Error, Head, Journal, Member, Offer, Profile, StreamId, Term};
+use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{sleep, timeout};
 
 pub use self::list::Hosts;
-use crate::bridge::Bridge;
+use crate::bridge::{Bridge, Gap};
 use crate::config::Config;
 
 /// So many renewals are due within one lease, which lets a few of them fail.
@@ -27,7 +27,7 @@ const RETRY: Duration = Duration::from_secs(1);
 pub async fn join(journal: &Journal, config: &Config) -> Result<(), Error> {
     let Some(member) = journal.member() else { return Ok(()) };
     loop {
-        match member.renew(profile(config, config.live_agents)).await {
+        match member.renew(profile(config, config.live_agents).await).await {
             Err(error @ Error::Storage(_)) => tracing::error!("cannot take the lease yet: {error}"),
             renewal => break renewal?,
         }
@@ -51,33 +51,41 @@ pub async fn leave(bridge: &Bridge) {
     }
 }
 
-fn profile(config: &Config, spare: usize) -> Profile {
+async fn profile(config: &Config, spare: usize) -> Profile {
+    // A keeper goes by the grace that it was started with, whatever the config has said since.
+    let data_dir = config.data_dir.clone();
+    let granted = spawn_blocking(move || Home::longest_grace(&data_dir)).await.unwrap_or_default();
     let offer = |project: &crate::config::Project| Offer {
         project: project.name.clone(),
         channels: project.channels.clone(),
     };
     Profile {
         lease: config.host.lease,
-        detach_grace: config.projects[0].policy.detach_grace,
+        detach_grace: config.projects[0].policy.detach_grace.max(granted),
         shared_storage: config.host.shared_storage.clone(),
         projects: config.projects.iter().map(offer).collect(),
         spare,
     }
 }
 
-/// Nothing here reacts to a lost lease: whatever acts on one is limited to its term, and stops by itself.
+/// Whatever acts on a lease is limited to its term, and stops by itself. What is left to do here is to
+/// start no turn after an outage before a `/stop` or an edit that was made during it.
 async fn keep_lease(bridge: &Bridge, member: &Member) {
     let mut was_cut_off = false;
     loop {
         let (config, term) = (bridge.config(), member.term());
         let interval = config.host.lease / RENEWALS;
-        let renewal = member.renew(profile(&config, bridge.hub.spare_seats())).await;
+        let renewal = member.renew(profile(&config, bridge.hub.spare_seats()).await).await;
         match &renewal {
             Ok(()) if was_cut_off || term.is_over() => {
                 tracing::info!("renewed the lease again");
+                bridge.report(Gap::Anywhere);
                 bridge.hub.nudge_all().await;
             }
-            Err(error) if !was_cut_off => tracing::error!("cannot renew the lease: {error}"),
+            Err(error) if !was_cut_off => {
+                tracing::error!("cannot renew the lease: {error}");
+                bridge.hub.close();
+            }
             _ => {}
         }
         was_cut_off = renewal.is_err();
@@ -86,8 +94,12 @@ async fn keep_lease(bridge: &Bridge, member: &Member) {
 }
 
 async fn mind_wards(bridge: &Arc<Bridge>, member: &Arc<Member>) {
-    end_strays(bridge, member).await;
+    let mut swept_in: Option<Term> = None;
     loop {
+        if swept_in.as_ref().is_none_or(Term::is_over) {
+            swept_in = Some(member.term());
+            end_strays(bridge, member).await;
+        }
         bridge.hub.wake_due();
         let mut tending = JoinSet::new();
         for (stream, head) in member.wards().await.unwrap_or_default() {
@@ -104,7 +116,10 @@ async fn tend(bridge: Arc<Bridge>, member: Arc<Member>, stream: StreamId, head: 
     let placement = roster.placement(&head).filter(|_| bridge.chat.serves(stream))?;
     let (_, duty) = roster.steward(stream, &placement).filter(|(host, _)| host.name == member.name())?;
     let command = match duty {
-        Duty::Home | Duty::StandIn => Command::Tick,
+        Duty::Home | Duty::StandIn => match placement.moving_to {
+            Some(to) if roster.has_given_up_on(member.name(), &to) => Command::AbandonMove { to },
+            _ => Command::Tick,
+        },
         Duty::Heir if roster.share_storage(&placement.host, member.name()) => {
             Command::Adopt { dir: None, remarks: Vec::new() }
         }
@@ -115,10 +130,14 @@ async fn tend(bridge: Arc<Bridge>, member: Arc<Member>, stream: StreamId, head: 
             Command::Adopt { dir: Some(afresh.settings.dir), remarks }
         }
     };
+    // An edit or a deletion was left to the old host, which may never have heard of it.
+    if duty == Duty::Heir && head.summary.queued > 0 {
+        bridge.report(Gap::In(stream));
+    }
     bridge.hub.send(stream, None, command).await.ok().map(drop)
 }
 
-/// Clears up after the threads that moved away while this host was down.
+/// Clears up after the threads that moved away while this host was without its lease.
 async fn end_strays(bridge: &Bridge, member: &Member) {
     let data_dir = &bridge.config().data_dir;
     for stream in Home::inhabited(data_dir) {

@@ -50,8 +50,8 @@ fn read(dir: &Path, path: &Path, config: &Config) -> io::Result<Vec<u8>> {
     let (mut content, limit) = (Vec::new(), config.attachment_bytes);
     if file.take(limit.saturating_add(1)).read_to_end(&mut content)? as u64 > limit {
         return refuse(format!("it is larger than {} MiB (`limits.attachment_mib`)", limit >> 20));
-    } else if config.holds_token(&String::from_utf8_lossy(&content)) {
-        return refuse("it holds the bot's token".into());
+    } else if config.holds_secret(&String::from_utf8_lossy(&content)) {
+        return refuse("it holds the bot's token or the journal's password".into());
     }
     Ok(content)
 }

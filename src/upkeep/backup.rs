@@ -18,6 +18,8 @@ use crate::views::{self, Damaged, NotFound, count};
 
 /// The note that marks a copy: 1 until it is first opened, and then 0.
 const MARK: &str = "backup";
+/// The note of each of several hosts that holds when it last ended its keepers for a restore.
+const SWEPT: &str = "swept";
 /// How far reading may run ahead of writing.
 const ROWS_AHEAD: usize = 256;
 
@@ -29,19 +31,33 @@ pub fn is_mark(row: &Stored) -> bool {
     matches!(row, Stored::Note { name, .. } if name == MARK)
 }
 
-/// When the journal was last restored: now, if it is still marked, and then this ends every keeper.
-pub async fn restored(journal: &Journal, data_dir: &Path) -> Result<Option<Timestamp>, Error> {
+/// When the journal was last restored: now, if it is still marked. Each host ends its keepers once for that.
+pub async fn restored(journal: &Journal, config: &Config) -> Result<Option<Timestamp>, Error> {
+    let now = Timestamp::now();
     if journal.read(|reader| reader.note(MARK)).await? == Some(1) {
-        for stream in Home::inhabited(data_dir) {
-            let home = Home::of(data_dir, stream);
-            home.sweep().await;
-            // Its log may tell of turns that this journal has never heard of.
-            home.clear();
-        }
-        journal.set_note(RESTORED.into(), Timestamp::now().0).await?;
+        end_keepers(&config.data_dir).await;
+        journal.set_note(RESTORED.into(), now.0).await?;
         journal.set_note(MARK.into(), 0).await?;
     }
-    Ok(journal.read(|reader| reader.note(RESTORED)).await?.map(Timestamp))
+    let Some(restored) = journal.read(|reader| reader.note(RESTORED)).await? else { return Ok(None) };
+    if config.host.is_one_of_several() {
+        let swept = config.host.note(SWEPT);
+        let name = swept.clone();
+        if journal.read(move |reader| reader.note(&name)).await? < Some(restored) {
+            end_keepers(&config.data_dir).await;
+            journal.set_note(swept, restored.max(Timestamp::now().0)).await?;
+        }
+    }
+    Ok(Some(Timestamp(restored)))
+}
+
+async fn end_keepers(data_dir: &Path) {
+    for stream in Home::inhabited(data_dir) {
+        let home = Home::of(data_dir, stream);
+        home.sweep().await;
+        // Its log may tell of turns that this journal has never heard of.
+        home.clear();
+    }
 }
 
 pub fn back_up(config: &Config, dir: &Path) -> anyhow::Result<String> {
@@ -87,7 +103,7 @@ pub async fn restore(config: &Config, dir: &Path, existing: Existing) -> anyhow:
 
     let to = (journal.clone(), Files::new(&config.data_dir));
     let copied = copy("Restoring", (backup.reader()?, Files::new(dir)), to, existing)?;
-    restored(&journal.open()?, &config.data_dir).await?;
+    restored(&journal.open()?, config).await?;
     Ok(format!(
         "Restored {copied}. No agent is running.\n\
          Unfinished work and reminders are paused, and what was posted since the backup asks before it runs."

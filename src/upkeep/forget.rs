@@ -109,7 +109,7 @@ pub async fn enforce_retention(bridge: Arc<Bridge>) {
     loop {
         let config = bridge.config();
         if let Some(retention) = config.retention {
-            match forget_expired(&bridge.journal, &config.data_dir, retention).await {
+            match forget_expired(&bridge.journal, &config, retention).await {
                 Ok(0) => {}
                 Ok(threads) => {
                     tracing::info!(threads, "forgot what was quiet for longer than `journal.retention`")
@@ -122,17 +122,21 @@ pub async fn enforce_retention(bridge: Arc<Bridge>) {
     }
 }
 
-/// A thread with a live agent or an armed reminder has a time to wake, and is kept.
-async fn forget_expired(journal: &Journal, data_dir: &Path, retention: Duration) -> anyhow::Result<usize> {
+/// A thread with a live agent or an armed reminder has a time to wake, and is kept. So is one that lives
+/// on another host, even an absent one, which has a retention of its own.
+async fn forget_expired(journal: &Journal, config: &Config, retention: Duration) -> anyhow::Result<usize> {
+    let roster = journal.read(Reader::roster).await?;
     let has_expired = |head: &Head| {
-        is_at_rest(&head.summary)
+        let home = roster.placement(head).and_then(|placement| roster.get(&placement.host));
+        home.is_none_or(|home| config.host.name.as_ref() == Some(&home.name))
+            && is_at_rest(&head.summary)
             && head.summary.wake.is_none()
             && Timestamp::now().since(head.updated) > retention
     };
     let heads = journal.read(Reader::heads).await?.into_iter();
     let expired: Vec<_> =
         heads.filter(|(_, head)| has_expired(head)).map(|(id, head)| (id, Some(head.last))).collect();
-    erase(journal, data_dir, &expired).await
+    erase(journal, &config.data_dir, &expired).await
 }
 
 /// Erases each thread unless it has moved on from its given last record, and returns how many it erased.

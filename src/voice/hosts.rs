@@ -11,6 +11,10 @@ impl Voice {
         t!(self, key, host = home(session))
     }
 
+    pub(super) fn move_abandoned(&self, to: &str, session: &Session) -> String {
+        t!(self, "move-abandoned", host = home(session), to = inline_code(to, 100))
+    }
+
     pub(super) fn moving(&self, wanted: &Move, session: &Session) -> String {
         let lines = [
             Some(t!(self, "moving", host = home(session), to = inline_code(&wanted.to, 100))),

@@ -129,6 +129,7 @@ impl session::Voice for Voice {
             Notice::HostReturned => remark(self.about_host("host-returned", session)),
             Notice::Moving(wanted) => remark(self.moving(wanted, session)),
             Notice::MoveCancelled => remark(self.about_host("move-cancelled", session)),
+            Notice::MoveAbandoned { to } => self.announce(&self.move_abandoned(to, session)),
             Notice::Moved { from, keeps_context } => self.announce(&self.moved(from, keeps_context, session)),
 
             Notice::Question { question } => self.question(question, session),

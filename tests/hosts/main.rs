@@ -14,6 +14,7 @@ mod conformance;
 mod connection;
 mod faults;
 mod fence;
+mod lapses;
 mod measure;
 mod moves;
 mod outages;

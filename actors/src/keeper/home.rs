@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! threads/<thread>/lock          held by the keeper
+//! threads/<thread>/grace         how long the latest keeper goes on without a bridge
 //! threads/<thread>/state/        the agent's own files, where it needs any from us
 //! threads/<thread>/keeper/<n>/   socket, launch.json and the log
 //! ```
@@ -51,6 +52,18 @@ impl Home {
         Self::all(data_dir).filter(|stream| Self::of(data_dir, *stream).keepers().exists()).collect()
     }
 
+    /// The longest that any keeper here may go on without a bridge.
+    pub fn longest_grace(data_dir: &Path) -> Duration {
+        let grace = |stream: StreamId| {
+            serde_json::from_slice::<Duration>(&fs::read(Self::of(data_dir, stream).grace()).ok()?).ok()
+        };
+        Self::inhabited(data_dir).into_iter().filter_map(grace).max().unwrap_or_default()
+    }
+
+    fn grace(&self) -> PathBuf {
+        self.dir.join("grace")
+    }
+
     pub fn dir(&self) -> &Path {
         &self.dir
     }
@@ -94,6 +107,7 @@ impl Home {
         private_dir(&self.state_dir())?;
         let lock = self.lock().await?;
         self.clear();
+        fs::write(self.grace(), serde_json::to_vec(&detach_grace)?)?;
         let log_dir = self.log_dir(keeper);
         private_dir(&log_dir)?;
         fs::write(log_dir.join("launch.json"), serde_json::to_vec(launch)?)?;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio};
@@ -20,6 +20,8 @@ use crate::platform;
 const STDERR_TAIL: usize = 4096;
 /// A pipe holds at most 1 MiB, so this many reads empty it even if an orphan keeps writing.
 const DRAINING_READS: usize = 32;
+/// A timeout does not run while the machine sleeps, so the wall clock is read this often.
+const GLANCE: Duration = Duration::from_secs(1);
 
 /// Runs a keeper until its agent's whole tree is gone.
 ///
@@ -45,7 +47,7 @@ pub fn run(orders: &str) -> io::Result<()> {
         rules: Rules::default(),
         bridge: None,
         caller: None,
-        alone_since: Instant::now(),
+        alone_since: Moment::now(),
         expects_beats: false,
         output: Lines::new(MAX_OUTPUT_LINE),
         input: VecDeque::new(),
@@ -66,7 +68,7 @@ struct Keeper {
     bridge: Option<Client>,
     /// A client that has yet to attach.
     caller: Option<Client>,
-    alone_since: Instant,
+    alone_since: Moment,
     expects_beats: bool,
     output: Lines,
     /// Logged, but not yet taken by the agent. An agent that does not read must not block us.
@@ -84,7 +86,7 @@ impl Keeper {
         }
         loop {
             let patience = (self.bridge.is_none() || self.expects_beats)
-                .then(|| detach_grace.saturating_sub(self.alone_since.elapsed()));
+                .then(|| self.alone_since.patience(detach_grace, self.expects_beats));
             if patience == Some(Duration::ZERO) {
                 return Ok(ExitCause::Abandoned {});
             }
@@ -153,7 +155,7 @@ impl Keeper {
         let mut requests = Vec::new();
         let has_left = self.bridge.take_if(|bridge| !bridge.read(&mut requests)).is_some();
         if (self.expects_beats && !requests.is_empty()) || (!self.expects_beats && has_left) {
-            self.alone_since = Instant::now();
+            self.alone_since = Moment::now();
         }
         if let Ok((socket, _)) = self.listener.accept() {
             self.caller = Client::new(socket).ok();
@@ -168,7 +170,7 @@ impl Keeper {
         {
             // What the replaced bridge sent last is dropped. Its successor reads the log as it is now.
             caller.tell(ATTACHED);
-            (self.bridge, self.expects_beats, self.alone_since) = (Some(caller), *beats, Instant::now());
+            (self.bridge, self.expects_beats, self.alone_since) = (Some(caller), *beats, Moment::now());
             return greeting;
         }
         requests
@@ -217,6 +219,24 @@ impl Keeper {
     }
 }
 
+struct Moment(Instant, SystemTime);
+
+impl Moment {
+    fn now() -> Self {
+        Self(Instant::now(), SystemTime::now())
+    }
+
+    /// How long to wait before asking again, which is zero once `grace` has passed. Other hosts go on
+    /// counting while this machine sleeps, so if there are any, that time counts here too.
+    fn patience(&self, grace: Duration, has_other_hosts: bool) -> Duration {
+        let left = grace.saturating_sub(self.0.elapsed());
+        if !has_other_hosts {
+            return left;
+        }
+        left.min(grace.saturating_sub(self.1.elapsed().unwrap_or_default())).min(GLANCE)
+    }
+}
+
 struct Client {
     socket: UnixStream,
     lines: Lines,
@@ -251,5 +271,19 @@ fn is_closed(moved: io::Result<usize>) -> bool {
     match moved {
         Ok(count) => count == 0,
         Err(error) => !matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn time_asleep_uses_up_the_grace_only_among_several_hosts() {
+        let grace = Duration::from_hours(1);
+        let before_sleep = Moment(Instant::now(), SystemTime::now() - 2 * grace);
+        assert_eq!(before_sleep.patience(grace, true), Duration::ZERO);
+        assert!(before_sleep.patience(grace, false) > GLANCE);
+        assert_eq!(Moment::now().patience(grace, true), GLANCE);
     }
 }

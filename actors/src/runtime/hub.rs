@@ -158,6 +158,13 @@ impl Hub {
         self.world.seats.spare()
     }
 
+    /// The thread starts no turn until it has [caught up](Self::caught_up).
+    pub fn fell_behind(&self, stream: StreamId) {
+        if let Gate::OpenExcept(behind) = &mut *self.world.gate() {
+            behind.insert(stream);
+        }
+    }
+
     pub fn caught_up(&self, stream: StreamId) {
         if let Gate::OpenExcept(behind) = &mut *self.world.gate() {
             behind.remove(&stream);

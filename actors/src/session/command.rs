@@ -25,6 +25,10 @@ pub enum Command {
         dir: Option<PathBuf>,
         remarks: Vec<Body>,
     },
+    /// The host that the thread was to move to is gone.
+    AbandonMove {
+        to: String,
+    },
     Dismiss(Dismissal),
     Agent {
         keeper: KeeperId,

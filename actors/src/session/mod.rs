@@ -164,6 +164,7 @@ impl Draft<'_> {
             Command::Recover => self.recover(),
             Command::Tick => {}
             Command::Adopt { dir, remarks } => return self.adopt(dir, remarks),
+            Command::AbandonMove { to } => return self.abandon_move(&to),
             Command::Dismiss(_) if self.is_away() => {}
             Command::Dismiss(why) => self.dismiss_if_allowed(why),
             Command::Agent { keeper, .. }

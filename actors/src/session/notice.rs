@@ -41,6 +41,7 @@ pub enum Notice<'a> {
     HostReturned,
     Moving(&'a Move),
     MoveCancelled,
+    MoveAbandoned { to: &'a str },
     Moved { from: &'a str, keeps_context: bool },
 
     Quarantined { error: &'a Error },

@@ -98,6 +98,15 @@ impl Draft<'_> {
         Ok(())
     }
 
+    pub(super) fn abandon_move(&mut self, to: &str) -> Ruling {
+        if self.session.residence.moving_to.as_deref() != Some(to) {
+            return Err(Refusal::Stale);
+        }
+        self.emit(Event::MoveCancelled {});
+        self.tell(&Notice::MoveAbandoned { to });
+        Ok(())
+    }
+
     /// The journal lets only the thread's heir commit this, and by then any agent on the old host has ended.
     pub(super) fn adopt(&mut self, dir: Option<PathBuf>, remarks: Vec<Body>) -> Ruling {
         let hosting = self.cx.hosting.filter(|_| self.is_away()).ok_or(Refusal::Stale)?;

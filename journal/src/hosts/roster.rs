@@ -99,6 +99,13 @@ impl Roster {
         storage(one).is_some() && storage(one) == storage(other)
     }
 
+    /// Whether `waiter` has waited long enough for the host `name`, which is one lease.
+    pub fn has_given_up_on(&self, waiter: &str, name: &str) -> bool {
+        let is_lost =
+            |host: &Host| matches!(host.presence, Presence::Gone(lost) if lost >= host.profile.lease);
+        self.get(waiter).is_some_and(Host::is_settled) && self.get(name).is_none_or(is_lost)
+    }
+
     /// Where an opened thread lives. One from before there were hosts lives on the eldest.
     pub fn placement(&self, head: &Head) -> Option<Placement> {
         let inherited = || Some(Placement { host: self.0.first()?.name.clone(), ..Placement::default() });

@@ -13,7 +13,8 @@ const UNKNOWN_MESSAGE: u64 = 10008;
 impl Discord {
     /// Asking does not wake the thread.
     pub(in crate::discord) async fn has_queue(&self, stream: StreamId) -> bool {
-        let head = self.bridge.journal.read(move |reader| reader.head(stream)).await;
+        let bridge = &self.bridge;
+        let head = bridge.patiently(|| bridge.journal.read(move |reader| reader.head(stream))).await;
         matches!(head, Ok(Some(head)) if head.summary.queued > 0)
     }
 }
@@ -39,7 +40,8 @@ impl Lane {
     /// The receipt says in which thread the message is queued.
     async fn amend(&self, id: MessageId, request: Request) {
         let bridge = &self.discord.bridge;
-        let receipt = bridge.journal.read(move |reader| reader.receipt(&Cause::message(id))).await;
+        let receipt =
+            bridge.patiently(|| bridge.journal.read(move |reader| reader.receipt(&Cause::message(id)))).await;
         if let Ok(Some((stream, _))) = receipt
             && bridge.knows(stream).await
         {

@@ -74,3 +74,12 @@ fn a_move_is_called_off_by_moving_home_or_by_leaving_the_other_hosts_behind() {
     story.agent_starts().then_prompted("one").moves_to("b").hosting = None;
     story.when(Command::Recover).then(Event::MoveCancelled {});
 }
+
+#[test]
+fn only_the_move_to_the_host_that_is_gone_is_abandoned() {
+    let mut story = given();
+    story.held_by("a").moves_to("b").writes("one");
+    story.when(Command::AbandonMove { to: "c".into() }).then_refused(Refusal::Stale);
+    story.when(Command::AbandonMove { to: "b".into() }).then_told(&["MoveAbandoned"]);
+    story.agent_starts().then_prompted("one");
+}

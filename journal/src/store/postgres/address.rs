@@ -47,9 +47,12 @@ impl Address {
         if config.get_hosts().is_empty() {
             return Err(bad("it names no server"));
         }
+        // With a `hostaddr`, the host is only a name for the certificate.
+        let stays_here =
+            config.get_hosts().iter().all(is_local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
         config.ssl_mode(match mode {
             "disable" => SslMode::Disable,
-            "allow" | "prefer" if config.get_hosts().iter().all(is_local) => SslMode::Disable,
+            "allow" | "prefer" if stays_here => SslMode::Disable,
             "allow" | "prefer" | "require" | "verify-ca" | "verify-full" => SslMode::Require,
             _ => return Err(bad("its sslmode must be verify-full or disable")),
         });
@@ -61,6 +64,10 @@ impl Address {
             config,
             tls: tls.map_err(|error| bad(&format!("its sslrootcert cannot be used: {error}")))?,
         })
+    }
+
+    pub fn password(&self) -> Option<String> {
+        self.config.get_password().map(|password| String::from_utf8_lossy(password).into_owned())
     }
 }
 
@@ -106,6 +113,8 @@ mod tests {
             ("postgres://me@db.example/tk?sslmode=disable", SslMode::Disable),
             ("postgresql://me@127.0.0.1/tk", SslMode::Disable),
             ("postgres://me@localhost/tk?connect_timeout=3&sslmode=verify-full", SslMode::Require),
+            ("postgres://me@localhost/tk?hostaddr=192.0.2.1", SslMode::Require),
+            ("postgres://me@localhost/tk?hostaddr=127.0.0.1", SslMode::Disable),
             ("postgres:///tk?host=/run/postgresql", SslMode::Disable),
         ] {
             assert_eq!(Address::parse(url).unwrap().config.get_ssl_mode(), mode, "{url}");
