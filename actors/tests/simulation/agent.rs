@@ -239,7 +239,9 @@ impl Agent {
             env.audit.ended_quietly(turn.id);
         } else {
             let number = env.number();
-            self.say(&format!("{}a{number} ", if turn.monitor && env.chance(30) { "BLOCKED: " } else { "" }));
+            // The marker counts only at the start of a line, and a remark may have come before it.
+            let verdict = if turn.monitor && env.chance(30) { "\nBLOCKED: " } else { "" };
+            self.say(&format!("{verdict}a{number} "));
             self.respond(&key, done);
             self.vouch(Fact { turn: turn.id, letter: "a", number });
         }
