@@ -28,13 +28,14 @@ impl Cluster {
     /// The hosts `a`, `b`…, one for each config, none of them running.
     pub fn new(configs: &[&str]) -> Self {
         let (discord, database) = (Discord::start(), Database::create());
+        // Hosts share no budget, so together they can pass the limit, above all as they restart.
+        discord.expect_excess();
         let host = |(config, name): (&&str, &'static str)| {
             let (mut rig, proxy) = (Rig::new(""), Proxy::start());
             rig.discord = discord.clone();
             rig.env.push(("TEST_DISCORD".into(), discord.url().into()));
             rig.env.push(("TEST_JOURNAL".into(), database.url_at("127.0.0.1", proxy.port).into()));
-            // A host that restarts begins with a fresh budget, so one share is kept free.
-            let share = 48 / (configs.len() + 1);
+            let share = 45 / configs.len();
             let lease = if config.contains("host.lease") { "" } else { "host.lease = '4s'" };
             rig.configure(&format!(
                 "journal.url = '${{TEST_JOURNAL}}'\nhost.name = '{name}'\n\

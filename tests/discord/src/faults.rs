@@ -125,6 +125,7 @@ impl Injected {
 pub(crate) struct Network {
     faults: Vec<Fault>,
     pub latency: Duration,
+    pub expects_excess: bool,
     unlimited: bool,
     /// When the current second ends, and how many requests it has seen.
     window: Option<(Instant, u32)>,
@@ -171,6 +172,11 @@ impl Discord {
     /// Switches the limit of 50 requests a second, which starts on.
     pub fn set_global_limit(&self, enforced: bool) {
         self.shared.change(|world| world.network.unlimited = !enforced);
+    }
+
+    /// A request past the global limit still gets its 429, but is no violation.
+    pub fn expect_excess(&self) {
+        self.shared.change(|world| world.network.expects_excess = true);
     }
 
     /// Grants or withholds the guild's Read Message History permission.

@@ -198,7 +198,8 @@ impl World {
                 return Err(Refusal::UNAUTHORIZED);
             }
             if let Some(wait) = self.network.throttle() {
-                self.violations.push(format!("{} {}: over 50 requests a second", call.method, call.path));
+                let excess = format!("{} {}: over 50 requests a second", call.method, call.path);
+                self.violations.extend((!self.network.expects_excess).then_some(excess));
                 return Ok(too_many_requests(wait, true));
             }
         }
