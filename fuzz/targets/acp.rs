@@ -2,4 +2,6 @@
 
 use threadkeeper_actors::{agent::Dialect, fuzz::protocol};
 
-libfuzzer_sys::fuzz_target!(|script: &[u8]| _ = protocol(Dialect::Acp, script));
+libfuzzer_sys::fuzz_target!(|script: &[u8]| {
+    protocol(Dialect::Acp, script);
+});

@@ -2,4 +2,6 @@
 
 use threadkeeper_actors::{agent::Dialect, fuzz::protocol};
 
-libfuzzer_sys::fuzz_target!(|script: &[u8]| _ = protocol(Dialect::Claude, script));
+libfuzzer_sys::fuzz_target!(|script: &[u8]| {
+    protocol(Dialect::Claude, script);
+});

@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|text: &str| _ = threadkeeper::fuzz::import(text));
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    threadkeeper::fuzz::import(text);
+});

@@ -72,8 +72,8 @@ impl CrashTest {
                 stage.wait_connected().await?;
             }
             match rng.u8(..20) {
-                0 => drop(stage.discord.inject(Fault::lose_response().on("POST", "/messages"))),
-                1 => drop(stage.discord.inject(Fault::status(502).on("POST", "/messages"))),
+                0 => drop(stage.discord.inject(Fault::lose_response().on("POST", "/messages").times(1))),
+                1 => drop(stage.discord.inject(Fault::status(502).on("POST", "/messages").times(1))),
                 _ => {}
             }
             for _ in 0..rng.u32(1..=LULL) {

@@ -240,7 +240,7 @@ impl Agent {
         } else {
             let number = env.number();
             // The marker counts only at the start of a line, and a remark may have come before it.
-            let verdict = if turn.monitor && env.chance(30) { "\nBLOCKED: " } else { "" };
+            let verdict = if turn.monitor && env.chance(30) { r"\nBLOCKED: " } else { "" };
             self.say(&format!("{verdict}a{number} "));
             self.respond(&key, done);
             self.vouch(Fact { turn: turn.id, letter: "a", number });
