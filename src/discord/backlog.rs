@@ -38,6 +38,12 @@ impl Backlog {
         self.0.borrow().behind.keys().copied().collect()
     }
 
+    /// `None` while that is not known.
+    pub fn behind(&self) -> Option<HashSet<StreamId>> {
+        let state = self.0.borrow();
+        state.is_known.then(|| state.behind.keys().copied().collect())
+    }
+
     /// Waits until it is known whether `channel` must read its history before anything else.
     pub async fn arrears(&self, channel: StreamId) -> Option<Arrears> {
         self.0

@@ -31,7 +31,7 @@ pub(super) async fn run(discord: Arc<Discord>, mut dispatches: mpsc::UnboundedRe
         tokio::select! {
             Some((name, data)) = dispatches.recv() => drop(ingress.dispatch(&name, data)),
             Some((session, findings)) = findings.recv() => ingress.catch_up(session, findings).await,
-            gap = gaps.recv() => ingress.fill(gap.unwrap_or(Gap::Anywhere)),
+            gap = gaps.recv() => ingress.fill(gap.unwrap_or(Gap::Anywhere)).await,
         }
     }
 }
@@ -91,11 +91,24 @@ impl Ingress {
         Some(())
     }
 
-    fn fill(&mut self, gap: Gap) {
+    async fn fill(&mut self, gap: Gap) {
         match gap {
             Gap::In(channel) => self.read_again(channel),
+            Gap::InHand => self.drain().await,
             Gap::Anywhere => self.search(),
         }
+    }
+
+    /// Lets each thread go on once its lane has handled what is in it now. This asks Discord nothing,
+    /// so a host whose lease keeps lapsing still gets work done.
+    async fn drain(&mut self) {
+        // A search that is under way will open the gate itself.
+        let Some(mut behind) = self.discord.backlog.behind() else { return };
+        let lanes: Vec<_> =
+            self.lanes.iter().filter(|(_, lane)| !lane.is_closed()).map(|(id, _)| *id).collect();
+        behind.extend(&lanes);
+        self.discord.bridge.hub.open_except(behind).await;
+        lanes.into_iter().for_each(|channel| self.send(channel, Job::Drained));
     }
 
     fn read_again(&mut self, channel: StreamId) {

@@ -79,7 +79,7 @@ async fn keep_lease(bridge: &Bridge, member: &Member) {
         match &renewal {
             Ok(()) if was_cut_off || term.is_over() => {
                 tracing::info!("renewed the lease again");
-                bridge.report(Gap::Anywhere);
+                bridge.report(Gap::InHand);
                 bridge.hub.nudge_all().await;
             }
             Err(error) if !was_cut_off => {

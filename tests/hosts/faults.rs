@@ -27,6 +27,9 @@ enum Kind {
     DatabaseRestart,
 }
 
+/// Hosts that were down half the time have a backlog, which Discord lets them post only so fast.
+const SETTLING: Duration = Duration::from_mins(5);
+
 const KINDS: [Kind; 5] = [Kind::Kill, Kind::Freeze, Kind::Cut, Kind::Stall, Kind::DatabaseRestart];
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -136,7 +139,7 @@ impl Run {
         for (thread, tasks) in self.tasks.clone() {
             let (id, mut skipped) = (thread.to_string(), 0);
             for task in tasks {
-                wait_until(&format!("task {task} in thread {thread}"), || {
+                wait_within(SETTLING, &format!("task {task} in thread {thread}"), || {
                     self.heal();
                     let replies = self.cluster.replies(thread);
                     if let Some(pause) = replies.iter().rfind(|it| is_pause(it)).filter(|it| it.id > skipped)

@@ -35,6 +35,8 @@ fn joined_note(thread: StreamId) -> String {
 pub enum Job {
     /// Only has the lane look at its backlog.
     Nothing,
+    /// Everything before this has been handled, so the thread may start turns again.
+    Drained,
     Posted(Box<wire::Message>),
     Edited(Box<wire::Message>),
     Deleted(MessageId),
@@ -82,6 +84,7 @@ impl Lane {
         let discord = self.discord.clone();
         match job {
             Job::Nothing => {}
+            Job::Drained => discord.bridge.hub.caught_up(self.id),
             Job::Posted(message) => self.take(&message).await,
             Job::Edited(message) => self.edited(&message).await,
             Job::Deleted(id) => self.deleted(id).await,
