@@ -1,6 +1,6 @@
 //! A throwaway installation, and the ways to kill its processes.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -57,7 +57,10 @@ pub struct Stage {
     /// How many gateway sessions there had been before this bridge.
     earlier_sessions: usize,
     kills: BTreeMap<Victim, u64>,
-    struck: HashSet<Pid>,
+    /// Process ids come round again in a long run, so agents are known by their place in the record.
+    /// Those before this place are all dead.
+    first_alive: usize,
+    struck: HashSet<usize>,
 }
 
 impl Stage {
@@ -72,6 +75,7 @@ impl Stage {
             bridge: None,
             earlier_sessions: 0,
             kills: BTreeMap::new(),
+            first_alive: 0,
             struck: HashSet::new(),
         };
         // A bridge that lives for half a second cannot afford to pace its requests.
@@ -140,7 +144,7 @@ impl Stage {
                 candidates.drain(..candidates.len().saturating_sub(super::people::THREADS));
                 let Some(pid) = rng.choice(candidates) else { return Ok(false) };
                 let _ = kill_process(pid, Signal::KILL);
-                self.struck.insert(pid);
+                self.note_struck(&[pid]);
             }
         }
         *self.kills.entry(victim).or_default() += 1;
@@ -159,9 +163,23 @@ impl Stage {
             for signal in [Signal::STOP, Signal::KILL] {
                 all.iter().for_each(|pid| _ = kill_process(*pid, signal));
             }
-            self.struck.extend(all);
+            self.note_struck(all);
         }
         self.kill_bridge();
+        self.first_alive = self.notes().len();
+    }
+
+    fn note_struck(&mut self, victims: &[Pid]) {
+        let struck = self.agents().filter(|(_, pids)| pids.iter().any(|pid| victims.contains(pid)));
+        self.struck.extend(struck.map(|(place, _)| place));
+    }
+
+    /// The agents that may be alive, oldest first: each one's place, and its own id and its keeper's.
+    fn agents(&self) -> impl Iterator<Item = (usize, [Pid; 2])> + use<> {
+        self.notes().into_iter().enumerate().skip(self.first_alive).filter_map(|(place, note)| match note {
+            Note::Started { pid, parent } => Some((place, [Pid::from_raw(pid)?, Pid::from_raw(parent)?])),
+            Note::Prompted { .. } => None,
+        })
     }
 
     fn notes(&self) -> Vec<Note> {
@@ -171,25 +189,22 @@ impl Stage {
 
     /// The keepers, or the agents, among `ours`, oldest first.
     fn alive(&self, kind: Victim, ours: &[Pid]) -> Vec<Pid> {
-        let pids = self.notes().into_iter().filter_map(|note| match note {
-            Note::Started { pid, parent } => Pid::from_raw(if kind == Victim::Agent { pid } else { parent }),
-            Note::Prompted { .. } => None,
-        });
+        let pids =
+            self.agents().map(|(_, [agent, keeper])| if kind == Victim::Agent { agent } else { keeper });
         pids.filter(|pid| ours.contains(pid)).collect()
     }
 
     /// Every prompt that any agent got, by its own record.
     pub fn prompts(&self) -> Vec<Prompt> {
-        let was_struck = |pid| Pid::from_raw(pid).is_some_and(|pid| self.struck.contains(&pid));
-        let mut spared = HashSet::new();
-        let prompt = |note| match note {
-            Note::Started { pid, parent } => {
-                spared.extend((!was_struck(pid) && !was_struck(parent)).then_some(pid));
-                None
-            }
-            Note::Prompted { pid, text } => Some(Prompt { text, was_spared: spared.contains(&pid) }),
+        let mut places = HashMap::new();
+        let prompt = |(place, note)| match note {
+            Note::Started { pid, .. } => places.insert(pid, place).and(None),
+            Note::Prompted { pid, text } => Some(Prompt {
+                text,
+                was_spared: places.get(&pid).is_some_and(|it| !self.struck.contains(it)),
+            }),
         };
-        self.notes().into_iter().filter_map(prompt).collect()
+        self.notes().into_iter().enumerate().filter_map(prompt).collect()
     }
 
     /// How many of our processes are under no keeper. With the service stopped, that is all of them.
