@@ -14,8 +14,6 @@ use crate::support::*;
 
 const LEASE: &str = "host.lease = '2s'\n";
 const PAST_THE_LEASE: std::ops::Range<u64> = 2500..7000;
-/// How long a host that wakes may take to send what it was about to when it froze.
-const THAW: Duration = Duration::from_secs(1);
 const BUSY_THREADS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,8 +44,6 @@ struct Run {
     /// By host: when its fault ends.
     cures: [Option<Instant>; 3],
     restart: Option<Child>,
-    /// Only a nonce can stop a frozen host's send. At any other time Discord forgets them at once.
-    keeps_nonces_until: Option<Instant>,
     suffered: BTreeMap<Kind, u32>,
 }
 
@@ -57,9 +53,8 @@ impl Run {
         println!("seed {seed}, {faults} faults");
         let mut rng = Rng::with_seed(seed);
         let (cluster, traffic) = (Cluster::serving(&[format!("{LEASE}{config}").as_str(); 3]), rng.fork());
-        let (tasks, cures, restart, keeps_nonces_until, suffered) = Default::default();
-        let mut run =
-            Self { cluster, traffic, moves, tasks, posted: 0, cures, restart, keeps_nonces_until, suffered };
+        let (tasks, restart, suffered) = Default::default();
+        let mut run = Self { cluster, traffic, moves, tasks, posted: 0, cures: [None; 3], restart, suffered };
         for kind in KINDS.into_iter().cycle().take(faults as usize) {
             run.carry_on(Duration::from_millis(rng.u64(200..3000)));
             let host = rng.usize(..3);
@@ -81,10 +76,7 @@ impl Run {
         let victim = &mut self.cluster.hosts[host];
         match kind {
             Kind::Kill => victim.end(Signal::KILL),
-            Kind::Freeze => {
-                victim.signal(Signal::STOP);
-                self.keeps_nonces_until = self.keeps_nonces_until.max(Some(Instant::now() + lasts + THAW));
-            }
+            Kind::Freeze => victim.signal(Signal::STOP),
             Kind::Cut => victim.proxy.set(Wire::Cut),
             Kind::Stall => victim.proxy.set(Wire::Stalled),
             Kind::DatabaseRestart => return self.restart = Some(server::crash_and_restart()),
@@ -102,9 +94,6 @@ impl Run {
     }
 
     fn heal(&mut self) {
-        if self.keeps_nonces_until < Some(Instant::now()) {
-            self.cluster.discord.expire_nonces();
-        }
         self.restart
             .take_if(|restart| restart.try_wait().unwrap().inspect(|it| assert!(it.success())).is_some());
         for (host, cure) in self.cluster.hosts.iter_mut().zip(&mut self.cures) {
