@@ -93,6 +93,9 @@ impl Rig {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
+        if let ["doctor" | "import" | "restart", ..] = args {
+            self.discord.expect_excess();
+        }
         let mut command = Command::new(&self.binary);
         command.args(args).arg("--config").arg(self.path("config.toml"));
         command
@@ -134,6 +137,10 @@ impl Rig {
     /// Starts `command` as the bridge, with its output in `bridge.log`.
     pub fn spawn(&mut self, mut command: Command) {
         assert!(self.bridge.is_none(), "a bridge is running already");
+        // Each process paces itself, so two within one second can pass Discord's limit together.
+        if self.path("bridge.log").exists() {
+            self.discord.expect_excess();
+        }
         let log = || fs::File::options().create(true).append(true).open(self.path("bridge.log")).unwrap();
         self.bridge = Some(command.stdout(log()).stderr(log()).spawn().unwrap());
     }
