@@ -31,11 +31,9 @@ mod voice;
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
-use clap::Parser;
-
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    match cli::Cli::parse().run() {
+    match cli::run() {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever was reading, `head` say, has seen enough.
         Err(error)

@@ -26,7 +26,7 @@ impl Files {
 
     /// Returns the content's hash.
     pub(crate) fn keep(&self, content: &[u8]) -> io::Result<String> {
-        let hash = format!("{:x}", Sha256::digest(content));
+        let hash = sha256(content);
         private_dir(&self.dir)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
         file.write_all(content)?;
@@ -101,4 +101,9 @@ impl Event {
 pub fn private_dir(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
     fs::set_permissions(dir, Permissions::from_mode(0o700))
+}
+
+/// In hexadecimal, as a file is named.
+pub fn sha256(content: impl AsRef<[u8]>) -> String {
+    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -19,7 +19,7 @@ mod store;
 
 pub use error::Error;
 pub use event::*;
-pub use files::{Files, private_dir};
+pub use files::{Files, private_dir, sha256};
 pub use head::{Append, Head, Placement, State, Summary};
 pub use hosts::*;
 pub use ids::*;

@@ -2,7 +2,8 @@
 
 use std::io::IsTerminal;
 
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum LogFormat {
@@ -12,20 +13,20 @@ pub enum LogFormat {
 
 impl LogFormat {
     /// `THREADKEEPER_LOG` sets the level of our own crates. Others stay at warnings: below that,
-    /// serenity's spans and the websocket's frames would show the token.
-    pub fn log_from(self, default_level: &str) {
-        let level =
-            std::env::var("THREADKEEPER_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok());
-        let level = level.map_or(default_level.to_owned(), |level| level.to_string());
-        let filter = EnvFilter::new(format!("warn,serenity=error,ractor=off,threadkeeper={level}"));
-        let log =
-            tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
-        match self {
-            Self::Text => log
-                .with_ansi(std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none())
-                .init(),
-            Self::Json => log.json().flatten_event(true).init(),
-        }
+    /// they would show what goes over the wire, and with it the token.
+    pub fn log_from(self, default_level: tracing::Level) {
+        let level = std::env::var("THREADKEEPER_LOG").ok().and_then(|level| level.parse().ok());
+        let filter = Targets::new()
+            .with_default(LevelFilter::WARN)
+            .with_target("ractor", LevelFilter::OFF)
+            .with_target("threadkeeper", level.unwrap_or(default_level));
+        let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+        let has_colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+        let log = match self {
+            Self::Text => log.with_ansi(has_colour).boxed(),
+            Self::Json => log.json().flatten_event(true).boxed(),
+        };
+        tracing_subscriber::registry().with(log).with(filter).init();
     }
 
     /// The error that ends a JSON log must be JSON too.

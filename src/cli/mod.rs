@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 use threadkeeper_actors::keeper;
+use tracing::Level;
 
 use self::logging::LogFormat;
 use crate::config::Source;
@@ -61,23 +62,29 @@ enum Command {
     #[command(flatten)]
     Manual(manual::Command),
 
-    #[command(name = keeper::SUBCOMMAND, hide = true)]
-    Keeper { orders: String },
     #[command(name = demo::SUBCOMMAND, hide = true)]
     DemoAgent { record: Option<PathBuf> },
 }
 
+pub fn run() -> anyhow::Result<()> {
+    // There is a keeper for every agent, and each would hold on to the pages that clap has touched.
+    match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
+        [command, orders] if command == keeper::SUBCOMMAND => Ok(keeper::run(&orders.to_string_lossy())?),
+        _ => Cli::parse().run(),
+    }
+}
+
 impl Cli {
-    pub fn run(self) -> anyhow::Result<()> {
+    fn run(self) -> anyhow::Result<()> {
         let config = || Source::new(self.config.clone())?.load();
         match self.command {
             Command::Serve { check: true, .. } => run::check(&config()?),
             Command::Serve { log_format, .. } => {
-                log_format.log_from("info");
+                log_format.log_from(Level::INFO);
                 log_format.finish(config().and_then(|config| block_on(run::serve(config))))
             }
             Command::Chat { project } => {
-                LogFormat::Text.log_from("error");
+                LogFormat::Text.log_from(Level::ERROR);
                 block_on(run::chat(config()?, project))
             }
             Command::Stop => block_on(run::stop(config()?)),
@@ -89,7 +96,6 @@ impl Cli {
             Command::Import(command) => block_on(command.run()),
             Command::CrashTest(test) => block_on(test.run()),
             Command::Manual(command) => command.print(),
-            Command::Keeper { orders } => Ok(keeper::run(&orders)?),
             Command::DemoAgent { record } => block_on(demo::run(record)),
         }
     }

@@ -1,39 +1,51 @@
-//! The gateway connection, on serenity, within Discord's budget of sessions.
+//! The gateway connection, within Discord's budget of sessions.
 //!
-//! serenity hands each event to a task of its own, which keeps them in order only on a runtime with
-//! one thread. And once started it reconnects without limit. So each client gets a thread and a
-//! runtime to itself, and dropping that runtime is how we stop it.
+//! twilight's shard keeps the heartbeat and resumes. Left alone it would also start new sessions
+//! without limit, so each shard lasts for one, and the budget is looked at before the next.
 
+use std::convert::Infallible;
+use std::error::Error;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
+use futures_util::StreamExt;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::Value;
-use serenity::all::{
-    ClientBuilder, ConnectionStage, Context, Event, GatewayError, GatewayIntents, HttpBuilder,
-    RawEventHandler,
-};
+use serde_json::value::RawValue;
 use threadkeeper_actors::backoff;
-use tokio::sync::{mpsc, oneshot};
-use tokio::time::sleep;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep, timeout_at};
+use twilight_gateway::{Config, ConfigBuilder, Intents, Message, Shard, ShardId, ShardState};
 
 use super::outbound::Api;
 use super::rest;
 use super::{BAD_TOKEN, NO_CONTENT_INTENT};
 
+const INTENTS: Intents = Intents::GUILDS
+    .union(Intents::GUILD_MESSAGES)
+    .union(Intents::DIRECT_MESSAGES)
+    .union(Intents::MESSAGE_CONTENT);
 /// Discord resets the token after 1,000 sessions in a day. The last of these are never used.
 const RESERVE: u64 = 50;
 /// Below this many, those that are left are spread over the time until they are renewed.
 const SCARCE: u64 = 300;
-const WATCH_EVERY: Duration = Duration::from_secs(5);
-/// A client that is not connected at this many looks in a row is replaced.
-const PATIENCE: u32 = 5;
+/// A shard that has been without a working connection for this long is replaced.
+const PATIENCE: Duration = Duration::from_secs(30);
+const HELLO: u8 = 10;
 
 /// An event's name and data, as Discord sent them.
 pub type Dispatch = (String, Value);
+
+#[derive(Deserialize)]
+struct Frame<'a> {
+    op: u8,
+    t: Option<String>,
+    #[serde(borrow)]
+    d: Option<&'a RawValue>,
+}
 
 #[derive(Deserialize)]
 struct Gateway {
@@ -58,14 +70,23 @@ impl Gateway {
     fn is_spent(&self) -> bool {
         self.session_start_limit.as_ref().is_some_and(|budget| budget.remaining <= RESERVE)
     }
+
+    /// The shard appends `/?v=…`, which would change the path of a proxy. Behind a `#`, that is never sent.
+    fn address(&self) -> anyhow::Result<String> {
+        let mut url = reqwest::Url::parse(&self.url).context("Discord did not give the gateway's address")?;
+        url.set_query(Some(&format!("v={}&encoding=json", twilight_gateway::API_VERSION)));
+        Ok(format!("{url}#"))
+    }
 }
 
 /// Keeps a connection up. Returns only with an error that reconnecting cannot cure.
 pub async fn run(
     api: Arc<Api>,
     token: SecretString,
-    events: mpsc::UnboundedSender<Dispatch>,
-) -> anyhow::Result<std::convert::Infallible> {
+    events: mpsc::Sender<Dispatch>,
+) -> anyhow::Result<Infallible> {
+    // Its clones share a queue, which keeps new sessions as far apart as Discord asks.
+    let config = Config::new(token.expose_secret().to_owned(), INTENTS);
     let mut failures = 0;
     loop {
         let gateway = match api.rest.get::<Gateway>("/gateway/bot").await {
@@ -81,97 +102,53 @@ pub async fn run(
         }
 
         let started = Instant::now();
-        let (report, ended) = oneshot::channel();
-        let session = session(api.clone(), token.clone(), gateway.url, events.clone());
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        std::thread::Builder::new()
-            .name("gateway".into())
-            .spawn(move || report.send(runtime.block_on(session)))?;
-        let ended = ended.await;
+        let config = ConfigBuilder::from(config.clone()).proxy_url(gateway.address()?).build();
+        let close_code = session(Shard::with_config(ShardId::ONE, config), &api, &events).await;
         api.is_connected.store(false, Ordering::Relaxed);
-        match ended {
-            Ok(Err(serenity::Error::Gateway(GatewayError::InvalidAuthentication))) => bail!(BAD_TOKEN),
-            Ok(Err(serenity::Error::Gateway(GatewayError::DisallowedGatewayIntents))) => {
-                bail!(NO_CONTENT_INTENT)
-            }
-            ended => tracing::warn!(?ended, "replacing the gateway connection"),
+        match close_code {
+            Some(4004) => bail!(BAD_TOKEN),
+            Some(4014) => bail!(NO_CONTENT_INTENT),
+            _ => tracing::warn!(close_code, "replacing the gateway connection"),
         }
         failures = if started.elapsed() > Duration::from_mins(10) { 0 } else { failures + 1 };
         sleep(backoff(failures, Duration::from_millis(500), Duration::from_mins(1))).await;
     }
 }
 
-async fn session(
-    api: Arc<Api>,
-    token: SecretString,
-    url: String,
-    events: mpsc::UnboundedSender<Dispatch>,
-) -> Result<(), serenity::Error> {
-    // serenity asks for the gateway's address, and if that fails would dial Discord's own. It asks
-    // the same host that we do, and we overrule whatever it concludes.
-    let http =
-        HttpBuilder::new(token.expose_secret()).proxy(api.rest.base.as_str()).ratelimiter_disabled(true);
-    let intents = GatewayIntents::GUILDS
-        | GatewayIntents::GUILD_MESSAGES
-        | GatewayIntents::DIRECT_MESSAGES
-        | GatewayIntents::MESSAGE_CONTENT;
-    let sessions = Arc::new(AtomicU32::new(0));
-    let client = ClientBuilder::new_with_http(http.build(), intents).raw_event_handler(Relay {
-        api: api.clone(),
-        events,
-        sessions: sessions.clone(),
-    });
-    let mut client =
-        tokio::time::timeout(PATIENCE * WATCH_EVERY, client).await.map_err(std::io::Error::from)??;
-    *client.ws_url.lock().await = url;
-
-    let shards = client.shard_manager.clone();
-    let watchdog = async {
-        let mut misses = 0;
-        // A few sessions on its own are fine. Then it is replaced, which has the budget looked at again.
-        while misses < PATIENCE && sessions.load(Ordering::Relaxed) <= PATIENCE {
-            sleep(WATCH_EVERY).await;
-            let is_up =
-                shards.runners.lock().await.values().any(|shard| shard.stage == ConnectionStage::Connected);
-            api.is_connected.store(is_up, Ordering::Relaxed);
-            misses = if is_up { 0 } else { misses + 1 };
-        }
-    };
-    tokio::select! {
-        ended = client.start() => ended,
-        () = watchdog => Ok(()),
-    }
-}
-
-struct Relay {
-    api: Arc<Api>,
-    /// Its reader never waits for anything, so this stays short. The lanes behind it have the bounds.
-    events: mpsc::UnboundedSender<Dispatch>,
-    sessions: Arc<AtomicU32>,
-}
-
-#[async_trait::async_trait]
-impl RawEventHandler for Relay {
-    /// An await before the send would let a later event overtake this one.
-    async fn raw_event(&self, _: Context, event: Event) {
-        let dispatch = match event {
-            Event::Unknown(unknown) => Some((unknown.kind, unknown.value)),
-            Event::GuildCreate(_) => None,
-            // serenity leaves an interaction's type out when it writes one.
-            Event::InteractionCreate(event) => {
-                serde_json::to_value(&event.interaction).ok().map(|mut data| {
-                    data["type"] = u8::from(event.interaction.kind()).into();
-                    ("INTERACTION_CREATE".to_owned(), data)
-                })
-            }
-            typed => serde_json::to_value(typed)
-                .ok()
-                .and_then(|mut frame| Some((frame["t"].as_str()?.to_owned(), frame["d"].take()))),
+/// Relays events until the session is beyond resuming. Returns the close code, if that was the reason.
+async fn session(mut shard: Shard, api: &Api, events: &mpsc::Sender<Dispatch>) -> Option<u16> {
+    let (mut deadline, mut has_identified) = (Some(Instant::now() + PATIENCE), false);
+    loop {
+        let message = match deadline {
+            Some(deadline) => timeout_at(deadline, shard.next()).await.ok()??,
+            None => shard.next().await?,
         };
-        if let Some(dispatch) = dispatch {
-            self.sessions.fetch_add(u32::from(dispatch.0 == "READY"), Ordering::Relaxed);
-            self.api.is_connected.store(true, Ordering::Relaxed);
-            let _ = self.events.send(dispatch);
+        let is_up = shard.state() == ShardState::Active;
+        api.is_connected.store(is_up, Ordering::Relaxed);
+        deadline = (!is_up).then(|| deadline.unwrap_or_else(|| Instant::now() + PATIENCE));
+
+        match message {
+            Ok(Message::Text(text)) => match serde_json::from_str(&text) {
+                // The shard would answer this with IDENTIFY.
+                Ok(Frame { op: HELLO, .. }) if shard.session().is_none() => {
+                    if std::mem::replace(&mut has_identified, true) {
+                        return None;
+                    }
+                }
+                // A whole guild can come to megabytes, and we use none of it.
+                Ok(Frame { t: Some(name), d: Some(data), .. }) if name != "GUILD_CREATE" => {
+                    events.send((name, data.get().parse().unwrap_or_default())).await.ok()?;
+                }
+                _ => {}
+            },
+            Ok(Message::Close(frame)) if shard.state() == ShardState::FatallyClosed => {
+                return Some(frame?.code);
+            }
+            Ok(Message::Close(_)) => {}
+            // The error itself can quote what somebody wrote.
+            Err(error) => {
+                tracing::warn!(cause = error.source().map(ToString::to_string), "the gateway failed")
+            }
         }
     }
 }

@@ -22,7 +22,7 @@ const LANE_LENGTH: usize = 1024;
 /// One guild in an outage can hold up the search for ever, and must not hold up the others.
 const SEARCH_PATIENCE: Duration = Duration::from_secs(10);
 
-pub(super) async fn run(discord: Arc<Discord>, mut dispatches: mpsc::UnboundedReceiver<Dispatch>) {
+pub(super) async fn run(discord: Arc<Discord>, mut dispatches: mpsc::Receiver<Dispatch>) {
     let (found, mut findings) = mpsc::channel(1);
     let mut gaps = discord.bridge.gaps();
     let mut ingress =

@@ -46,6 +46,8 @@ const NO_CONTENT_INTENT: &str = "the bot may not read messages\n\
 /// View Channel, Send Messages, Add Reactions, Attach Files, Read Message History, Create Public
 /// Threads and Send Messages in Threads.
 const PERMISSIONS: u64 = 1 << 10 | 1 << 11 | 1 << 6 | 1 << 15 | 1 << 16 | 1 << 35 | 1 << 38;
+/// Events that may wait for the ingress. Further ones stay in the socket.
+const EVENTS_IN_HAND: usize = 64;
 /// The note that holds the id before which nothing ever runs.
 const FIRST_START: &str = "discord:first-start";
 
@@ -131,7 +133,7 @@ pub async fn serve(bridge: Arc<Bridge>, api: Arc<Api>, token: SecretString) -> a
         backlog: Backlog::default(),
         first_start,
     });
-    let (events, dispatches) = tokio::sync::mpsc::unbounded_channel();
+    let (events, dispatches) = tokio::sync::mpsc::channel(EVENTS_IN_HAND);
     let registrar = discord.clone();
     let _registering = Task::spawn(async move { slash::register(&registrar).await });
     let _ingress = Task::spawn(ingress::run(discord, dispatches));

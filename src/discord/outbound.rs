@@ -29,7 +29,7 @@ pub(super) const PAGE: usize = 100;
 pub struct Api {
     pub rest: Rest,
     pub identity: Identity,
-    /// Whether the gateway has a session, as of a few seconds ago.
+    /// Whether the gateway has a session.
     pub is_connected: AtomicBool,
     files: Files,
     language: Language,

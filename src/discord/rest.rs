@@ -1,7 +1,4 @@
 //! Requests to Discord, within its rate limits.
-//!
-//! serenity's own client ignores a proxy while its limiter is on, and hides `retry_after` while it is
-//! off, so tests could never run the code that production does. Hence this one.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};

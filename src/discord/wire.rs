@@ -79,13 +79,8 @@ pub struct MessageReference {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(untagged)]
-pub enum Snapshot {
-    Wrapped {
-        message: Content,
-    },
-    /// What serenity makes of one that came over the gateway.
-    Bare(Content),
+pub struct Snapshot {
+    pub message: Content,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -126,10 +121,7 @@ impl Message {
     }
 
     pub fn forwarded(&self) -> impl Iterator<Item = &Content> {
-        self.message_snapshots
-            .iter()
-            .flatten()
-            .map(|(Snapshot::Wrapped { message } | Snapshot::Bare(message))| message)
+        self.message_snapshots.iter().flatten().map(|snapshot| &snapshot.message)
     }
 
     pub fn attachments(&self) -> impl Iterator<Item = &Attachment> {

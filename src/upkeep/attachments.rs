@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, ensure};
-use sha2::{Digest, Sha256};
 use threadkeeper_journal::*;
 
 /// By hash, each with the time of the latest event that refers to it.
@@ -45,7 +44,7 @@ impl References {
         self.files.values().map(move |(file, _)| {
             let name = || format!("attachment {:?} ({})", file.name, files.path(file).display());
             let content = files.read(file).with_context(|| format!("{} cannot be read", name()))?;
-            ensure!(hash(&content) == file.hash, "{} is damaged: its checksum does not match", name());
+            ensure!(sha256(&content) == file.hash, "{} is damaged: its checksum does not match", name());
             Ok((file, content))
         })
     }
@@ -61,8 +60,4 @@ impl References {
             .map(|(file, content)| to.put(&file.name, file.media.clone(), &content).map(|_| 1))
             .sum()
     }
-}
-
-pub fn hash(content: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(content))
 }

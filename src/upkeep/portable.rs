@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use threadkeeper_journal::*;
 
-use super::attachments::{References, hash};
+use super::attachments::References;
 use super::backup::{is_mark, mark};
 use crate::config::Config;
 use crate::text::printable;
@@ -210,7 +210,7 @@ impl<R: BufRead> Import<R> {
                 Line::Note { name, value } => Stored::Note { name, value: value.parse()? },
                 Line::File { hash: expected, content } => {
                     let content = BASE64.decode(content)?;
-                    ensure!(hash(&content) == expected, "the file does not match its hash");
+                    ensure!(sha256(&content) == expected, "the file does not match its hash");
                     self.files.put("", Media::Other {}, &content)?;
                     self.attachments += 1;
                     continue;

@@ -24,6 +24,7 @@ fn a_cut_connection_resumes() {
     let thread = rig.thread("hello");
     rig.discord.cut_gateway();
     rig.ask(thread, "still there?", "echo: still there?");
+    assert_eq!((rig.discord.identifies(), rig.discord.resumes()), (1, 1));
 }
 
 #[test]
@@ -51,6 +52,19 @@ fn a_crash_loop_cannot_use_up_the_days_sessions() {
 }
 
 #[test]
+fn a_lost_session_is_not_replaced_out_of_the_days_last_ones() {
+    let rig = Rig::serving("");
+    rig.thread("hello");
+    rig.discord.set_identifies_left(50);
+    rig.discord.refuse_resumes(true);
+    rig.discord.cut_gateway();
+    wait_until("the bridge to hold back", || {
+        rig.read("bridge.log").contains("connecting waits").then_some(())
+    });
+    assert_eq!(rig.discord.identifies(), 1);
+}
+
+#[test]
 fn a_bad_token_or_a_missing_intent_exits_with_the_fix() {
     let mut rig = Rig::new("");
     rig.discord.set_message_content_intent(false);
@@ -63,14 +77,4 @@ fn a_bad_token_or_a_missing_intent_exits_with_the_fix() {
 
     rig.env.retain(|(name, _)| name != "DISCORD_TOKEN");
     assert!(rig.run_failing(&["serve"]).contains("DISCORD_TOKEN is not set"));
-}
-
-#[test]
-fn the_gateway_address_comes_from_api_url_even_if_serenity_cannot_get_it() {
-    let mut rig = Rig::new("");
-    // Our own request comes first, and serenity's second.
-    let fault = rig.discord.inject(Fault::status(500).on("GET", "/gateway").skip(1));
-    rig.start();
-    assert_eq!(fault.hits(), 1);
-    rig.thread("hello");
 }

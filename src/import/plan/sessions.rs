@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
+use threadkeeper_journal::sha256;
 
 use super::config::Project;
 use super::keys::Notes;
@@ -76,7 +76,7 @@ fn session_files<'a>(
     project: &'a Project,
     notes: &Notes,
 ) -> Vec<(&'a str, Option<&'a str>)> {
-    let hash = |dir: &str| format!("{:x}", Sha256::digest(dir))[..8].to_owned();
+    let hash = |dir: &str| sha256(dir)[..8].to_owned();
     // What follows the project's name, if this is a file of its sessions.
     let suffix = |file: &'a str| {
         let stem = file.trim_start_matches("sessions/").strip_suffix(".json")?.trim_end_matches(".sessions");

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use threadkeeper_journal::sha256;
 
 use super::*;
 
@@ -20,7 +20,7 @@ fn write_state(rig: &Rig, file: &str, content: &Value) {
 }
 
 fn hash(dir: &Path) -> String {
-    format!("{:x}", Sha256::digest(dir.to_str().unwrap()))[..8].to_owned()
+    sha256(dir.to_str().unwrap())[..8].to_owned()
 }
 
 /// A session in which the scripted agent was told `prompt`.

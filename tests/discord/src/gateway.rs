@@ -4,8 +4,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::extract::State;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade};
+use axum::extract::{RawQuery, State};
 use axum::response::Response;
 use serde_json::{Value, json};
 
@@ -13,6 +13,8 @@ use crate::sessions::{GUILDS, Link, MESSAGE_CONTENT, Session};
 use crate::world::{Shared, World, id_of, text, time_of, user_json};
 use crate::{BOT, GUILD, OWNER, TOKEN};
 
+/// As a proxy might have. Resuming has an address without one.
+pub(crate) const PATH: &str = "/socket";
 /// Frames sent between two looks at the socket, so that a burst does not starve heartbeats.
 const BATCH: usize = 100;
 const COMMANDS_A_MINUTE: usize = 120;
@@ -20,7 +22,15 @@ const COMMANDS_A_MINUTE: usize = 120;
 /// Carry on, perhaps with an answer, or close with a code and a reason.
 type Step = ControlFlow<(u16, &'static str), Option<Value>>;
 
-pub(crate) async fn upgrade(State(shared): State<Arc<Shared>>, upgrade: WebSocketUpgrade) -> Response {
+pub(crate) async fn upgrade(
+    State(shared): State<Arc<Shared>>,
+    RawQuery(query): RawQuery,
+    upgrade: WebSocketUpgrade,
+) -> Response {
+    if query.as_deref() != Some("v=10&encoding=json") {
+        shared
+            .change(|world| world.violations.push(format!("a gateway connection with the query {query:?}")));
+    }
     upgrade.on_upgrade(|socket| async move {
         let link = shared.change(|world| {
             let link = world.next_id();
@@ -72,7 +82,7 @@ fn has_token(data: &Value) -> bool {
 
 impl World {
     pub fn gateway_url(&self) -> String {
-        format!("ws://{}", self.address)
+        format!("ws://{}{PATH}", self.address)
     }
 
     /// What is due on a socket, or `None` if it must be dropped.
@@ -138,7 +148,7 @@ impl World {
         let mut session = Session::new(intents);
         let ready = json!({
             "v": 10, "user": user_json(BOT), "guilds": [{ "id": GUILD.to_string(), "unavailable": true }],
-            "session_id": id.to_string(), "resume_gateway_url": self.gateway_url(), "shard": [0, 1],
+            "session_id": id.to_string(), "resume_gateway_url": format!("ws://{}", self.address), "shard": [0, 1],
             "application": { "id": BOT.to_string(), "flags": self.gateway.application_flags() },
         });
         session.tell(0, "READY", ready);
