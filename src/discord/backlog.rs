@@ -35,7 +35,7 @@ impl Backlog {
     /// Ends the uncertainty, and returns every channel that is behind.
     pub fn establish(&self) -> HashSet<StreamId> {
         self.0.send_modify(|state| state.is_known = true);
-        self.0.borrow().behind.keys().copied().collect()
+        self.behind().unwrap_or_default()
     }
 
     /// `None` while that is not known.

@@ -37,10 +37,11 @@ impl Discord {
         for guild in guilds {
             channels.extend(self.guild_channels(*guild, since).await);
         }
-        let listed: HashSet<_> = channels.iter().map(|channel| channel.id).collect();
-        let [due, unlisted] =
-            [Timestamp::now(), Timestamp(i64::MAX as u64)].map(|by| self.unlisted_work(by, &listed));
-        self.notice_deletions(&due.await).await;
+        let mut checked: HashSet<_> = channels.iter().map(|channel| channel.id).collect();
+        // Work that is due waits for this, and reminders for later need not.
+        let due = self.threads_with_work(Timestamp::now(), &checked).await;
+        self.notice_deletions(&due).await;
+        checked.extend(due);
 
         let mut with_news = Vec::new();
         for channel in channels.into_iter().filter(|channel| channel.kind() != Kind::Forum) {
@@ -50,7 +51,7 @@ impl Discord {
                 with_news.push(channel.id);
             }
         }
-        Findings { with_news, unlisted: unlisted.await }
+        Findings { with_news, unlisted: self.threads_with_work(Timestamp(i64::MAX as u64), &checked).await }
     }
 
     /// Records that nothing from before `started` is unread, which bounds the next search of the archives.
@@ -123,10 +124,10 @@ impl Discord {
         found
     }
 
-    async fn unlisted_work(&self, by: Timestamp, listed: &HashSet<StreamId>) -> Vec<StreamId> {
+    async fn threads_with_work(&self, by: Timestamp, except: &HashSet<StreamId>) -> Vec<StreamId> {
         let (mut streams, _) =
             self.bridge.journal.read(move |reader| reader.wakes(by)).await.unwrap_or_default();
-        streams.retain(|stream| self.bridge.chat.serves(*stream) && !listed.contains(stream));
+        streams.retain(|stream| self.bridge.chat.serves(*stream) && !except.contains(stream));
         streams
     }
 
