@@ -139,10 +139,21 @@ struct Storage {
 
 impl Storage {
     fn commit_groups(&self, mut inbox: mpsc::Receiver<Request>) {
-        let mut group = Vec::new();
-        while inbox.blocking_recv_many(&mut group, GROUP) > 0 {
-            let (changes, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
-            let results = self.with(|db| db.commit(changes)).unwrap_or_else(|failure| {
+        while let Some(first) = inbox.blocking_recv() {
+            // Those whom the last commit has just released arrive while this one is being prepared.
+            // A group that was closed before that would be half the size.
+            let latecomers = std::iter::from_fn(|| inbox.try_recv().ok());
+            let mut replies = Vec::new();
+            let mut group = [first].into_iter().chain(latecomers).take(GROUP).map(|(change, reply)| {
+                replies.push(reply);
+                change
+            });
+            let outcome = self.with(|db| db.commit(&mut group));
+            if outcome.is_err() {
+                // It may have failed before it took any.
+                group.for_each(drop);
+            }
+            let results = outcome.unwrap_or_else(|failure| {
                 tracing::error!(%failure, "a commit failed, and nothing in it was acknowledged");
                 vec![Err(failure); replies.len()]
             });

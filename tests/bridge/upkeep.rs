@@ -402,8 +402,8 @@ fn retention_forgets_only_the_threads_that_have_nothing_left_to_do() {
     assert_eq!(threads(&rig), [busy, paused]);
 }
 
-/// To add a release: put what its `journal backup` made in `tests/journals/VERSION.tar.gz`, and what its
-/// `journal export` makes of that in `VERSION.jsonl`. Neither is ever changed.
+/// To add a release: put a `data_dir` of its as `live`, and a `backup` of that, in
+/// `tests/journals/VERSION.tar.gz`, and the backup's export in `VERSION.jsonl`. Neither is ever changed.
 #[test]
 fn the_journals_of_earlier_releases_still_open() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/journals");
@@ -426,7 +426,7 @@ fn the_journals_of_earlier_releases_still_open() {
             lines.filter(|line| line["row"] == "event").map(|line| line["event"]["type"].clone()).collect();
 
         let mut read = Vec::new();
-        for data_dir in ["backup", "restored", "imported"] {
+        for data_dir in ["live", "backup", "restored", "imported"] {
             rig.configure(&format!("data_dir = '{data_dir}'"));
             match data_dir {
                 "restored" => drop(rig.run(&["journal", "restore", "../backup"])),

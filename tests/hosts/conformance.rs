@@ -115,6 +115,33 @@ for_both_stores! {
         assert_eq!(receipts, [Some((StreamId(0), Seq(0))), Some((STREAM, Seq(2))), None]);
     }
 
+    async fn interleaved_streams_stay_whole_and_in_order_as_the_journal_grows(location) {
+        let journal = location.open().unwrap();
+        let streams = [StreamId(STREAM.0 + 1), STREAM, StreamId(STREAM.0 - 1)];
+        let mut heads = Vec::new();
+        for stream in streams {
+            heads.push(journal.claim(stream).await.unwrap());
+        }
+        // Megabytes in all, so that a store which treats its latest records apart has both kinds.
+        let texts: Vec<_> = (0..20).map(|number| format!("{number:30000}")).collect();
+        for (count, text) in (1..).zip(&texts) {
+            for (stream, head) in streams.into_iter().zip(&mut heads) {
+                *head = journal.append(Append { stream, ..say(head, text) }).await.unwrap();
+            }
+            assert!(journal.read(said).await.unwrap() == texts[..count], "after {count}");
+        }
+        let dumped = || {
+            let key = |row| if let Stored::Event { stream, seq, .. } = row { Some((stream, seq.0)) } else { None };
+            dump(&location).into_iter().filter_map(key).collect::<Vec<_>>()
+        };
+        let mut expected: Vec<_> = streams.into_iter().rev().flat_map(|stream| (1..=20).map(move |seq| (stream, seq))).collect();
+        assert_eq!(dumped(), expected);
+
+        journal.forget(STREAM, None).await.unwrap();
+        expected.retain(|(stream, _)| *stream != STREAM);
+        assert_eq!(dumped(), expected);
+    }
+
     async fn a_refusal_leaves_the_rest_of_its_group_alone(location) {
         let (journal, mut writers) = (Arc::new(location.open().unwrap()), JoinSet::new());
         for number in 1..=600 {

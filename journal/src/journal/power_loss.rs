@@ -25,7 +25,7 @@ struct Platter {
 impl Disk {
     fn formatted() -> Self {
         let disk = Self::default();
-        disk.store().unwrap().commit(Vec::new()).unwrap();
+        disk.store().unwrap().commit(&mut std::iter::empty()).unwrap();
         disk
     }
 

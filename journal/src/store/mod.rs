@@ -35,6 +35,7 @@ pub enum Stored {
     },
 }
 
+pub(crate) type Changes<'a> = &'a mut dyn Iterator<Item = Change>;
 pub(crate) type Rows<'a> = &'a mut dyn Iterator<Item = Result<Stored, Error>>;
 /// One that cannot be read is an error in its own place.
 pub(crate) type Heads = Vec<Result<(StreamId, Head), Error>>;
@@ -59,7 +60,7 @@ pub(crate) trait Source: Send + Sync {
 pub(crate) trait Store: Source {
     /// Applies and syncs `changes` together. A change that is refused leaves the others
     /// alone; one that is made yields its stream's new head.
-    fn commit(&self, changes: Vec<Change>) -> Result<Vec<Result<Head, Error>>, Error>;
+    fn commit(&self, changes: Changes<'_>) -> Result<Vec<Result<Head, Error>>, Error>;
 }
 
 /// Checks that `stored` are the records from `from` towards `last`, and ends after the first that is not.

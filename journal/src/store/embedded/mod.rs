@@ -2,6 +2,7 @@
 //! not change between redb's versions.
 
 mod read;
+mod recent;
 mod upkeep;
 mod write;
 
@@ -19,7 +20,7 @@ pub(crate) use self::upkeep::{check, compact, load};
 use super::{Heads, decode_head};
 use crate::{Error, Head, StreamId};
 
-/// (stream, seq) → an encoded record.
+/// (stream, seq) → an encoded record, but for the [`recent`] ones.
 const EVENTS: TableDefinition<(u64, u64), &[u8]> = TableDefinition::new("events");
 /// stream → its [`Head`], in named MessagePack.
 const HEADS: TableDefinition<u64, &[u8]> = TableDefinition::new("heads");

@@ -2,6 +2,7 @@
 
 use redb::{ReadableDatabase, ReadableTable};
 
+use super::recent::recent_in;
 use super::{EVENTS, Embedded, HEADS, NOTES, RECEIPTS, WAKES, head_in, heads_in};
 use crate::store::{Heads, Page, Source, page};
 use crate::{Cause, Error, Head, Record, Seq, Stored, StreamId, Timestamp};
@@ -18,15 +19,22 @@ impl<D: ReadableDatabase + Send + Sync> Source for Embedded<D> {
     fn page(&self, stream: StreamId, from: Seq) -> Result<Page, Error> {
         let transaction = self.0.begin_read()?;
         let events = transaction.open_table(EVENTS)?;
-        let rows = || events.range((stream.0, from.0)..=(stream.0, u64::MAX));
+        let keys = (stream.0, from.0)..=(stream.0, u64::MAX);
+        let recent = || recent_in(&transaction, |key| keys.contains(&key));
         let last = match head_in(&transaction.open_table(HEADS)?, stream) {
             // Nobody can claim the stream, but its records can still be read.
             Err(Error::Unreadable { .. }) => {
-                Seq(rows()?.next_back().transpose()?.map_or(0, |(key, _)| key.value().1))
+                let filed = events.range(keys.clone())?.next_back().transpose()?.map(|(key, _)| key.value());
+                Seq(recent()?.pop().map(|(key, _)| key).or(filed).map_or(0, |(_, seq)| seq))
             }
             head => head?.unwrap_or_default().last,
         };
-        page(stream, (from, last), rows()?.map(|row| Ok(Record::decode(row?.1.value()))))
+        let filed = events.range(keys.clone())?.map(|row| Ok(Record::decode(row?.1.value())));
+        let waiting = std::iter::once_with(recent).flat_map(|rows| match rows {
+            Ok(rows) => rows.iter().map(|(_, bytes)| Ok(Record::decode(bytes))).collect(),
+            Err(error) => vec![Err(error)],
+        });
+        page(stream, (from, last), filed.chain(waiting))
     }
 
     fn wakes(&self, now: Timestamp) -> Result<(Vec<StreamId>, Option<Timestamp>), Error> {
@@ -67,11 +75,16 @@ impl<D: ReadableDatabase + Send + Sync> Source for Embedded<D> {
             let (stream, head) = head?;
             take(Stored::Head { stream, head })?;
         }
+        let event = |((stream, seq), bytes)| Stored::Event { stream: StreamId(stream), seq: Seq(seq), bytes };
+        let mut recent = recent_in(&transaction, |_| true)?.into_iter().peekable();
         for row in transaction.open_table(EVENTS)?.iter()? {
             let (key, bytes) = row?;
-            let (stream, seq) = key.value();
-            take(Stored::Event { stream: StreamId(stream), seq: Seq(seq), bytes: bytes.value().to_vec() })?;
+            while let Some(earlier) = recent.next_if(|(waiting, _)| *waiting < key.value()) {
+                take(event(earlier))?;
+            }
+            take(event((key.value(), bytes.value().to_vec())))?;
         }
+        recent.map(event).try_for_each(&mut *take)?;
         for row in transaction.open_table(RECEIPTS)?.iter()? {
             let (cause, settled) = row?;
             let (cause, (stream, seq)) = (Cause(text(cause.value())), settled.value());

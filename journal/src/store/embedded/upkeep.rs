@@ -5,6 +5,7 @@ use std::path::Path;
 
 use redb::{ReadableDatabase, ReadableTable, ReadableTableMetadata};
 
+use super::recent::recent_in;
 use super::{EVENTS, RECEIPTS, WAKES, builder, create, heads_in, open_to_read, path};
 use crate::store::{Rows, Source};
 use crate::{Error, Existing};
@@ -30,7 +31,8 @@ pub(crate) fn load(data_dir: &Path, existing: Existing, rows: Rows<'_>) -> Resul
     if existing == Existing::Refuse && path(data_dir).exists() {
         let db = open_to_read(data_dir, &builder())?;
         let old = db.0.begin_read()?;
-        if !(old.open_table(EVENTS)?.is_empty()? && old.open_table(RECEIPTS)?.is_empty()?) {
+        let has_events = !old.open_table(EVENTS)?.is_empty()? || !recent_in(&old, |_| true)?.is_empty();
+        if has_events || !old.open_table(RECEIPTS)?.is_empty()? {
             return Err(Error::NotEmpty);
         }
     }

@@ -2,14 +2,15 @@
 
 use redb::{Database, ReadableTable, Table};
 
+use super::recent::RECENT;
 use super::{EVENTS, Embedded, HEADS, NOTES, RECEIPTS, WAKES, head_in};
-use crate::store::{Change, Store, Tables, encode_head};
+use crate::store::{Changes, Store, Tables, encode_head};
 use crate::{Cause, Error, Head, Record, Seq, Stored, StreamId, Timestamp};
 
 impl Store for Embedded<Database> {
-    fn commit(&self, changes: Vec<Change>) -> Result<Vec<Result<Head, Error>>, Error> {
+    fn commit(&self, changes: Changes<'_>) -> Result<Vec<Result<Head, Error>>, Error> {
         write(&self.0, |tables| {
-            let mut results = Vec::with_capacity(changes.len());
+            let mut results = Vec::new();
             for change in changes {
                 match change.apply(tables) {
                     Err(failure @ Error::Storage(_)) => return Err(failure),
@@ -30,6 +31,7 @@ pub(super) fn write<T>(
     transaction.set_quick_repair(true);
     let done = work(&mut Open {
         events: transaction.open_table(EVENTS)?,
+        recent: transaction.open_table(RECENT)?,
         heads: transaction.open_table(HEADS)?,
         wakes: transaction.open_table(WAKES)?,
         receipts: transaction.open_table(RECEIPTS)?,
@@ -40,7 +42,8 @@ pub(super) fn write<T>(
 }
 
 pub(super) struct Open<'t> {
-    events: Table<'t, (u64, u64), &'static [u8]>,
+    pub events: Table<'t, (u64, u64), &'static [u8]>,
+    pub recent: Table<'t, (u64, u64, u64), &'static [u8]>,
     heads: Table<'t, u64, &'static [u8]>,
     wakes: Table<'t, (u64, u64), ()>,
     receipts: Table<'t, &'static [u8], (u64, u64)>,
@@ -89,8 +92,7 @@ impl Tables for Open<'_> {
     }
 
     fn put_record(&mut self, record: &Record) -> Result<(), Error> {
-        self.events.insert((record.stream.0, record.seq.0), record.encode().as_slice())?;
-        Ok(())
+        self.put_recent(record)
     }
 
     fn put_receipt(&mut self, cause: &Cause, stream: StreamId, seq: Seq) -> Result<(), Error> {
@@ -104,6 +106,7 @@ impl Tables for Open<'_> {
     }
 
     fn erase(&mut self, stream: StreamId) -> Result<(), Error> {
+        self.file_recent()?;
         let (mut causes, mut is_damaged) = (Vec::new(), false);
         self.events.retain_in((stream.0, 0)..=(stream.0, u64::MAX), |_, bytes| {
             match Record::decode(bytes) {

@@ -10,7 +10,7 @@ use tokio_postgres::types::Type;
 use super::batch::Batch;
 use super::line::{Connection, PATIENCE, Params};
 use super::{Postgres, Role, head_of, hosts, number, text};
-use crate::store::{Change, Store, Tables};
+use crate::store::{Change, Changes, Store, Tables};
 use crate::{Cause, Duty, Error, Head, Host, Record, Roster, Seq, Stored, StreamId, Timestamp};
 
 /// The most changes in one transaction. Each takes up to two of the server's locks, which are limited.
@@ -21,8 +21,8 @@ const ERASE: &str = "
     UPDATE receipts SET stream = 0, seq = 0 WHERE stream = ANY($1) AND stream <> 0";
 
 impl Store for Postgres {
-    fn commit(&self, changes: Vec<Change>) -> Result<Vec<Result<Head, Error>>, Error> {
-        let (mut results, mut changes) = (Vec::new(), changes.into_iter().peekable());
+    fn commit(&self, changes: Changes<'_>) -> Result<Vec<Result<Head, Error>>, Error> {
+        let (mut results, mut changes) = (Vec::new(), Vec::from_iter(changes).into_iter().peekable());
         while let Some(first) = changes.next() {
             // A transaction erases before it writes, so only its first change may forget.
             let joins = |change: &Change| !matches!(change, Change::Forget(..));
