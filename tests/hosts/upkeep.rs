@@ -66,6 +66,11 @@ needs_postgres! {
         cluster.wait_state(thread, "paused");
         assert_eq!((cluster.all_prompts().len(), cluster.owner(thread)), (3, "a".to_owned()));
 
+        stop(&mut cluster);
+        let events = cluster.events(thread);
+        cluster.database.sql("UPDATE threadkeeper.heads SET head = 'garbled'");
+        assert_eq!(cluster.events(thread), events);
+        cluster.run(&["journal", "restore", "--replace", &backup]);
         cluster.database.sql("UPDATE threadkeeper.events SET record = 'garbled' WHERE seq = 2");
         assert!(!cluster.command(&["journal", "verify"]).output().unwrap().status.success());
     }

@@ -24,12 +24,14 @@ impl Source for Postgres {
         let rows = self.query(
             "SELECT stream, head, ARRAY(
                  SELECT record FROM events WHERE stream = $1 AND seq >= $2 ORDER BY seq LIMIT $3
-             ) FROM heads WHERE stream = $1",
+             ), (SELECT coalesce(max(seq), 0) FROM events WHERE stream = $1)
+             FROM heads WHERE stream = $1",
             &[(&stream.0.cast_signed(), INT), (&from.0.cast_signed(), INT), (&(PAGE as i64), INT)],
         )?;
         let Some(row) = rows.first() else { return Ok(Page::new()) };
         let records = row.get::<_, Vec<&[u8]>>(2).into_iter().map(|bytes| Ok(Record::decode(bytes)));
-        page(stream, (from, head_of(row)?.1.last), records)
+        // If the head is damaged nobody can claim the stream, but its records can still be read.
+        page(stream, (from, head_of(row).map_or(Seq(number(row, 3)), |(_, head)| head.last)), records)
     }
 
     /// A host wakes only the threads that live on it, and are staying.
