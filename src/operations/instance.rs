@@ -31,7 +31,7 @@ pub struct Instance {
     pub bridge: SetOnce<Arc<Bridge>>,
     pub(super) monitoring: OnceLock<SocketAddr>,
     api: OnceLock<Arc<Api>>,
-    journal: Journal,
+    pub(super) journal: Journal,
     started: jiff::Timestamp,
 }
 

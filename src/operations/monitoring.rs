@@ -94,6 +94,7 @@ impl Server {
         };
         timeout(COMMIT_PATIENCE, committing).await.ok().flatten().ok_or("journal: cannot commit")?;
         match self.instance.gateway() {
+            _ if self.instance.journal.term().is_over() => Err("lease: not held".into()),
             Gateway::LoggingIn | Gateway::Connecting => Err("gateway: not connected".into()),
             _ => Ok(()),
         }

@@ -13,6 +13,8 @@ use crate::server;
 use crate::support::*;
 
 const LEASE: &str = "host.lease = '2s'\n";
+/// Two minutes, shortened in the same proportion as the lease.
+const NONCE_LIFE: Duration = Duration::from_secs(16);
 const PAST_THE_LEASE: std::ops::Range<u64> = 2500..7000;
 const BUSY_THREADS: usize = 8;
 
@@ -22,13 +24,15 @@ enum Kind {
     Freeze,
     Cut,
     Stall,
+    LostCommits,
     DatabaseRestart,
 }
 
 /// Hosts that were down half the time have a backlog, which Discord lets them post only so fast.
 const SETTLING: Duration = Duration::from_mins(5);
 
-const KINDS: [Kind; 5] = [Kind::Kill, Kind::Freeze, Kind::Cut, Kind::Stall, Kind::DatabaseRestart];
+const KINDS: [Kind; 6] =
+    [Kind::Kill, Kind::Freeze, Kind::Cut, Kind::Stall, Kind::LostCommits, Kind::DatabaseRestart];
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(format!("THREADKEEPER_TEST_{name}")).map_or(default, |value| value.parse().unwrap())
@@ -53,6 +57,7 @@ impl Run {
         println!("seed {seed}, {faults} faults");
         let mut rng = Rng::with_seed(seed);
         let (cluster, traffic) = (Cluster::serving(&[format!("{LEASE}{config}").as_str(); 3]), rng.fork());
+        cluster.discord.set_nonce_life(NONCE_LIFE);
         let (tasks, restart, suffered) = Default::default();
         let mut run = Self { cluster, traffic, moves, tasks, posted: 0, cures: [None; 3], restart, suffered };
         for kind in KINDS.into_iter().cycle().take(faults as usize) {
@@ -79,6 +84,7 @@ impl Run {
             Kind::Freeze => victim.signal(Signal::STOP),
             Kind::Cut => victim.proxy.set(Wire::Cut),
             Kind::Stall => victim.proxy.set(Wire::Stalled),
+            Kind::LostCommits => victim.proxy.set(Wire::LosingCommits),
             Kind::DatabaseRestart => return self.restart = Some(server::crash_and_restart()),
         }
         self.cures[host] = Some(Instant::now() + lasts);
@@ -185,6 +191,7 @@ impl Run {
             told("is gone"),
             told("now runs on"),
         );
+        println!("sent again within their nonce's life, after {:.1?}", self.cluster.discord.repeated_sends());
         paused
     }
 }

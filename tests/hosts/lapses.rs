@@ -18,6 +18,11 @@ fn amend_after(cluster: &mut Cluster, thread: u64, fault: impl FnOnce(&mut Clust
     cluster.discord.edit(edited, "edited");
 }
 
+fn wait_lapsed(cluster: &Cluster) {
+    let lapsed = "SELECT expires < now() FROM threadkeeper.hosts";
+    wait_until("the lease to run out", || (cluster.database.sql(lapsed) == "t").then_some(()));
+}
+
 fn assert_only_the_edit_runs(cluster: &Cluster, thread: u64) {
     cluster.reply(thread, "echo: edited");
     assert_eq!(["echo: deleted", "echo: original"].map(|text| cluster.count_replies(thread, text)), [0, 0]);
@@ -40,10 +45,23 @@ needs_postgres! {
         let (mut cluster, thread) = Cluster::with_thread(&[""]);
         amend_after(&mut cluster, thread, |cluster| cluster.hosts[0].proxy.set(Wire::Cut));
         cluster.write("work/go", "");
-        let lapsed = "SELECT expires < now() FROM threadkeeper.hosts";
-        wait_until("the lease to run out", || (cluster.database.sql(lapsed) == "t").then_some(()));
+        wait_lapsed(&cluster);
         cluster.hosts[0].proxy.set(Wire::Whole);
         assert_only_the_edit_runs(&cluster, thread);
+    }
+
+    fn a_stop_during_an_outage_holds_back_the_queue() {
+        let (cluster, thread) = Cluster::with_thread(&[""]);
+        cluster.begin_turn(thread);
+        cluster.discord.say(thread, "queued");
+        cluster.wait_events(thread, "MessageAdmitted", 3);
+        cluster.hosts[0].proxy.set(Wire::Cut);
+        cluster.discord.say(thread, "/stop");
+        cluster.write("work/go", "");
+        wait_lapsed(&cluster);
+        cluster.hosts[0].proxy.set(Wire::Whole);
+        cluster.ask(thread, "afterwards", "echo: afterwards");
+        assert_eq!(cluster.prompts(), ["hello", "@wait go\n@say finished", "afterwards"]);
     }
 
     fn an_heir_learns_of_an_edit_that_was_left_to_the_dead_host() {

@@ -1,5 +1,7 @@
 //! A host or the database goes away, and comes back.
 
+use std::time::Duration;
+
 use crate::cluster::Cluster;
 use crate::proxy::Wire;
 use crate::support::*;
@@ -36,6 +38,48 @@ needs_postgres! {
 
     fn another_host_stands_in_for_one_whose_connection_hangs() {
         outlasts(|cluster| cluster.hosts[0].proxy.set(Wire::Stalled), |cluster| cluster.hosts[0].proxy.set(Wire::Whole));
+    }
+
+    fn a_stand_in_that_was_kept_waiting_does_not_send_what_the_returned_host_has() {
+        let (mut cluster, thread) = Cluster::with_thread(&["", ""]);
+        let wait = cluster.discord.inject(Fault::rate_limit(Duration::from_secs(8)).containing("is gone").times(1));
+        cluster.hosts[0].end(Signal::KILL);
+        cluster.discord.say(thread, "meanwhile");
+        wait.wait_hit();
+        cluster.start();
+        cluster.reply(thread, "echo: meanwhile");
+        cluster.discord.expire_nonces();
+        let has_let_go = || cluster.read("bridge.log").contains("hold on the thread has ended");
+        wait_until("the stand-in to let go", || has_let_go().then_some(()));
+        assert_eq!(cluster.count_replies(thread, "is gone"), 1);
+    }
+
+    fn commits_whose_answers_are_lost_take_effect_once() {
+        let (cluster, thread) = Cluster::with_thread(&[""]);
+        cluster.wait_state(thread, "idle");
+        let host = &cluster.hosts[0];
+        let step_in_the_dark = |step: &dyn Fn(), event, count| {
+            host.proxy.set(Wire::LosingCommits);
+            step();
+            cluster.wait_events(thread, event, count);
+            host.proxy.set(Wire::Whole);
+        };
+        step_in_the_dark(&|| _ = cluster.discord.say(thread, "@wait go\n@say finished"), "MessageAdmitted", 2);
+        cluster.wait_events(thread, "ToolStarted", 1);
+        step_in_the_dark(&|| host.rig.write("work/go", ""), "ToolFinished", 1);
+        cluster.ask(thread, "next", "echo: next");
+        assert_eq!(cluster.headlines(thread), ["echo: hello", "finished", "echo: next"]);
+        assert_eq!(cluster.all_prompts().len(), 3);
+        assert!(cluster.read("bridge.log").contains("a commit failed"));
+    }
+
+    fn health_needs_the_lease() {
+        let (cluster, _) = Cluster::with_thread(&["monitoring.listen = 0"]);
+        let status = cluster.json(&["status"]).remove(0);
+        wait_health(&status, "200 OK");
+        // As if another machine had been given this one's name.
+        cluster.database.sql("UPDATE threadkeeper.hosts SET installation = 'other', expires = now() + interval '1h'");
+        wait_health(&status, "lease: not held");
     }
 
     fn a_host_that_cannot_renew_stops_sending_and_lets_its_keepers_go() {

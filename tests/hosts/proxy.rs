@@ -2,6 +2,7 @@
 
 use std::net::Ipv4Addr;
 
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
@@ -15,6 +16,8 @@ pub enum Wire {
     Cut,
     /// Closes nothing, and holds every byte back until the wire is whole again.
     Stalled,
+    /// Lets each `COMMIT` through, and closes its connection before the answer.
+    LosingCommits,
 }
 
 pub struct Proxy {
@@ -44,11 +47,23 @@ impl Proxy {
 async fn relay(mut client: TcpStream, mut wire: watch::Receiver<Wire>) -> std::io::Result<()> {
     let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, server::port())).await?;
     client.set_nodelay(true).and(server.set_nodelay(true))?;
-    let mut copying = std::pin::pin!(tokio::io::copy_bidirectional(&mut client, &mut server));
+    let (mut request, mut answer) = (vec![0; 64 << 10], vec![0; 64 << 10]);
     loop {
         let now = *wire.borrow_and_update();
+        let carries = matches!(now, Wire::Whole | Wire::LosingCommits);
         tokio::select! {
-            copied = &mut copying, if now == Wire::Whole => return copied.map(drop),
+            count = client.read(&mut request), if carries => {
+                let request @ [_, ..] = &request[..count?] else { return Ok(()) };
+                server.write_all(request).await?;
+                if now == Wire::LosingCommits && request.ends_with(b"COMMIT\0") {
+                    server.shutdown().await?;
+                    return server.read_to_end(&mut answer).await.map(drop);
+                }
+            }
+            count = server.read(&mut answer), if carries => {
+                let answer @ [_, ..] = &answer[..count?] else { return Ok(()) };
+                client.write_all(answer).await?;
+            }
             Ok(()) = wire.changed(), if now != Wire::Cut => {}
             else => return Ok(()),
         }

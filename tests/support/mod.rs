@@ -3,6 +3,7 @@
 // Each test target uses its own part of this.
 #![allow(dead_code)]
 
+mod monitoring;
 mod processes;
 
 use std::ffi::OsString;
@@ -16,7 +17,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 pub use threadkeeper_discord_double::*;
 
-pub use self::processes::*;
+#[allow(unused_imports)]
+pub use self::{monitoring::*, processes::*};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_threadkeeper");
 

@@ -31,7 +31,7 @@ impl Courier {
     ) {
         while due.changed().await.is_ok() {
             let Some(delivery) = due.borrow_and_update().clone() else { continue };
-            let result = self.deliver(&*chat, &delivery).await;
+            let result = self.deliver(&*chat, &delivery, &session).await;
             if let Err(why) = &result {
                 tracing::warn!(thread = %self.stream, ?why, "the chat service refused a post");
             }
@@ -44,6 +44,7 @@ impl Courier {
         &mut self,
         chat: &dyn Chat,
         delivery: &Delivery,
+        session: &Parent,
     ) -> Result<Option<MessageId>, Undeliverable> {
         let mut failures = 0;
         loop {
@@ -58,6 +59,8 @@ impl Courier {
                 }
             };
             tokio::time::sleep(pause).await;
+            // Another host may have taken the thread and delivered this. If so, we get no answer.
+            session.tell(Command::Tick).await;
         }
     }
 

@@ -1,24 +1,9 @@
 //! Status, health, metrics, logs, and what the bridge tells systemd.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::os::unix::net::UnixDatagram;
 use std::time::Duration;
 
 use super::*;
-
-fn get(status: &Value, path: &str) -> String {
-    let mut server = TcpStream::connect(status["monitoring"].as_str().unwrap()).unwrap();
-    write!(server, "GET {path} HTTP/1.1\r\nhost: localhost\r\n\r\n").unwrap();
-    let mut response = String::new();
-    server.read_to_string(&mut response).unwrap();
-    response
-}
-
-#[track_caller]
-fn wait_health(status: &Value, expected: &str) -> String {
-    wait_until(expected, || Some(get(status, "/healthz")).filter(|response| response.contains(expected)))
-}
 
 #[test]
 fn status_and_metrics_count_agents_and_backlog() {

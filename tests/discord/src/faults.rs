@@ -184,11 +184,6 @@ impl Discord {
         self.shared.change(|world| world.history_withheld = !granted);
     }
 
-    /// Forgets every nonce, as Discord does after a few minutes.
-    pub fn expire_nonces(&self) {
-        self.shared.change(|world| world.nonces.clear());
-    }
-
     /// Expires every attachment link given out so far. Fetching a message again yields a valid one.
     pub fn expire_links(&self) {
         self.shared.change(|world| world.link_key += 1);

@@ -21,6 +21,7 @@ mod interactions;
 mod limits;
 mod mentions;
 mod message;
+mod nonces;
 mod observe;
 mod people;
 mod posting;

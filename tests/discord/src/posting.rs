@@ -21,16 +21,17 @@ impl World {
         limits::message(body, &call.files)?;
         let nonce = body.get("nonce").filter(|nonce| !nonce.is_null());
         let key = nonce.map(|nonce| nonce.as_str().map_or_else(|| nonce.to_string(), str::to_owned));
-        let earlier = key.as_ref().and_then(|key| self.nonces.get(key));
+        let earlier =
+            key.as_ref().filter(|_| body["enforce_nonce"] == true).and_then(|key| self.nonces.recall(key));
         let id = match earlier {
-            Some(&id) if body["enforce_nonce"] == true => id,
-            _ => {
+            Some(id) => id,
+            None => {
                 let mut message = Message::new(self.next_id(), channel, BOT);
                 message.reply_to = self.reply_target(channel, &body["message_reference"])?;
                 message.flags = body["flags"].as_u64().unwrap_or(0) & !EPHEMERAL;
                 self.fill(&mut message, body, &call.files, allow_all())?;
                 let id = message.id;
-                self.nonces.extend(key.map(|key| (key, id)));
+                key.into_iter().for_each(|key| self.nonces.remember(key, id));
                 self.publish(message, nonce);
                 id
             }

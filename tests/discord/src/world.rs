@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use crate::channel::{Channel, ChannelKind, History};
 use crate::faults::Network;
 use crate::interactions::Exchange;
+use crate::nonces::Nonces;
 use crate::sessions::Gateway;
 use crate::{BOT, CHANNEL, FORUM, Message, OWNER, Request};
 
@@ -65,7 +66,7 @@ pub(crate) struct World {
     pub uploads: HashMap<u64, Arc<[u8]>>,
     /// Stands in for the signature of attachment links: only links that carry it are valid.
     pub link_key: u64,
-    pub nonces: HashMap<String, u64>,
+    pub nonces: Nonces,
     pub roles: HashMap<u64, Vec<u64>>,
     pub former_members: HashSet<u64>,
     pub history_withheld: bool,

@@ -114,6 +114,7 @@ impl Actor for SessionActor {
         if let Phase::Live(live) = &state.phase
             && !live.is_current().await
         {
+            tracing::info!(thread = %self.stream, "this host's hold on the thread has ended");
             (state.phase, state.timer) = (Phase::Unloaded, Some(wake_after(&me, Duration::ZERO)));
         }
         match message {
