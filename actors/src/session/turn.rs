@@ -242,6 +242,10 @@ impl Draft<'_> {
         });
 
         if let Outcome::AtCapacity { begun } = outcome {
+            // The turn that goes on from here will not say this again.
+            if !answer.trim().is_empty() && !turn.entry.is_monitor() {
+                self.tell(&Notice::Unprompted { text: &answer });
+            }
             self.wait_for_capacity(turn.entry.clone(), begun);
         } else {
             if let Some(answer) = self.worth_telling(&turn, &outcome, &answer) {

@@ -22,6 +22,11 @@ fn a_turn_that_had_begun_is_resumed_and_never_prompted_again() {
 }
 
 #[test]
+fn what_was_answered_before_the_model_filled_up_is_posted() {
+    given_a_running_turn().turn_ends(CUT_SHORT, "the first part").then_told(&["Unprompted", "AtCapacity"]);
+}
+
+#[test]
 fn a_stop_ends_the_wait_for_capacity() {
     given_a_running_turn().turn_ends(CUT_SHORT, "").stops().then_state(State::Idle);
     given_a_running_turn().stops().turn_ends(CUT_SHORT, "").then_told(&["TurnEnded"]).then_state(State::Idle);
