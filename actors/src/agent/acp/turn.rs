@@ -8,7 +8,7 @@ use threadkeeper_journal::{EntryId, Outcome, SteerFate, TurnId, Usage};
 use super::agent::Kind;
 use super::transcript::Transcript;
 use crate::agent::Signal;
-use crate::agent::rpc::{MAX_OPEN, Response, describe, plain, text, title};
+use crate::agent::rpc::{MAX_HELD, MAX_OPEN, Response, describe, plain, text, title, weight};
 
 pub const AUTH_REQUIRED: i64 = -32000;
 const AT_CAPACITY: &str = "Selected model is at capacity";
@@ -65,6 +65,7 @@ pub struct Turn {
 pub struct Call {
     /// All its updates merged: a permission request may do no more than name it.
     pub fields: Value,
+    weight: usize,
     announced: bool,
 }
 
@@ -112,7 +113,8 @@ impl Turn {
 
     fn call_updated(&mut self, update: &Value, signals: &mut Vec<Signal>) {
         let id = text(&update["toolCallId"]);
-        let Some(Call { fields: call, announced }) = self.calls.get_mut(id) else { return };
+        let held: usize = self.calls.values().map(|call| call.weight).sum();
+        let Some(Call { fields: call, weight: own, announced }) = self.calls.get_mut(id) else { return };
         // A call tends to begin under its tool's name, and to be retitled once its input is known.
         if call.is_null() {
             call["name"] = update["title"].clone();
@@ -125,6 +127,10 @@ impl Turn {
         if !*announced && is_described(call) {
             *announced = true;
             signals.push(Signal::ToolStarted { call: id.into(), title: title(text(&call["title"])) });
+        }
+        let others = held - std::mem::replace(own, weight(call));
+        if others + *own > MAX_HELD {
+            (*call, *own) = (Value::Null, 0);
         }
         if let status @ ("completed" | "failed") = text(&update["status"]) {
             self.calls.remove(id);

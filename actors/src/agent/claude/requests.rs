@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use threadkeeper_journal::{Action, ActionClass, Answer, Ask, Part, PartOption};
 
 use super::gate::{self, Gate};
-use crate::agent::rpc::{MAX_OPEN, list, text};
+use crate::agent::rpc::{MAX_HELD, MAX_OPEN, list, text, weight};
 use crate::agent::wording::{diff, refusal, reply_key};
 use crate::agent::{Permissions, Signal, Writes};
 
@@ -39,7 +39,7 @@ impl Requests {
         let request = &frame["request"];
         let (open, ask) = match text(&request["subtype"]) {
             "hook_callback" => (Open::Decided(Ok(self.gate.judge(&request["input"]))), None),
-            "can_use_tool" if self.open.len() < MAX_OPEN => {
+            "can_use_tool" if self.has_room_for(request) => {
                 (Open::Asked(request.clone()), Some(ask(request, said)))
             }
             "can_use_tool" => (Open::Decided(Ok(permission(request, &Answer::Unaskable {}))), None),
@@ -47,6 +47,12 @@ impl Requests {
         };
         self.open.push((id.into(), open));
         Some(Signal::Asked { request: Some(id.into()), ask: ask? })
+    }
+
+    fn has_room_for(&self, request: &Value) -> bool {
+        let held =
+            self.open.iter().map(|(_, open)| if let Open::Asked(held) = open { weight(held) } else { 0 });
+        self.open.len() < MAX_OPEN && held.sum::<usize>() + weight(request) <= MAX_HELD
     }
 
     pub fn withdraw(&mut self, id: &str) -> Option<Signal> {

@@ -161,6 +161,16 @@ fn a_turn_answers_without_its_commentary() {
 }
 
 #[test]
+fn requests_that_would_fill_memory_are_put_to_nobody() {
+    let (mut wire, _) = running(Permissions::default());
+    let input = json!({ "file_path": "big", "content": "", "padding": vec![0; 400_000] });
+    let mut ask = |id| {
+        wire.hear(control(id, json!({ "subtype": "can_use_tool", "tool_name": "Write", "input": input })))
+    };
+    assert_eq!(["1", "2", "3"].map(|id| ask(id).len()), [1, 1, 0]);
+}
+
+#[test]
 fn only_our_own_slash_is_a_command() {
     let mut wire = ready(Permissions::default());
     for text in [" /clear", "\u{feff}/clear"] {

@@ -9,7 +9,7 @@ use threadkeeper_journal::{Ask, Outcome, SteerFate, TurnId, Usage};
 use super::handshake::{Opened, Settings};
 use super::turn::{Stage, Steer, Turn};
 use super::{item, question};
-use crate::agent::rpc::{self, MAX_OPEN, Response, append, list, split_key, string, text};
+use crate::agent::rpc::{self, MAX_HELD, MAX_OPEN, Response, append, list, split_key, string, text};
 use crate::agent::{Image, Intent, Line, Signal, Task, TurnIntent, Writes, steer_key};
 
 pub struct Thread {
@@ -42,7 +42,8 @@ impl Thread {
         let (live, item) = (&mut self.live, &params["item"]);
         if item["type"] == "fileChange" {
             live.patches.remove(text(&item["id"]));
-            if method == "item/started" && live.patches.len() < MAX_OPEN {
+            let held: usize = live.patches.values().map(String::len).sum();
+            if method == "item/started" && live.patches.len() < MAX_OPEN && held < MAX_HELD {
                 live.patches.insert(text(&item["id"]).into(), item::patch(item));
             }
         }

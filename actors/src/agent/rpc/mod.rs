@@ -16,6 +16,8 @@ use super::{Intent, Launch, Signal, Writes};
 
 /// How many requests, or tool calls, may be open at once.
 pub const MAX_OPEN: usize = 256;
+/// How much [`weight`] they may have between them.
+pub const MAX_HELD: usize = 64 << 20;
 /// How long an agent waits for our tools: `ask_user` lasts until a person answers.
 pub const TOOL_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 const MAX_TEXT: usize = 1 << 20;
@@ -179,6 +181,19 @@ impl<Q: Question> Requests<Q> {
         let id = id.as_u64().map_or_else(|| digest(&id.to_string()), |number| number.to_string());
         format!("reply:{}:{id}", self.scope)
     }
+}
+
+/// Roughly the bytes that `value` takes in memory, which can be forty times those of its JSON.
+pub fn weight(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(weight).sum(),
+            Value::Object(fields) => {
+                fields.iter().map(|(key, it)| size_of::<Value>() + key.len() + weight(it)).sum()
+            }
+            _ => 0,
+        }
 }
 
 /// Stands in for arbitrary text in a key.
