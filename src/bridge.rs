@@ -39,8 +39,8 @@ pub struct Bridge {
 #[derive(Clone, Copy)]
 pub enum Gap {
     In(StreamId),
-    /// Only among the events that the front end has received, and could not yet handle.
-    InHand,
+    /// Only among the events of the front end's current session that have yet to come, or to be handled.
+    Undelivered,
     Anywhere,
 }
 
@@ -94,7 +94,7 @@ impl Bridge {
     pub fn report(&self, gap: Gap) {
         match gap {
             Gap::In(stream) => self.hub.fell_behind(stream),
-            Gap::InHand | Gap::Anywhere => self.hub.close(),
+            Gap::Undelivered | Gap::Anywhere => self.hub.close(),
         }
         // A front end that is not listening yet will begin by catching up everywhere.
         let _ = self.gaps.send(gap);

@@ -34,6 +34,11 @@ pub enum Error {
     )]
     NewerSchema(usize),
     #[error(
+        "the journal was restored or imported while this host was away\n\
+         help: start this host again, which ends its agents and takes up the journal as it is now"
+    )]
+    Replaced,
+    #[error(
         "another running host is named `{0}`\n\
          help: give this one its own `host.name`; if it replaces that one, wait for the old lease to run out"
     )]

@@ -65,13 +65,18 @@ impl Location {
         let Some(store) = self.connect(role)?.map(Arc::new) else { return Journal::open(&self.data_dir) };
         let lock = lock(&self.data_dir)?;
         let member = match role {
-            Role::Member => Some(Member::new(store.clone(), self.installation()?)),
+            Role::Member => Some(Member::new(store.clone(), self.installation()?)?),
             _ => None,
         };
         Journal::start(member, move || {
             let _held = &lock;
             Ok(store.clone())
         })
+    }
+
+    /// Keeps any bridge from starting on this `data_dir` until it is dropped. It needs no database.
+    pub fn lock(&self) -> Result<fs::File, Error> {
+        lock(&self.data_dir)
     }
 
     /// Works beside a running bridge.

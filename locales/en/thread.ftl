@@ -196,6 +196,7 @@ choices = Choices: { $choices }
 no-choices = There is nothing to choose from.
 admins-only = Only an admin may do that (`discord.admins`).
 not-allowed = You may not use this bot here.
+channel-flooded = Too much is waiting in this channel, so that was not run. Try again in a moment.
 too-fast = That is over { $limit } messages a minute. Messages are refused until you slow down, so send them again then.
 unknown-agent = There is no agent { $name }. { $choices }
 unknown-model = The agent offers no model { $name }. { $choices }

@@ -184,6 +184,7 @@ choices = 可选：{ $choices }
 no-choices = 没有可选项。
 admins-only = 只有管理员可以这样做（`discord.admins`）。
 not-allowed = 你无权在这里使用此机器人。
+channel-flooded = 此频道积压过多，该命令未执行。请稍后重试。
 too-fast = 已超过每分钟 { $limit } 条消息。在你放慢之前消息都会被拒绝，请稍后重新发送。
 unknown-agent = 没有智能体 { $name }。{ $choices }
 unknown-model = 此智能体不提供模型 { $name }。{ $choices }

@@ -96,7 +96,9 @@ async fn run(
         control::listen(&instance.data_dir).context("cannot open the control socket in `data_dir`")?;
     let _control = Task::spawn(control::serve(listener, instance.clone(), end));
     let member = instance.clone();
-    let attending = Task::spawn(async move { hosts::attend(member.bridge.wait().await).await });
+    let (oust, mut ousted) = mpsc::channel(1);
+    let attending =
+        Task::spawn(async move { drop(oust.try_send(hosts::attend(member.bridge.wait().await).await)) });
     let keeping = instance.clone();
     let _retention =
         Task::spawn(async move { upkeep::enforce_retention(keeping.bridge.wait().await.clone()).await });
@@ -113,6 +115,7 @@ async fn run(
                     Ending::Restart => restart::become_new_binary(&instance.source),
                     ending => break ending,
                 },
+                Some(error) = ousted.recv() => return Err(error.into()),
                 _ = terminate.recv() => break Ending::Detach,
                 _ = interrupt.recv() => break Ending::Stop,
                 _ = hangup.recv() => match instance.bridge.get().map(|bridge| bridge.reload()) {
@@ -148,8 +151,8 @@ pub async fn stop(config: Config) -> anyhow::Result<()> {
         anyhow!("the bridge has not ended within {STOP_PATIENCE:?}\nhelp: kill it, and run `threadkeeper stop` again to end its agents")
     })??;
     if !Home::inhabited(&config.data_dir).is_empty() {
-        // Holding the journal keeps a new bridge from attaching to a keeper that is being ended.
-        let _journal = config.journal()?.open().map_err(|error| match error {
+        // No new bridge may attach to a keeper that is being ended.
+        let _lock = config.journal()?.lock().map_err(|error| match error {
             Error::InUse(_) => anyhow!("a bridge is starting, and cannot be reached yet\nhelp: try again in a moment, or send it SIGTERM"),
             error => error.into(),
         })?;

@@ -25,13 +25,24 @@ const SEARCH_PATIENCE: Duration = Duration::from_secs(10);
 pub(super) async fn run(discord: Arc<Discord>, mut dispatches: mpsc::Receiver<Dispatch>) {
     let (found, mut findings) = mpsc::channel(1);
     let mut gaps = discord.bridge.gaps();
-    let mut ingress =
-        Ingress { discord, lanes: HashMap::new(), guilds: None, search: None, found, read_unasked: None };
+    let mut ingress = Ingress {
+        discord,
+        lanes: HashMap::new(),
+        guilds: None,
+        search: None,
+        found,
+        read_unasked: None,
+        awaits_replay: false,
+    };
     loop {
         tokio::select! {
-            Some((name, data)) = dispatches.recv() => drop(ingress.dispatch(&name, data)),
+            biased;
+            gap = gaps.recv() => ingress.fill(gap.unwrap_or(Gap::Anywhere)),
             Some((session, findings)) = findings.recv() => ingress.catch_up(session, findings).await,
-            gap = gaps.recv() => ingress.fill(gap.unwrap_or(Gap::Anywhere)).await,
+            Some((name, data)) = dispatches.recv() => match name.as_str() {
+                "RESUMED" if std::mem::take(&mut ingress.awaits_replay) => ingress.drain().await,
+                _ => drop(ingress.dispatch(&name, data)),
+            },
         }
     }
 }
@@ -47,6 +58,8 @@ struct Ingress {
     found: mpsc::Sender<(Timestamp, Option<Findings>)>,
     /// While it is, any channel may have missed something, and reads its history first. These have.
     read_unasked: Option<HashSet<StreamId>>,
+    /// The gate is closed until the gateway has resumed, and the lanes have handled what that brings.
+    awaits_replay: bool,
 }
 
 #[derive(Deserialize)]
@@ -84,22 +97,30 @@ impl Ingress {
             "INTERACTION_CREATE" => {
                 let interaction: wire::Interaction = wire::read(data)?;
                 let channel = interaction.channel_id;
-                self.send(channel, Job::Interaction(interactions::begin(&self.discord, interaction)));
+                let has_room = self.lanes.get(&channel).is_none_or(|lane| lane.capacity() > 0);
+                self.send(
+                    channel,
+                    Job::Interaction(interactions::begin(&self.discord, interaction, has_room)),
+                );
             }
             _ => {}
         }
         Some(())
     }
 
-    async fn fill(&mut self, gap: Gap) {
+    fn fill(&mut self, gap: Gap) {
         match gap {
             Gap::In(channel) => self.read_again(channel),
-            Gap::InHand => self.drain().await,
+            // Whatever cut us off from the journal may have left the socket dead, which takes a heartbeat to show.
+            Gap::Undelivered => {
+                self.awaits_replay = true;
+                self.discord.api.gateway_in_doubt.notify_one();
+            }
             Gap::Anywhere => self.search(),
         }
     }
 
-    /// Lets each thread go on once its lane has handled what is in it now. This asks Discord nothing,
+    /// Lets each thread go on once its lane has handled what is in it now. This makes no request,
     /// so a host whose lease keeps lapsing still gets work done.
     async fn drain(&mut self) {
         // A search that is under way will open the gate itself.

@@ -36,13 +36,18 @@ pub struct Invocation {
     pub rank: Rank,
 }
 
-pub(super) fn begin(discord: &Arc<Discord>, interaction: Interaction) -> JoinHandle<Option<Invocation>> {
+/// `has_room` says whether the channel's lane could take a command.
+pub(super) fn begin(
+    discord: &Arc<Discord>,
+    interaction: Interaction,
+    has_room: bool,
+) -> JoinHandle<Option<Invocation>> {
     let discord = discord.clone();
-    tokio::spawn(async move { discord.acknowledge(interaction).await })
+    tokio::spawn(async move { discord.acknowledge(interaction, has_room).await })
 }
 
 impl Discord {
-    async fn acknowledge(self: Arc<Self>, interaction: Interaction) -> Option<Invocation> {
+    async fn acknowledge(self: Arc<Self>, interaction: Interaction, has_room: bool) -> Option<Invocation> {
         if !self.is_ours(&interaction, interaction.kind == AUTOCOMPLETE).await {
             return None;
         }
@@ -53,20 +58,19 @@ impl Discord {
         let data = &interaction.data;
         let typed = || format!("/{} {}", string(&data["name"]), string(&data["options"][0]["value"]));
         let control = Control::parse(string(&data["custom_id"]));
+        let (voice, limit) = (config.voice(), config.messages_per_minute);
 
         let text = match (interaction.kind, control) {
             (AUTOCOMPLETE, _) => {
                 tokio::spawn(self.suggest(interaction, may_act && is_known));
                 return None;
             }
-            _ if !may_act => {
-                self.respond(
-                    &interaction,
-                    REPLY,
-                    json!({ "content": t!(config.voice(), "not-allowed"), "flags": EPHEMERAL }),
-                )
-                .await;
-                return None;
+            _ if !may_act => return self.refuse(&interaction, t!(voice, "not-allowed")).await,
+            _ if !self.access.is_within_rate(user, interaction.id, limit) => {
+                return self.refuse(&interaction, t!(voice, "too-fast", limit = limit)).await;
+            }
+            (COMMAND, _) | (CLICK, Some(Control::Pick(_))) if !has_room => {
+                return self.refuse(&interaction, t!(voice, "channel-flooded")).await;
             }
             (COMMAND, _) if let Some(message) = data["target_id"].as_str() => format!("/why {message}"),
             (COMMAND, _) => typed(),
@@ -81,6 +85,11 @@ impl Discord {
         };
         self.respond(&interaction, REPLY_LATER, json!({ "flags": EPHEMERAL })).await;
         Some(Invocation { text: text.trim().to_owned(), interaction, rank })
+    }
+
+    async fn refuse(&self, interaction: &Interaction, why: String) -> Option<Invocation> {
+        self.respond(interaction, REPLY, json!({ "content": why, "flags": EPHEMERAL })).await;
+        None
     }
 
     async fn respond(&self, interaction: &Interaction, kind: u8, data: Value) {

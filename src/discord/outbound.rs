@@ -10,6 +10,7 @@ use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
 use threadkeeper_actors::{Call, Chat, Failure};
 use threadkeeper_journal::*;
+use tokio::sync::Notify;
 
 use super::rest::{Error, Rest};
 use super::{Identity, wire};
@@ -31,6 +32,8 @@ pub struct Api {
     pub identity: Identity,
     /// Whether the gateway has a session.
     pub is_connected: AtomicBool,
+    /// Has the gateway resume on a new socket, which brings whatever the old one has withheld.
+    pub(super) gateway_in_doubt: Notify,
     files: Files,
     language: Language,
     /// By the message that was clicked.
@@ -39,7 +42,8 @@ pub struct Api {
 
 impl Api {
     pub fn new(rest: Rest, identity: Identity, files: Files, language: Language) -> Self {
-        Self { rest, identity, is_connected: false.into(), files, language, click_tokens: Mutex::default() }
+        let (is_connected, gateway_in_doubt, click_tokens) = Default::default();
+        Self { rest, identity, is_connected, gateway_in_doubt, files, language, click_tokens }
     }
 
     /// The next edit of `message` goes through this click, which spares the channel's rate limit.

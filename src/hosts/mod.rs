@@ -5,6 +5,7 @@
 
 mod list;
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,14 +34,16 @@ pub async fn join(journal: &Journal, config: &Config) -> Result<(), Error> {
         }
         sleep(RETRY).await;
     }
-    tracing::info!(host = member.name(), hosts = member.roster().0.len(), "joined");
+    tracing::info!(host = member.name(), hosts = member.roster().hosts.len(), "joined");
     Ok(())
 }
 
-/// Does a host's duties, if there are hosts, until it is dropped.
-pub async fn attend(bridge: &Arc<Bridge>) {
-    if let Some(member) = bridge.journal.member() {
-        tokio::join!(keep_lease(bridge, member), mind_wards(bridge, member));
+/// Does a host's duties, if there are hosts. It returns only if this process can never have a lease again.
+pub async fn attend(bridge: &Arc<Bridge>) -> Error {
+    let Some(member) = bridge.journal.member() else { return std::future::pending().await };
+    tokio::select! {
+        error = keep_lease(bridge, member) => error,
+        never = mind_wards(bridge, member) => match never {},
     }
 }
 
@@ -70,7 +73,7 @@ async fn profile(config: &Config, spare: usize) -> Profile {
 
 /// Whatever acts on a lease is limited to its term, and stops by itself. What is left to do here is to
 /// start no turn after an outage before a `/stop` or an edit that was made during it.
-async fn keep_lease(bridge: &Bridge, member: &Member) {
+async fn keep_lease(bridge: &Bridge, member: &Member) -> Error {
     let mut was_cut_off = false;
     loop {
         let (config, term) = (bridge.config(), member.term());
@@ -79,9 +82,10 @@ async fn keep_lease(bridge: &Bridge, member: &Member) {
         match &renewal {
             Ok(()) if was_cut_off || term.is_over() => {
                 tracing::info!("renewed the lease again");
-                bridge.report(Gap::InHand);
+                bridge.report(Gap::Undelivered);
                 bridge.hub.nudge_all().await;
             }
+            Err(error @ (Error::Replaced | Error::NewerSchema(_))) => return error.clone(),
             Err(error) if !was_cut_off => {
                 tracing::error!("cannot renew the lease: {error}");
                 bridge.hub.close();
@@ -93,7 +97,7 @@ async fn keep_lease(bridge: &Bridge, member: &Member) {
     }
 }
 
-async fn mind_wards(bridge: &Arc<Bridge>, member: &Arc<Member>) {
+async fn mind_wards(bridge: &Arc<Bridge>, member: &Arc<Member>) -> Infallible {
     let mut swept_in: Option<Term> = None;
     loop {
         if swept_in.as_ref().is_none_or(Term::is_over) {

@@ -104,3 +104,11 @@ fn a_full_queue_and_too_high_a_rate_are_refused_and_lose_nothing_accepted() {
         assert_eq!(rig.prompts()[1..], ["one", "two"]);
     }
 }
+
+#[test]
+fn slash_commands_count_towards_the_rate() {
+    let rig = Rig::serving("limits.messages_per_minute = 2");
+    let thread = rig.thread("hello");
+    rig.discord.slash(thread, "status", &[]).wait_reply("Agent");
+    rig.discord.slash(thread, "status", &[]).wait_reply("over 2 messages");
+}

@@ -28,6 +28,18 @@ fn a_cut_connection_resumes() {
 }
 
 #[test]
+fn a_session_that_cannot_be_resumed_is_given_up_after_a_few_tries_or_when_discord_says_so() {
+    for (close_code, tries) in [(4000, 4), (4009, 1)] {
+        let rig = Rig::serving("");
+        let thread = rig.thread("hello");
+        rig.discord.close_resumes(close_code);
+        rig.discord.cut_gateway();
+        rig.ask(thread, "still there?", "echo: still there?");
+        assert_eq!((rig.discord.identifies(), rig.discord.resumes_closed()), (2, tries));
+    }
+}
+
+#[test]
 fn a_connection_that_has_gone_silent_is_replaced() {
     let mut rig = Rig::new("");
     rig.discord.set_heartbeat_interval(Duration::from_secs(1));

@@ -49,6 +49,17 @@ fn a_line_that_would_swell_in_memory_is_skipped() {
 }
 
 #[test]
+fn open_tool_calls_cannot_fill_memory_between_them() {
+    let rig = capped("");
+    let thread = rig.thread("hello");
+    let input = format!("[{}0]", "0,".repeat(490_000));
+    let call =
+        format!(r#"{{"sessionUpdate":"tool_call","toolCallId":"ID","title":"big one","rawInput":{input}}}"#);
+    let flooder = r#"for id in $(seq 16); do sed "s/ID/$id/" frame; echo; done"#;
+    rig.ask(thread, &flood(&rig, flooder, &call), "survived");
+}
+
+#[test]
 fn deep_nesting_and_invalid_utf8_are_skipped() {
     let rig = capped("");
     let thread = rig.thread("hello");
@@ -171,4 +182,18 @@ fn a_full_disk_acknowledges_nothing_and_loses_nothing() {
         .filter_map(|line| Some(line.strip_prefix("echo: ")?.to_owned()))
         .collect();
     assert_eq!(answers[1..], texts);
+}
+
+#[test]
+fn a_channel_that_overflows_refuses_commands_and_loses_no_message() {
+    let rig = capped("");
+    let thread = rig.thread("hello");
+    let download = rig.discord.inject(Fault::hold_response().on("GET", "/attachments"));
+    rig.discord.draft(thread, "@say got it").attach("notes.txt", Some("text/plain"), "notes").send();
+    download.wait_hit();
+    (0..1024).for_each(|_| _ = rig.discord.acting_as(7).say(thread, "a stranger's chatter"));
+    rig.discord.say(thread, "the last word");
+    rig.discord.slash(thread, "status", &[]).wait_reply("Too much is waiting");
+    download.clear();
+    rig.reply(thread, "echo: the last word");
 }

@@ -117,6 +117,13 @@ impl Host {
         self.bridge.iter().for_each(|bridge| signal(bridge.id(), which));
     }
 
+    /// Waits until the bridge has exited by itself, with an error that contains `text`.
+    pub fn wait_failure(&mut self, text: &str) {
+        let status = wait_until("the bridge to exit", || self.bridge.as_mut()?.try_wait().unwrap());
+        self.bridge = None;
+        assert!(!status.success() && self.rig.read("bridge.log").contains(text));
+    }
+
     pub fn has_agent(&self) -> bool {
         self.rig.processes().iter().any(|process| process.command.contains("scripted-agent"))
     }

@@ -16,6 +16,7 @@ const LEASE: &str = "host.lease = '2s'\n";
 /// Two minutes, shortened in the same proportion as the lease.
 const NONCE_LIFE: Duration = Duration::from_secs(16);
 const PAST_THE_LEASE: std::ops::Range<u64> = 2500..7000;
+const PAST_THE_NONCES: std::ops::Range<u64> = 19_000..22_000;
 const BUSY_THREADS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,7 +67,11 @@ impl Run {
             while run.cures[host].is_some() || (kind == Kind::DatabaseRestart && run.restart.is_some()) {
                 run.carry_on(Duration::from_millis(100));
             }
-            let lasts = if kind == Kind::Freeze || rng.bool() { PAST_THE_LEASE } else { 0..1000 };
+            let lasts = match rng.u8(..12) {
+                0 => PAST_THE_NONCES,
+                1..7 if kind != Kind::Freeze => 0..1000,
+                _ => PAST_THE_LEASE,
+            };
             run.strike(kind, host, Duration::from_millis(rng.u64(lasts)));
         }
         while run.cures.iter().any(Option::is_some) || run.restart.is_some() {
@@ -152,6 +157,10 @@ impl Run {
         }
     }
 
+    fn told(&self, text: &str) -> usize {
+        self.tasks.keys().map(|thread| self.cluster.count_replies(*thread, text)).sum()
+    }
+
     /// Checks the promises against the agents' own records and Discord's. Returns how many turns were paused.
     fn audit(&self, prompts: &[String]) -> usize {
         let mut paused = 0;
@@ -180,16 +189,14 @@ impl Run {
         }
         assert!(prompts.len() + paused >= self.posted);
 
-        let told =
-            |text| self.tasks.keys().map(|thread| self.cluster.count_replies(*thread, text)).sum::<usize>();
         println!(
             "{:?}\n{} messages in {} threads, {} prompts, {paused} paused; {} notices of a missing host, {} moves",
             self.suffered,
             self.posted,
             self.tasks.len(),
             prompts.len(),
-            told("is gone"),
-            told("now runs on"),
+            self.told("is gone"),
+            self.told("now runs on"),
         );
         println!("sent again within their nonce's life, after {:.1?}", self.cluster.discord.repeated_sends());
         paused
@@ -215,5 +222,6 @@ needs_postgres! {
         let config = "recovery.detach_grace = '2s'\nhost.shared_storage = 'nfs'";
         let run = Run::through(setting("FAULTS", 20) / 2, config, true);
         run.audit(&run.cluster.all_prompts());
+        assert!(run.told("now runs on") > 0, "nothing moved, so this has shown nothing");
     }
 }

@@ -41,9 +41,12 @@ needs_postgres! {
         assert!(is_kept(theirs));
     }
 
-    fn an_edit_during_an_outage_comes_before_the_next_turn() {
+    fn an_edit_while_the_network_was_down_comes_before_the_next_turn() {
         let (mut cluster, thread) = Cluster::with_thread(&[""]);
-        amend_after(&mut cluster, thread, |cluster| cluster.hosts[0].proxy.set(Wire::Cut));
+        amend_after(&mut cluster, thread, |cluster| {
+            cluster.hosts[0].proxy.set(Wire::Cut);
+            cluster.discord.go_silent();
+        });
         cluster.write("work/go", "");
         wait_lapsed(&cluster);
         cluster.hosts[0].proxy.set(Wire::Whole);
@@ -91,7 +94,7 @@ needs_postgres! {
         cluster.write("config.toml", config);
         cluster.hosts[0].signal(Signal::HUP);
         let reader = cluster.database.location("a").reader().unwrap();
-        let profile = || reader.roster().unwrap().0[0].profile.clone();
+        let profile = || reader.roster().unwrap().hosts[0].profile.clone();
         wait_until("the reload", || profile().shared_storage.filter(|name| name == "new"));
         assert_eq!(profile().detach_grace, Duration::from_mins(60));
         signal(cluster.keeper(), Signal::KILL);
@@ -106,6 +109,38 @@ needs_postgres! {
         cluster.database.sql("UPDATE threadkeeper.hosts SET expires = now() - interval '2h' WHERE name = 'b'");
         cluster.reply(thread, "`b` is gone, so the move is off");
         cluster.ask(thread, "still here", "echo: still here");
+    }
+
+    fn a_host_that_slept_through_a_restore_starts_afresh_and_repeats_nothing() {
+        let (mut cluster, thread) = Cluster::with_thread(&["", ""]);
+        let backup = cluster.path("backup").display().to_string();
+        cluster.wait_state(thread, "idle");
+        cluster.run(&["journal", "backup", &backup]);
+        cluster.ask(thread, "since the backup", "echo");
+        cluster.hosts[0].signal(Signal::STOP);
+        cluster.hosts[1].end(Signal::INT);
+        cluster.wait_presence("a", false);
+        cluster.run(&["journal", "restore", "--replace", &backup]);
+
+        cluster.hosts[0].signal(Signal::CONT);
+        cluster.hosts[0].wait_failure("restored or imported while this host was away");
+        cluster.start();
+        cluster.wait_state(thread, "paused");
+        assert_eq!(cluster.all_prompts().len(), 2);
+    }
+
+    fn a_running_host_leaves_a_schema_that_has_moved_on() {
+        let (mut cluster, _) = Cluster::with_thread(&[""]);
+        cluster.database.sql("INSERT INTO threadkeeper.migrations VALUES (2)");
+        cluster.hosts[0].wait_failure("upgrade this host");
+    }
+
+    fn stop_ends_the_agents_without_the_database() {
+        let (mut cluster, _) = Cluster::with_thread(&[""]);
+        cluster.hosts[0].end(Signal::KILL);
+        cluster.hosts[0].proxy.set(Wire::Cut);
+        cluster.run(&["stop"]);
+        assert!(!cluster.hosts[0].has_agent());
     }
 
     fn a_restore_ends_the_keepers_of_every_host_once() {

@@ -49,6 +49,20 @@ needs_postgres! {
         assert_eq!(a.prompts().len(), 4);
     }
 
+    fn imported_threads_stay_with_their_importer_until_they_are_moved() {
+        let (mut cluster, _) = Cluster::with_thread(&["", ""]);
+        stop(&mut cluster);
+        let alone = Rig::serving("");
+        let thread = alone.thread("from a host on its own");
+        cluster.write("export.jsonl", alone.run(&["journal", "export"]));
+        cluster.run(&["journal", "import", "--replace", cluster.path("export.jsonl").to_str().unwrap()]);
+        assert_eq!(cluster.owner(thread), "b");
+
+        cluster.database.sql("UPDATE threadkeeper.hosts SET expires = now() - interval '1 day'");
+        cluster.run(&["hosts", "--retire", "b"]);
+        assert_eq!(cluster.owner(thread), "b");
+    }
+
     fn any_host_can_read_verify_back_up_and_restore() {
         let (mut cluster, thread) = Cluster::with_thread(&["host.lease = '1m'"; 2]);
         attach(&cluster, thread);

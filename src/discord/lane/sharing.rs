@@ -76,9 +76,11 @@ impl Lane {
                 let me = me.to_owned();
                 bridge.journal.read(move |reader| Turn::of_message(reader, channel, id, &me))
             };
+            let term = member.term();
             let is_ours = match bridge.patiently(look).await {
+                // A stand-in's cursor may have passed what it had no reason to look at.
+                Ok(_) if term.is_over() => false,
                 Ok(None) => return false,
-                Ok(Some(_)) if member.term().is_over() => false,
                 Ok(Some(Turn::Steward(host))) => host.as_deref() == Some(me),
                 Ok(Some(Turn::Open(roster))) => {
                     let channels = lineage(channel, self.channel().await);

@@ -13,7 +13,7 @@ use crate::sessions::{GUILDS, Link, MESSAGE_CONTENT, Session};
 use crate::world::{Shared, World, id_of, text, time_of, user_json};
 use crate::{BOT, GUILD, OWNER, TOKEN};
 
-/// As a proxy might have. Resuming has an address without one.
+/// As a proxy might have.
 pub(crate) const PATH: &str = "/socket";
 /// Frames sent between two looks at the socket, so that a burst does not starve heartbeats.
 const BATCH: usize = 100;
@@ -148,7 +148,7 @@ impl World {
         let mut session = Session::new(intents);
         let ready = json!({
             "v": 10, "user": user_json(BOT), "guilds": [{ "id": GUILD.to_string(), "unavailable": true }],
-            "session_id": id.to_string(), "resume_gateway_url": format!("ws://{}", self.address), "shard": [0, 1],
+            "session_id": id.to_string(), "resume_gateway_url": self.gateway_url(), "shard": [0, 1],
             "application": { "id": BOT.to_string(), "flags": self.gateway.application_flags() },
         });
         session.tell(0, "READY", ready);
@@ -164,6 +164,10 @@ impl World {
             return Break((4004, "Authentication failed."));
         }
         let gateway = &mut self.gateway;
+        if let Some((code, count)) = &mut gateway.closes_resumes {
+            *count += 1;
+            return Break((*code, "Closed on purpose."));
+        }
         let (id, sent) = (id_of(&data["session_id"]).unwrap_or(0), data["seq"].as_u64().unwrap_or(0));
         let resumable = |session: &Session| !gateway.refuse_resumes && session.frames_after(sent).is_some();
         let Some(mut session) = gateway.sessions.remove(&id).filter(resumable) else {

@@ -123,10 +123,7 @@ pub(crate) async fn serve(listener: std::net::TcpListener, shared: Arc<Shared>) 
         // Fails only for a socket that is already closed.
         let _ = socket.set_nodelay(true);
     });
-    let router = Router::new()
-        .route("/", get(gateway::upgrade))
-        .route(gateway::PATH, get(gateway::upgrade))
-        .fallback(handle);
+    let router = Router::new().route(gateway::PATH, get(gateway::upgrade)).fallback(handle);
     axum::serve(listener, router.layer(DefaultBodyLimit::disable()).with_state(shared)).await
 }
 

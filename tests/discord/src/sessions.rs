@@ -92,6 +92,8 @@ pub(crate) struct Gateway {
     pub identifies_left: u32,
     pub resumes: usize,
     pub refuse_resumes: bool,
+    /// The close code that every RESUME gets, and how many have.
+    pub closes_resumes: Option<(u16, usize)>,
     pub content_intent: bool,
     withheld: bool,
     recent: VecDeque<Arc<Event>>,
@@ -107,6 +109,7 @@ impl Default for Gateway {
             identifies_left: 1000,
             resumes: 0,
             refuse_resumes: false,
+            closes_resumes: None,
             content_intent: true,
             withheld: false,
             recent: VecDeque::new(),
@@ -187,6 +190,15 @@ impl Discord {
     /// While set, a RESUME gets Invalid Session, so what the client missed is never dispatched.
     pub fn refuse_resumes(&self, refuse: bool) {
         self.gateway(|it| it.refuse_resumes = refuse);
+    }
+
+    /// From now on a RESUME has its socket closed with `code`.
+    pub fn close_resumes(&self, code: u16) {
+        self.gateway(|it| it.closes_resumes = Some((code, 0)));
+    }
+
+    pub fn resumes_closed(&self) -> usize {
+        self.shared.read().gateway.closes_resumes.map_or(0, |(_, count)| count)
     }
 
     /// The sockets that are open now stay open but never speak again. New ones work.

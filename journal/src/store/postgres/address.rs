@@ -32,6 +32,9 @@ impl Address {
         if base.matches('@').count() > 1 || query.contains('@') {
             return Err(bad("in a name or a password, write @ as %40 and ? as %3F"));
         }
+        if base.rsplit('@').next().is_some_and(|rest| rest.to_lowercase().contains("password=")) {
+            return Err(bad("its options must follow a ?"));
+        }
 
         let (mut mode, mut roots, mut others) = ("prefer", None, Vec::new());
         for option in query.split('&').filter(|option| !option.is_empty()) {
@@ -132,6 +135,8 @@ mod tests {
             "postgres://db/tk?password=open@sesame",
             "postgres://db/tk?password=open&sesame=1",
             "postgres://me:sesame@db/tk?sslrootcert=/nowhere",
+            "postgres://me@db/tk&password=sesame",
+            "postgres://db/tk password=sesame",
             "mysql://me:sesame@db/tk",
         ] {
             let shown = Address::parse(url).map_or_else(|error| error.to_string(), |it| it.to_string());

@@ -6,23 +6,26 @@ use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
 use super::line::PATIENCE;
-use super::{INT, Postgres, head_of, time};
+use super::{INT, Postgres, head_of, schema, time};
 use crate::store::Source;
 use crate::{Error, Head, Host, Presence, Profile, Roster, StreamId, Timestamp};
 
 pub(super) const ROSTER: &str = "
     SELECT name, profile,
            extract(epoch FROM clock_timestamp() - held_since)::float8,
-           extract(epoch FROM clock_timestamp() - expires)::float8
+           extract(epoch FROM clock_timestamp() - expires)::float8,
+           (SELECT inheritor FROM journal)
     FROM hosts ORDER BY joined, name";
 
 /// The host of a row of `heads`, as [`Roster::placement`] has it.
-pub(super) const HOME: &str = "coalesce(host, (SELECT name FROM hosts ORDER BY joined, name LIMIT 1))";
+pub(super) const HOME: &str = "coalesce(host, (SELECT inheritor FROM journal))";
 
-/// Another installation gets the name only once its lease has run out.
+/// Another installation gets the name only once its lease has run out. And nobody gets a lease on a
+/// journal that has been replaced or migrated since they opened it.
 const RENEW: &str = "
     INSERT INTO hosts AS old (name, installation, profile, expires)
-    VALUES ($1, $2, $3, clock_timestamp() + make_interval(secs => $4))
+    SELECT $1, $2, $3, clock_timestamp() + make_interval(secs => $4)
+    FROM journal WHERE loads = $5 AND (SELECT count(*) FROM migrations) = $6
     ON CONFLICT (name) DO UPDATE SET
         (installation, profile, expires) = (excluded.installation, excluded.profile, excluded.expires),
         held_since = CASE WHEN old.expires > clock_timestamp() THEN old.held_since ELSE clock_timestamp() END
@@ -39,11 +42,16 @@ pub(super) fn roster(rows: &[Row]) -> Roster {
             _ => Presence::Alive(span(row.get(2))),
         },
     };
-    Roster(rows.iter().map(host).collect())
+    Roster { hosts: rows.iter().map(host).collect(), inheritor: rows.first().and_then(|row| row.get(4)) }
 }
 
 impl Postgres {
-    pub fn renew(&self, installation: &str, profile: &Profile) -> Result<Roster, Error> {
+    /// How often the journal has been replaced.
+    pub fn loads(&self) -> Result<i64, Error> {
+        Ok(self.query("SELECT loads FROM journal", &[])?[0].get(0))
+    }
+
+    pub fn renew(&self, installation: &str, loads: i64, profile: &Profile) -> Result<Roster, Error> {
         let bytes = rmp_serde::to_vec_named(profile).expect("a profile is plain data");
         // A connection that has gone silent must leave time to try another.
         self.lease.with((profile.lease / 3).max(Duration::from_secs(2)), |db| {
@@ -52,9 +60,16 @@ impl Postgres {
                 (&installation, Type::TEXT),
                 (&bytes, Type::BYTEA),
                 (&profile.lease.as_secs_f64(), Type::FLOAT8),
+                (&loads, INT),
+                (&(schema::LATEST as i64), INT),
             ];
             if db.query(RENEW, params)?.is_empty() {
-                return Err(Error::NameTaken(self.host.clone()));
+                schema::version(db)?;
+                return Err(if self.loads()? == loads {
+                    Error::NameTaken(self.host.clone())
+                } else {
+                    Error::Replaced
+                });
             }
             Ok(roster(&db.query(ROSTER, &[])?))
         })

@@ -7,6 +7,7 @@ use crate::Error;
 
 /// Only ever append to this. A database's version is the number of steps that it has had.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+pub(super) const LATEST: usize = MIGRATIONS.len();
 
 /// Zero if there is no journal in the database.
 pub(super) fn version(db: &Connection) -> Result<usize, Error> {
@@ -15,7 +16,7 @@ pub(super) fn version(db: &Connection) -> Result<usize, Error> {
         return Ok(0);
     }
     match db.query("SELECT FROM migrations", &[])?.len() {
-        newer if newer > MIGRATIONS.len() => Err(Error::NewerSchema(newer)),
+        newer if newer > LATEST => Err(Error::NewerSchema(newer)),
         version => Ok(version),
     }
 }

@@ -9,10 +9,12 @@ use super::{Postgres, head_of, hosts, number};
 use crate::store::{PAGE, Rows};
 use crate::{Error, Existing, Record, Stored};
 
-/// The threads of an imported journal name no host, and so live on the eldest. That must be this one.
-const BECOME_ELDEST: &str = "
-    INSERT INTO hosts (name, joined) SELECT $1, coalesce(min(joined), now()) - interval '1s' FROM hosts
-    ON CONFLICT (name) DO UPDATE SET joined = excluded.joined";
+/// Threads that name no host come to live on this one, unless the journal is our own from earlier.
+const LOADED: &str = "
+    WITH listed AS (INSERT INTO hosts (name) VALUES ($1) ON CONFLICT DO NOTHING)
+    UPDATE journal SET loads = loads + 1, inheritor = CASE
+        WHEN EXISTS (SELECT FROM heads WHERE host IS NOT NULL) THEN coalesce(inheritor, $1) ELSE $1
+    END";
 
 impl Postgres {
     pub fn check(&self) -> Result<Vec<String>, Error> {
@@ -32,9 +34,9 @@ impl Postgres {
         let db = Connection::for_bulk(&self.address)?;
         db.run("BEGIN; LOCK hosts, heads, events, receipts, notes, files IN EXCLUSIVE MODE")?;
         self.require_solitude(&db)?;
-        if db.query("SELECT WHERE EXISTS (TABLE events) OR EXISTS (TABLE receipts)", &[])?.is_empty() {
-            db.query(BECOME_ELDEST, &[(&self.host, Type::TEXT)])?;
-        } else if existing == Existing::Refuse {
+        let is_empty =
+            db.query("SELECT WHERE EXISTS (TABLE events) OR EXISTS (TABLE receipts)", &[])?.is_empty();
+        if !is_empty && existing == Existing::Refuse {
             return Err(Error::NotEmpty);
         }
         db.run("DELETE FROM heads; DELETE FROM events; DELETE FROM receipts; DELETE FROM notes")?;
@@ -55,6 +57,7 @@ impl Postgres {
         }
         // Whoever supplies the rows has until the last of them to put the files in place.
         files.iter().try_for_each(|(stream, file)| self.upload(&db, *stream, file))?;
+        db.query(LOADED, &[(&self.host, Type::TEXT)])?;
         db.run("DELETE FROM files WHERE NOT EXISTS (SELECT FROM events WHERE stream = files.stream); COMMIT")
     }
 
@@ -72,7 +75,7 @@ impl Postgres {
     /// The caller holds this host's `data_dir`, so a lease in our own name is a leftover.
     fn require_solitude(&self, db: &Connection) -> Result<(), Error> {
         let roster = hosts::roster(&db.query(hosts::ROSTER, &[])?);
-        let running = roster.0.into_iter().find(|host| host.is_alive() && host.name != self.host);
+        let running = roster.hosts.into_iter().find(|host| host.is_alive() && host.name != self.host);
         running.map_or(Ok(()), |host| Err(Error::HostRunning(host.name)))
     }
 }
