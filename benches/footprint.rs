@@ -12,9 +12,14 @@ const WATCH: Duration = Duration::from_secs(45);
 
 fn watch(rig: &Rig) {
     sleep(SETTLE);
-    let (pid, before) = (rig.pid(), (wake_ups(rig.pid()), cpu(rig.pid())));
-    sleep(WATCH);
-    let (woken, busy) = (wake_ups(pid).saturating_sub(before.0), cpu(pid) - before.1);
+    let (pid, mut counts) = (rig.pid(), wake_ups(rig.pid()));
+    let before = (counts.values().sum::<u64>(), cpu(pid));
+    // A thread that retires takes its count with it.
+    for _ in 0..WATCH.as_secs() {
+        sleep(Duration::from_secs(1));
+        counts.extend(wake_ups(pid).into_iter().filter(|(_, count)| *count > 0));
+    }
+    let (woken, busy) = (counts.values().sum::<u64>() - before.0, cpu(pid) - before.1);
     let (resident, own) = (mib(memory(pid, "Rss:")), mib(memory(pid, "Anonymous:")));
     println!("  RSS {resident}, of which {own} is not the binary or a library");
     println!("  in {WATCH:?}: {woken} wake-ups, {:.2}% of a core", 100.0 * busy.div_duration_f64(WATCH));

@@ -35,6 +35,15 @@ fn sample(rig: &Rig, thread: u64) -> Sample {
     }
 }
 
+/// In the latest turn: from its message to its guard, and from its end to its reply. The events of one
+/// commit share a time.
+fn commits_on_the_path(rig: &Rig, thread: u64) -> [usize; 2] {
+    let events = rig.events(thread);
+    let latest = |kind| events.iter().rposition(|event| event["type"] == kind).unwrap();
+    [("MessageAdmitted", "TurnStarted"), ("TurnFinished", "ReplyQueued")]
+        .map(|(from, to)| events[latest(from)..=latest(to)].chunk_by(|a, b| a["at"] == b["at"]).count())
+}
+
 pub fn of_a_turn(size: usize) {
     let rig = serving();
     // The other threads are there to be in the way.
@@ -54,6 +63,8 @@ pub fn of_a_turn(size: usize) {
     let commit = median(commits);
     compare("message → prompt, p50", median(samples.iter().map(|it| it.inward)), "a bare commit", commit);
     compare("agent's end → reply, p50", median(samples.iter().map(|it| it.outward)), "a bare commit", commit);
+    let [inward, outward] = commits_on_the_path(&rig, thread);
+    println!("  commits on those paths: {inward} and {outward}");
     println!("  REST calls for a short turn: {}", median(samples.iter().map(|it| it.calls)));
 
     rig.discord.set_latency(ROUND_TRIP);

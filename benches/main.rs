@@ -12,6 +12,8 @@ mod stage;
 mod support;
 mod turns;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
 /// Takes how many times the usual size to work at.
 type Benchmark = fn(usize);
 
@@ -39,6 +41,9 @@ fn main() {
     if !has("--bench") {
         return;
     }
+    // The bridge inherits this, and needs two descriptors for each live agent.
+    let limit = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
     let takes_all = args.iter().all(|arg| arg.starts_with("--"));
     for (name, benchmark) in BENCHMARKS.into_iter().filter(|(name, _)| takes_all || has(name)) {
         println!("{name}");

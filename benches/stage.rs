@@ -1,5 +1,7 @@
 //! What the benchmarks share: a bridge to drive, a journal to fill, and ways to read a process's costs.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -157,13 +159,12 @@ pub fn mib(kib: u64) -> String {
     format!("{:.1} MiB", kib as f64 / 1024.0)
 }
 
-fn sum_over_threads(pid: u32, of: impl Fn(&Path) -> u64) -> u64 {
-    fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten().map(|task| of(&task.path())).sum()
-}
-
-/// How often its live threads have gone to sleep, and so have been woken.
-pub fn wake_ups(pid: u32) -> u64 {
-    sum_over_threads(pid, |task| proc_number(task.join("status"), "voluntary_ctxt_switches:"))
+/// How often each of its live threads has gone to sleep, and so has been woken.
+pub fn wake_ups(pid: u32) -> HashMap<OsString, u64> {
+    let tasks = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    tasks
+        .map(|task| (task.file_name(), proc_number(task.path().join("status"), "voluntary_ctxt_switches:")))
+        .collect()
 }
 
 /// User and system time, to 10 ms.

@@ -8,15 +8,25 @@ use threadkeeper_actors::session::Session;
 use threadkeeper_journal::{Reader, Seq, StreamId};
 
 use crate::stage::*;
+use crate::support::Signal;
 
 pub fn in_an_old_thread(size: usize) {
-    let (rig, age) = (serving(), 10_000 * size);
+    let (mut rig, age) = (serving(), 10_000 * size);
     let old = open_thread(&rig);
     traffic(&rig, &[old], age);
     let new = open_thread(&rig);
     let timed_turn = |thread| time(|| _ = turn(&rig, thread));
     let (in_old, in_new): (Vec<_>, Vec<_>) = (0..300).map(|_| (timed_turn(old), timed_turn(new))).unzip();
     compare(&format!("a turn after {age}, p50"), median(in_old), "one in a new thread", median(in_new));
+
+    // Its actor is built again from all its events, as it is after a quiet minute.
+    let mut first_turn = |thread| {
+        rig.end(Signal::INT);
+        rig.start();
+        time(|| _ = turn(&rig, thread))
+    };
+    let (in_old, in_new): (Vec<_>, Vec<_>) = (0..3).map(|_| (first_turn(old), first_turn(new))).unzip();
+    compare("its first turn after a restart", median(in_old), "a new thread's", median(in_new));
 
     let reader = Reader::open(&rig.path("data")).unwrap();
     let [old, new] = [old, new].map(|thread| {
