@@ -36,7 +36,7 @@ pub async fn move_to(call: &Call<'_>) -> Planned {
     let roster = call.bridge.journal.read(|reader| reader.roster()).await;
     let roster = roster.map_or_else(|_| member.roster(), Into::into);
     let is_fit = |host: &&Host| host.is_alive() && host.serves(call.session.project());
-    let choices = || roster.hosts.iter().filter(is_fit).map(|host| &host.name).filter(|name| *name != home);
+    let choices = || roster.0.iter().filter(is_fit).map(|host| &host.name).filter(|name| *name != home);
     if wanted.is_empty() {
         return Err(format!("{} {}", call.usage(), voice.choices(choices())));
     }

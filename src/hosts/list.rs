@@ -66,7 +66,7 @@ type Threads = Vec<(StreamId, Head)>;
 /// A retired host is listed for as long as a thread lives on it.
 fn threads_by_host(reader: &Reader, roster: &Roster) -> anyhow::Result<BTreeMap<String, Threads>> {
     let mut hosts: BTreeMap<_, Threads> =
-        roster.hosts.iter().map(|host| (host.name.clone(), Vec::new())).collect();
+        roster.0.iter().map(|host| (host.name.clone(), Vec::new())).collect();
     for (stream, head) in reader.heads()? {
         if let Some(placement) = roster.placement(&head)
             && head.summary.state != State::Deleted

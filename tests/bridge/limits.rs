@@ -49,14 +49,18 @@ fn a_line_that_would_swell_in_memory_is_skipped() {
 }
 
 #[test]
-fn open_tool_calls_cannot_fill_memory_between_them() {
+fn open_calls_and_requests_cannot_fill_memory_between_them() {
     let rig = capped("");
     let thread = rig.thread("hello");
     let input = format!("[{}0]", "0,".repeat(490_000));
     let call =
         format!(r#"{{"sessionUpdate":"tool_call","toolCallId":"ID","title":"big one","rawInput":{input}}}"#);
     let flooder = r#"for id in $(seq 16); do sed "s/ID/$id/" frame; echo; done"#;
-    rig.ask(thread, &flood(&rig, flooder, &call), "survived");
+    let script = flood(&rig, flooder, &call);
+    rig.ask(thread, &script, "survived");
+
+    rig.write("work/frame", format!(r#"{{"method":"session/request_permission","id":["ID",{input}]}}"#));
+    rig.ask(thread, &script, "survived");
 }
 
 #[test]

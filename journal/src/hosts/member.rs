@@ -17,15 +17,13 @@ pub struct Member {
     store: Arc<Postgres>,
     /// Tells a restart of this host from another host that was given the same name.
     installation: String,
-    /// How often the journal had been replaced when we joined. All that we know is of that one.
-    loads: i64,
     known: Mutex<(Term, Arc<Roster>)>,
 }
 
 impl Member {
-    pub(crate) fn new(store: Arc<Postgres>, installation: String) -> Result<Self, Error> {
+    pub(crate) fn new(store: Arc<Postgres>, installation: String) -> Self {
         let known = Mutex::new((Term::until(End::after(Duration::ZERO)), Arc::default()));
-        Ok(Self { loads: store.loads()?, store, installation, known })
+        Self { store, installation, known }
     }
 
     pub fn name(&self) -> &str {
@@ -49,8 +47,8 @@ impl Member {
     pub async fn renew(&self, profile: Profile) -> Result<(), Error> {
         // Counted from before we ask, since the database counts from some time after that.
         let end = End::after(profile.lease.mul_f64(TRUSTED));
-        let (store, installation, loads) = (self.store.clone(), self.installation.clone(), self.loads);
-        let roster = blocking(move || store.renew(&installation, loads, &profile)).await?;
+        let (store, installation) = (self.store.clone(), self.installation.clone());
+        let roster = blocking(move || store.renew(&installation, &profile)).await?;
         let mut known = self.known();
         known.0.renew(end);
         known.1 = Arc::new(roster);

@@ -11,13 +11,9 @@ use sha2::{Digest, Sha256};
 
 use crate::{Head, Placement, Seq, StreamId};
 
+/// Every host that has joined, eldest first.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Roster {
-    /// Every one that has joined, eldest first.
-    pub hosts: Vec<Host>,
-    /// The one that imported the threads which name no host. It may have been retired since.
-    pub inheritor: Option<String>,
-}
+pub struct Roster(pub Vec<Host>);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Host {
@@ -95,7 +91,7 @@ impl Host {
 
 impl Roster {
     pub fn get(&self, name: &str) -> Option<&Host> {
-        self.hosts.iter().find(|host| host.name == name)
+        self.0.iter().find(|host| host.name == name)
     }
 
     pub fn share_storage(&self, one: &str, other: &str) -> bool {
@@ -110,9 +106,9 @@ impl Roster {
         self.get(waiter).is_some_and(Host::is_settled) && self.get(name).is_none_or(is_lost)
     }
 
-    /// Where an opened thread lives. One from before there were hosts lives on the inheritor.
+    /// Where an opened thread lives. One from before there were hosts lives on the eldest.
     pub fn placement(&self, head: &Head) -> Option<Placement> {
-        let inherited = || Some(Placement { host: self.inheritor.clone()?, ..Placement::default() });
+        let inherited = || Some(Placement { host: self.0.first()?.name.clone(), ..Placement::default() });
         head.summary.placement.clone().or_else(inherited).filter(|_| head.last > Seq(0))
     }
 
@@ -125,7 +121,7 @@ impl Roster {
             return Some(heir.map_or((home, Duty::Home), |heir| (heir, Duty::Heir)));
         }
 
-        let settled = || self.hosts.iter().filter(|host| host.is_settled());
+        let settled = || self.0.iter().filter(|host| host.is_settled());
         let fitness = |host: &&Host| (host.serves(&placement.project), host.lot(stream));
         let may_inherit = |host: &&Host| match &placement.moving_to {
             Some(to) => host.name == *to,
@@ -146,7 +142,7 @@ impl Roster {
                 (Some(listed), Some(channel)) => listed.contains(channel),
                 (listed, wanted) => listed.is_none() && wanted.is_none(),
             };
-            self.hosts.iter().filter(|host| host.profile.projects.iter().any(fits)).collect::<Vec<_>>()
+            self.0.iter().filter(|host| host.profile.projects.iter().any(fits)).collect::<Vec<_>>()
         };
         let choices = channels.iter().map(Some).chain([None]);
         choices.map(offering).find(|hosts| !hosts.is_empty()).unwrap_or_default()
@@ -156,7 +152,7 @@ impl Roster {
     pub fn candidates(&self, channels: &[u64]) -> Vec<&Host> {
         Some(self.serving(channels))
             .filter(|hosts| !hosts.is_empty())
-            .unwrap_or_else(|| self.hosts.iter().collect())
+            .unwrap_or_else(|| self.0.iter().collect())
     }
 
     /// The order in which hosts try for something new in `channels`. A host comes first in proportion

@@ -15,10 +15,6 @@ fn host(name: &str, presence: Presence) -> Host {
     Host { name: name.into(), presence, profile }
 }
 
-fn roster_of(hosts: Vec<Host>) -> Roster {
-    Roster { hosts, inheritor: Some("a".into()) }
-}
-
 fn with(mut host: Host, change: impl FnOnce(&mut Profile)) -> Host {
     change(&mut host.profile);
     host
@@ -30,7 +26,7 @@ fn on_a(moving_to: Option<&str>, has_agent: bool) -> Placement {
 
 #[track_caller]
 fn assert_steward(hosts: &[Host], placement: &Placement, expected: Option<(&str, Duty)>) {
-    let roster = roster_of(hosts.to_vec());
+    let roster = Roster(hosts.to_vec());
     for stream in (0..20).map(StreamId) {
         let found = roster.steward(stream, placement).map(|(host, duty)| (host.name.as_str(), duty));
         assert_eq!(found, expected);
@@ -73,8 +69,8 @@ fn only_a_host_on_the_same_storage_takes_over_unasked() {
 }
 
 #[test]
-fn a_thread_from_a_single_host_lives_on_its_importer_even_once_that_is_retired() {
-    let roster = roster_of(vec![host("b", SETTLED)]);
+fn a_thread_from_a_single_host_lives_on_the_eldest() {
+    let roster = Roster(vec![host("a", JUST_GONE), host("b", SETTLED)]);
     assert_eq!(roster.placement(&Head::default()), None);
     assert_eq!(roster.placement(&Head { last: Seq(1), ..Head::default() }).unwrap().host, "a");
 }
@@ -82,8 +78,7 @@ fn a_thread_from_a_single_host_lives_on_its_importer_even_once_that_is_retired()
 #[test]
 fn new_threads_spread_by_spare_capacity() {
     let spare = |name, spare| with(host(name, SETTLED), |profile| profile.spare = spare);
-    let roster =
-        roster_of(vec![spare("full", 0), spare("small", 1), spare("big", 3), host("gone", JUST_GONE)]);
+    let roster = Roster(vec![spare("full", 0), spare("small", 1), spare("big", 3), host("gone", JUST_GONE)]);
     let orders: Vec<_> = (0..1000).map(|stream| roster.takers(&[1], StreamId(stream))).collect();
 
     assert!(orders.iter().all(|order| order.len() == 3 && order[2].name == "full"));
@@ -94,9 +89,9 @@ fn new_threads_spread_by_spare_capacity() {
 #[test]
 fn a_listed_channel_waits_for_the_host_that_lists_it() {
     let lister = with(host("a", JUST_GONE), |profile| profile.projects[0].channels = Some(vec![5]));
-    let roster = roster_of(vec![lister, host("b", SETTLED)]);
-    assert_eq!(roster.takers(&[9, 5], StreamId(1)), [&roster.hosts[0]; 0]);
-    assert_eq!(roster.takers(&[9], StreamId(1)), [&roster.hosts[1]]);
+    let roster = Roster(vec![lister, host("b", SETTLED)]);
+    assert_eq!(roster.takers(&[9, 5], StreamId(1)), [&roster.0[0]; 0]);
+    assert_eq!(roster.takers(&[9], StreamId(1)), [&roster.0[1]]);
 }
 
 #[tokio::test]

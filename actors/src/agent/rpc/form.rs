@@ -123,5 +123,6 @@ fn options(schema: &Value) -> Vec<(PartOption, Value)> {
     titled
         .map(|entry| option(string(&entry["title"]), text(&entry["description"]), &entry["const"]))
         .chain(list(&schema["enum"]).iter().map(|value| option(None, "", value)))
+        .filter(|(_, value)| super::weight(value) <= super::MAX_SCALAR)
         .collect()
 }

@@ -20,6 +20,8 @@ pub const MAX_OPEN: usize = 256;
 pub const MAX_HELD: usize = 64 << 20;
 /// How long an agent waits for our tools: `ask_user` lasts until a person answers.
 pub const TOOL_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+/// The [`weight`] of an id, or of the value behind an option.
+const MAX_SCALAR: usize = 4096;
 const MAX_TEXT: usize = 1 << 20;
 const MAX_TITLE: usize = 120;
 
@@ -37,6 +39,8 @@ impl<'a> Incoming<'a> {
         let (id, params, error) = (&frame["id"], &frame["params"], &frame["error"]);
         Some(match frame["method"].as_str() {
             Some(method) if id.is_null() => Self::Notification { method, params },
+            // It would have to be kept, and sent back.
+            Some(_) if weight(id) > MAX_SCALAR => return None,
             Some(method) => Self::Request { id, method, params },
             None if error.is_null() => Self::Response { key: id.as_str()?, response: Ok(&frame["result"]) },
             None => Self::Response { key: id.as_str()?, response: Err(error) },

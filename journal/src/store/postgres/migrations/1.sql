@@ -47,12 +47,3 @@ CREATE TABLE hosts (
     held_since   timestamptz NOT NULL DEFAULT clock_timestamp(),
     expires      timestamptz NOT NULL DEFAULT clock_timestamp()
 );
-
--- One row.
-CREATE TABLE journal (
-    -- How often the other tables were replaced, by a restore or an import.
-    loads     bigint NOT NULL,
-    -- The host of the threads that name none, because they come from a host on its own.
-    inheritor text
-);
-INSERT INTO journal VALUES (0, NULL);
