@@ -99,7 +99,7 @@ pub async fn run(
 
         let started = Instant::now();
         let url = Url::parse(&gateway.url).context("Discord did not give the gateway's address")?;
-        let close_code = session(&config, &url, &api, &events).await;
+        let close_code = session(&config, url, &api, &events).await;
         match close_code {
             Some(4004) => bail!(BAD_TOKEN),
             Some(4014) => bail!(NO_CONTENT_INTENT),
@@ -111,7 +111,7 @@ pub async fn run(
 }
 
 /// Begins a session, and resumes it for as long as that works. Returns the last close code, if any.
-async fn session(config: &Config, url: &Url, api: &Api, events: &mpsc::Sender<Dispatch>) -> Option<u16> {
+async fn session(config: &Config, mut url: Url, api: &Api, events: &mpsc::Sender<Dispatch>) -> Option<u16> {
     let (mut next, mut failures) = (dialling(config, url.clone()), 0);
     loop {
         let mut shard = Shard::with_config(ShardId::ONE, next.build());
@@ -120,7 +120,8 @@ async fn session(config: &Config, url: &Url, api: &Api, events: &mpsc::Sender<Di
         let may_resume = failures < RESUMES && !matches!(close_code, Some(4004 | 4007 | 4009..=4014));
         let Some(session) = shard.session().filter(|_| may_resume) else { return close_code };
         let nearer = shard.resume_url().filter(|_| !api.rest.is_confined).and_then(|url| url.parse().ok());
-        next = dialling(config, nearer.unwrap_or_else(|| url.clone())).session(session.clone());
+        url = nearer.unwrap_or(url);
+        next = dialling(config, url.clone()).session(session.clone());
         drop(shard);
         sleep(backoff(failures, Duration::from_millis(250), PATIENCE)).await;
     }
