@@ -65,7 +65,7 @@ impl Location {
         let Some(store) = self.connect(role)?.map(Arc::new) else { return Journal::open(&self.data_dir) };
         let lock = lock(&self.data_dir)?;
         let member = match role {
-            Role::Member => Some(Member::new(store.clone(), self.installation()?)?),
+            Role::Member => Some(Member::new(store.clone(), self.installation()?)),
             _ => None,
         };
         Journal::start(member, move || {

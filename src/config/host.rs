@@ -5,10 +5,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::anyhow;
-use threadkeeper_journal::Location;
+use threadkeeper_journal::{Location, Placement, StreamId, Summary};
 
 use super::file;
 use super::values::{Span, Template};
+use crate::terminal::is_terminal_thread;
 
 #[derive(Clone)]
 pub struct Host {
@@ -44,6 +45,13 @@ impl Host {
     /// Whether a running bridge can go on as it is under `other`.
     pub fn joins_like(&self, other: &Self) -> bool {
         (&self.url, &self.name) == (&other.url, &other.name)
+    }
+
+    /// A thread that comes into a shared journal from a host on its own lives on this one.
+    pub fn take_in(&self, stream: StreamId, summary: &mut Summary) {
+        if let Some(host) = self.name.clone().filter(|_| !is_terminal_thread(stream)) {
+            summary.placement.get_or_insert(Placement { host, ..Placement::default() });
+        }
     }
 
     /// The name under which this host keeps a note that each host has its own of.

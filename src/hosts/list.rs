@@ -68,11 +68,10 @@ fn threads_by_host(reader: &Reader, roster: &Roster) -> anyhow::Result<BTreeMap<
     let mut hosts: BTreeMap<_, Threads> =
         roster.0.iter().map(|host| (host.name.clone(), Vec::new())).collect();
     for (stream, head) in reader.heads()? {
-        if let Some(placement) = roster.placement(&head)
+        if let Some(placement) = &head.summary.placement
             && head.summary.state != State::Deleted
-            && !crate::terminal::is_terminal_thread(stream)
         {
-            hosts.entry(placement.host).or_default().push((stream, head));
+            hosts.entry(placement.host.clone()).or_default().push((stream, head));
         }
     }
     Ok(hosts)

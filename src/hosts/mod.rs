@@ -34,7 +34,7 @@ pub async fn join(journal: &Journal, config: &Config) -> Result<(), Error> {
         }
         sleep(RETRY).await;
     }
-    tracing::info!(host = member.name(), hosts = member.roster().hosts.len(), "joined");
+    tracing::info!(host = member.name(), hosts = member.roster().0.len(), "joined");
     Ok(())
 }
 
@@ -117,7 +117,7 @@ async fn mind_wards(bridge: &Arc<Bridge>, member: &Arc<Member>) -> Infallible {
 /// Gives a thread an actor here if it is ours to look after, and a home here if we are its heir.
 async fn tend(bridge: Arc<Bridge>, member: Arc<Member>, stream: StreamId, head: Head) -> Option<()> {
     let (roster, config) = (member.roster(), bridge.config());
-    let placement = roster.placement(&head).filter(|_| bridge.chat.serves(stream))?;
+    let placement = head.summary.placement.filter(|_| bridge.chat.serves(stream))?;
     let (_, duty) = roster.steward(stream, &placement).filter(|(host, _)| host.name == member.name())?;
     let command = match duty {
         Duty::Home | Duty::StandIn => match placement.moving_to {

@@ -177,10 +177,8 @@ async fn carry_over(
         );
     }
     for thread in threads {
-        let is_new = thread
-            .commit(journal, &config.data_dir)
-            .await
-            .with_context(|| format!("cannot import {thread}"))?;
+        let is_new =
+            thread.commit(journal, config).await.with_context(|| format!("cannot import {thread}"))?;
         report.push(format!("{} {thread}", if is_new { "carried over" } else { LEFT_ALONE }));
     }
     Ok(report)

@@ -181,20 +181,21 @@ impl Thread {
     }
 
     /// False if the thread [`is_known`].
-    pub async fn commit(&self, journal: &Journal, data_dir: &Path) -> anyhow::Result<bool> {
+    pub async fn commit(&self, journal: &Journal, config: &Config) -> anyhow::Result<bool> {
         let (stream, cause) = (self.stream, cause(self.stream));
         if journal.read(move |reader| is_known(reader, stream)).await? {
             return Ok(false);
         }
         let mut events = self.events.clone();
         for (conversation, file) in &self.pi_files {
-            let state_dir = Home::of(data_dir, stream).state_dir();
+            let state_dir = Home::of(&config.data_dir, stream).state_dir();
             private_dir(&state_dir)?;
             let session = adopt_pi_session(file, &state_dir, &format!("imported-{conversation}"))?;
             events.push(Event::SessionAssigned { conversation: *conversation, session });
         }
         let Head { generation, last: after, .. } = journal.claim(stream).await?;
-        let summary = self.session.summary();
+        let mut summary = self.session.summary();
+        config.host.take_in(stream, &mut summary);
         journal
             .append(Append { stream, generation, after, at: self.now, cause: Some(cause), events, summary })
             .await?;

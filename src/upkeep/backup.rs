@@ -74,7 +74,8 @@ pub fn back_up(config: &Config, dir: &Path) -> anyhow::Result<String> {
         fs::create_dir_all(parent)?;
         let unfinished = tempfile::Builder::new().prefix(".unfinished-backup-").tempdir_in(parent)?;
         let to = (Location::embedded(unfinished.path()), Files::new(unfinished.path()));
-        let copied = copy("Backing up", (reader, Files::new(&config.data_dir)), to, Existing::Refuse)?;
+        let copied =
+            copy("Backing up", (reader, Files::new(&config.data_dir)), to, Existing::Refuse, |row| row)?;
         fs::rename(unfinished.path(), &dir)?;
         File::open(parent)?.sync_all()?;
         anyhow::Ok(copied)
@@ -102,7 +103,9 @@ pub async fn restore(config: &Config, dir: &Path, existing: Existing) -> anyhow:
     );
 
     let to = (journal.clone(), Files::new(&config.data_dir));
-    let copied = copy("Restoring", (backup.reader()?, Files::new(dir)), to, existing)?;
+    let copied = copy("Restoring", (backup.reader()?, Files::new(dir)), to, existing, |row| {
+        super::taken_in(config, row)
+    })?;
     restored(&journal.open()?, config).await?;
     Ok(format!(
         "Restored {copied}. No agent is running.\n\
@@ -116,6 +119,7 @@ fn copy(
     (reader, files): (Reader, Files),
     (to, to_files): (Location, Files),
     existing: Existing,
+    adapt: impl Fn(Stored) -> Stored,
 ) -> anyhow::Result<String> {
     let bar = super::bar(doing, &reader);
     let (send, rows) = mpsc::sync_channel(ROWS_AHEAD);
@@ -125,7 +129,7 @@ fn copy(
         Some(row) => {
             bar.inc(matches!(row, Stored::Event { .. }).into());
             references.add_row(&row);
-            Some(Ok(row))
+            Some(Ok(adapt(row)))
         }
         // The last row is withheld until all else has gone well, since a load that fails changes nothing.
         None => Some(dumping.take()?.join().expect("dumping does not panic").and_then(|()| {

@@ -127,7 +127,7 @@ pub async fn enforce_retention(bridge: Arc<Bridge>) {
 async fn forget_expired(journal: &Journal, config: &Config, retention: Duration) -> anyhow::Result<usize> {
     let roster = journal.read(Reader::roster).await?;
     let has_expired = |head: &Head| {
-        let home = roster.placement(head).and_then(|placement| roster.get(&placement.host));
+        let home = head.summary.placement.as_ref().and_then(|placement| roster.get(&placement.host));
         home.is_none_or(|home| config.host.name.as_ref() == Some(&home.name))
             && is_at_rest(&head.summary)
             && head.summary.wake.is_none()

@@ -10,7 +10,7 @@ mod verify;
 use std::path::PathBuf;
 
 use indicatif::ProgressBar;
-use threadkeeper_journal::{Error, Existing, Reader};
+use threadkeeper_journal::{Error, Existing, Reader, Seq, Stored};
 
 pub use self::backup::restored;
 pub use self::forget::{Forget, enforce_retention};
@@ -92,4 +92,14 @@ impl Command {
 /// A bar that counts the events of `reader`'s journal.
 fn bar(doing: &'static str, reader: &Reader) -> ProgressBar {
     progress(doing, reader.heads().unwrap_or_default().iter().map(|(_, head)| head.last.0).sum())
+}
+
+/// A row on its way into this installation's journal.
+fn taken_in(config: &Config, mut row: Stored) -> Stored {
+    if let Stored::Head { stream, head } = &mut row
+        && head.last > Seq(0)
+    {
+        config.host.take_in(*stream, &mut head.summary);
+    }
+    row
 }

@@ -146,7 +146,7 @@ pub fn import(
     let mut import =
         Import { input, files: Files::new(&config.data_dir), number: 0, lines: 0, events: 0, attachments: 0 };
     let rows = std::iter::from_fn(|| {
-        let row = import.next_row().transpose()?;
+        let row = import.next_row().transpose()?.map(|row| super::taken_in(config, row));
         Some(row.map_err(|error| {
             let problem = printable(&format!("{error:#}"));
             anyhow::anyhow!("line {}: {problem}; the journal was not changed", import.number)

@@ -66,10 +66,20 @@ needs_postgres! {
         std::thread::scope(|scope| {
             (0..4).for_each(|_| drop(scope.spawn(|| open(&database, &database.url()).unwrap())));
         });
-        assert_eq!(database.sql("SELECT array_agg(version) FROM threadkeeper.migrations"), "{1}");
-        database.sql("INSERT INTO threadkeeper.migrations VALUES (2)");
-        assert_eq!(open(&database, &database.url()).err(), Some(Error::NewerSchema(2)));
-        assert_eq!(database.location("a").reader().err(), Some(Error::NewerSchema(2)));
+        assert_eq!(database.sql("SELECT array_agg(version) FROM threadkeeper.migrations"), "{1,2}");
+        database.sql("INSERT INTO threadkeeper.migrations VALUES (3)");
+        assert_eq!(open(&database, &database.url()).err(), Some(Error::NewerSchema(3)));
+        assert_eq!(database.location("a").reader().err(), Some(Error::NewerSchema(3)));
+    }
+
+    fn an_older_schema_is_brought_up_to_date_with_its_events() {
+        let database = Database::create();
+        let old = open(&database, &database.url()).unwrap();
+        block_on(async { old.append(say(&old.claim(STREAM).await?, "from before")).await }).unwrap();
+        database.sql("DROP TABLE threadkeeper.journal; DELETE FROM threadkeeper.migrations WHERE version > 1");
+        let new = open(&database, &database.url()).unwrap();
+        block_on(new.claim(STREAM)).unwrap();
+        assert_eq!(block_on(new.read(said)).unwrap(), ["from before"]);
     }
 
     fn each_host_has_terminal_threads_of_its_own_and_takes_no_lease_for_them() {

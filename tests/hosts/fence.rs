@@ -98,6 +98,15 @@ needs_postgres! {
         });
     }
 
+    fn a_host_can_write_nothing_to_a_journal_that_was_replaced_under_it() {
+        let database = Database::create();
+        let a = block_on(join(&database, "a"));
+        lapse(&database, "a", "1s");
+        database.location("b").load::<Error>(Existing::Replace, []).unwrap();
+        assert!(matches!(block_on(a.set_note("cursor".into(), 1)), Err(Error::Storage(_))));
+        assert_eq!(block_on(renew(&a)), Err(Error::Replaced));
+    }
+
     fn the_journal_is_not_replaced_or_rewritten_under_a_running_host() {
         let database = Database::create();
         let (_a, other) = (block_on(join(&database, "a")), database.location("b"));

@@ -59,6 +59,7 @@ needs_postgres! {
         cluster.discord.say(thread, "queued");
         cluster.wait_events(thread, "MessageAdmitted", 3);
         cluster.hosts[0].proxy.set(Wire::Cut);
+        cluster.discord.go_silent();
         cluster.discord.say(thread, "/stop");
         cluster.write("work/go", "");
         wait_lapsed(&cluster);
@@ -94,7 +95,7 @@ needs_postgres! {
         cluster.write("config.toml", config);
         cluster.hosts[0].signal(Signal::HUP);
         let reader = cluster.database.location("a").reader().unwrap();
-        let profile = || reader.roster().unwrap().hosts[0].profile.clone();
+        let profile = || reader.roster().unwrap().0[0].profile.clone();
         wait_until("the reload", || profile().shared_storage.filter(|name| name == "new"));
         assert_eq!(profile().detach_grace, Duration::from_mins(60));
         signal(cluster.keeper(), Signal::KILL);
@@ -131,7 +132,7 @@ needs_postgres! {
 
     fn a_running_host_leaves_a_schema_that_has_moved_on() {
         let (mut cluster, _) = Cluster::with_thread(&[""]);
-        cluster.database.sql("INSERT INTO threadkeeper.migrations VALUES (2)");
+        cluster.database.sql("INSERT INTO threadkeeper.migrations VALUES (1000)");
         cluster.hosts[0].wait_failure("upgrade this host");
     }
 

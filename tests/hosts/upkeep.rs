@@ -28,7 +28,8 @@ needs_postgres! {
         a.write("export.jsonl", &exported);
         a.write("config.toml", shared);
         a.run(&["journal", "import", "--resume", &file]);
-        assert_eq!(cluster.run(&["journal", "export"]), exported, "the other host exports the same, files included");
+        let but_heads = |export: &str| export.lines().filter(|it| !it.contains(r#""row":"head""#)).collect::<String>();
+        assert_eq!(but_heads(&cluster.run(&["journal", "export"])), but_heads(&exported), "files included");
 
         cluster.discord.say(thread, "@recall");
         cluster.hosts[1].revive();
@@ -58,6 +59,9 @@ needs_postgres! {
         cluster.run(&["journal", "import", "--replace", cluster.path("export.jsonl").to_str().unwrap()]);
         assert_eq!(cluster.owner(thread), "b");
 
+        let backup = cluster.path("backup").display().to_string();
+        cluster.run(&["journal", "backup", &backup]);
+        cluster.hosts[0].rig.run(&["journal", "restore", "--replace", &backup]);
         cluster.database.sql("UPDATE threadkeeper.hosts SET expires = now() - interval '1 day'");
         cluster.run(&["hosts", "--retire", "b"]);
         assert_eq!(cluster.owner(thread), "b");

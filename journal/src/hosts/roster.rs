@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Head, Placement, Seq, StreamId};
+use crate::{Placement, StreamId};
 
 /// Every host that has joined, eldest first.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -104,12 +104,6 @@ impl Roster {
         let is_lost =
             |host: &Host| matches!(host.presence, Presence::Gone(lost) if lost >= host.profile.lease);
         self.get(waiter).is_some_and(Host::is_settled) && self.get(name).is_none_or(is_lost)
-    }
-
-    /// Where an opened thread lives. One from before there were hosts lives on the eldest.
-    pub fn placement(&self, head: &Head) -> Option<Placement> {
-        let inherited = || Some(Placement { host: self.0.first()?.name.clone(), ..Placement::default() });
-        head.summary.placement.clone().or_else(inherited).filter(|_| head.last > Seq(0))
     }
 
     /// The one host that may hold the thread now.

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::term::End;
 use super::*;
-use crate::{Head, Placement, Seq, StreamId};
+use crate::{Placement, StreamId};
 
 const LEASE: Duration = Duration::from_secs(15);
 const GRACE: Duration = Duration::from_secs(600);
@@ -66,13 +66,6 @@ fn only_a_host_on_the_same_storage_takes_over_unasked() {
     assert_steward(&hosts(JUST_GONE, "nfs"), &placement, Some(("b", Duty::StandIn)));
     assert_steward(&hosts(Presence::Gone(GRACE), "nfs"), &placement, Some(("b", Duty::Heir)));
     assert_steward(&hosts(Presence::Gone(GRACE), "other"), &placement, Some(("b", Duty::StandIn)));
-}
-
-#[test]
-fn a_thread_from_a_single_host_lives_on_the_eldest() {
-    let roster = Roster(vec![host("a", JUST_GONE), host("b", SETTLED)]);
-    assert_eq!(roster.placement(&Head::default()), None);
-    assert_eq!(roster.placement(&Head { last: Seq(1), ..Head::default() }).unwrap().host, "a");
 }
 
 #[test]

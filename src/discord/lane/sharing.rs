@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use threadkeeper_actors::backoff;
-use threadkeeper_journal::{Cause, Error, MessageId, Reader, Roster, Seq, StreamId};
+use threadkeeper_journal::{Cause, Error, MessageId, Reader, Roster, StreamId};
 use tokio::time::sleep;
 
 use super::{Lane, joined_note};
@@ -31,7 +31,7 @@ enum Turn {
 impl Turn {
     fn in_channel(reader: &Reader, channel: StreamId) -> Result<Self, Error> {
         let roster = reader.roster()?;
-        let Some(placement) = reader.head(channel)?.and_then(|head| roster.placement(&head)) else {
+        let Some(placement) = reader.head(channel)?.and_then(|head| head.summary.placement) else {
             return Ok(Self::Open(roster));
         };
         Ok(Self::Steward(roster.steward(channel, &placement).map(|(host, _)| host.name.clone())))
@@ -57,9 +57,10 @@ impl Turn {
             }
             Self::Steward(_) => false,
             // Whoever opened the mention's thread will finish the job, if need be after a restart.
-            Self::Open(roster) => reader.head(StreamId(id.0))?.is_some_and(|head| {
-                head.last > Seq(0) && roster.placement(&head).is_some_and(|placement| placement.host != me)
-            }),
+            Self::Open(_) => {
+                let opened = reader.head(StreamId(id.0))?.and_then(|head| head.summary.placement);
+                opened.is_some_and(|placement| placement.host != me)
+            }
         };
         Ok(Some(turn).filter(|_| !is_done))
     }

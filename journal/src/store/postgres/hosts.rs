@@ -6,19 +6,15 @@ use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
 use super::line::PATIENCE;
-use super::{INT, Postgres, head_of, schema, time};
+use super::{INT, LOADS, Postgres, head_of, schema, time};
 use crate::store::Source;
 use crate::{Error, Head, Host, Presence, Profile, Roster, StreamId, Timestamp};
 
 pub(super) const ROSTER: &str = "
     SELECT name, profile,
            extract(epoch FROM clock_timestamp() - held_since)::float8,
-           extract(epoch FROM clock_timestamp() - expires)::float8,
-           (SELECT inheritor FROM journal)
+           extract(epoch FROM clock_timestamp() - expires)::float8
     FROM hosts ORDER BY joined, name";
-
-/// The host of a row of `heads`, as [`Roster::placement`] has it.
-pub(super) const HOME: &str = "coalesce(host, (SELECT inheritor FROM journal))";
 
 /// Another installation gets the name only once its lease has run out. And nobody gets a lease on a
 /// journal that has been replaced or migrated since they opened it.
@@ -42,16 +38,11 @@ pub(super) fn roster(rows: &[Row]) -> Roster {
             _ => Presence::Alive(span(row.get(2))),
         },
     };
-    Roster { hosts: rows.iter().map(host).collect(), inheritor: rows.first().and_then(|row| row.get(4)) }
+    Roster(rows.iter().map(host).collect())
 }
 
 impl Postgres {
-    /// How often the journal has been replaced.
-    pub fn loads(&self) -> Result<i64, Error> {
-        Ok(self.query("SELECT loads FROM journal", &[])?[0].get(0))
-    }
-
-    pub fn renew(&self, installation: &str, loads: i64, profile: &Profile) -> Result<Roster, Error> {
+    pub fn renew(&self, installation: &str, profile: &Profile) -> Result<Roster, Error> {
         let bytes = rmp_serde::to_vec_named(profile).expect("a profile is plain data");
         // A connection that has gone silent must leave time to try another.
         self.lease.with((profile.lease / 3).max(Duration::from_secs(2)), |db| {
@@ -60,16 +51,13 @@ impl Postgres {
                 (&installation, Type::TEXT),
                 (&bytes, Type::BYTEA),
                 (&profile.lease.as_secs_f64(), Type::FLOAT8),
-                (&loads, INT),
+                (&self.loads, INT),
                 (&(schema::LATEST as i64), INT),
             ];
             if db.query(RENEW, params)?.is_empty() {
                 schema::version(db)?;
-                return Err(if self.loads()? == loads {
-                    Error::NameTaken(self.host.clone())
-                } else {
-                    Error::Replaced
-                });
+                let is_replaced = db.query(LOADS, &[])?[0].get::<_, i64>(0) != self.loads;
+                return Err(if is_replaced { Error::Replaced } else { Error::NameTaken(self.host.clone()) });
             }
             Ok(roster(&db.query(ROSTER, &[])?))
         })
@@ -93,11 +81,9 @@ impl Postgres {
     }
 
     pub fn wards(&self, now: Timestamp) -> Result<Vec<(StreamId, Head)>, Error> {
-        let statement = format!(
-            "SELECT stream, head FROM heads WHERE wake <= $1
-             AND (is_moving OR {HOME} NOT IN (SELECT name FROM hosts WHERE expires > now()))"
-        );
+        let statement = "SELECT stream, head FROM heads WHERE wake <= $1
+             AND (is_moving OR host NOT IN (SELECT name FROM hosts WHERE expires > now()))";
         // A damaged head is for its own host to report.
-        Ok(self.query(&statement, &[(&time(now), INT)])?.iter().flat_map(head_of).collect())
+        Ok(self.query(statement, &[(&time(now), INT)])?.iter().flat_map(head_of).collect())
     }
 }

@@ -28,6 +28,8 @@ pub(crate) struct Postgres {
     address: Arc<Address>,
     host: String,
     role: Role,
+    /// How often the journal had been replaced when a writer opened it. All that it knows is of that one.
+    loads: i64,
     files: Files,
     reads: Line,
     writes: Line,
@@ -46,13 +48,16 @@ impl Postgres {
     /// A writer brings the schema up to date.
     pub fn open(address: &Arc<Address>, host: &str, data_dir: &Path, role: Role) -> Result<Self, Error> {
         let [reads, writes, lease] = [(); 3].map(|()| Line::new(address));
+        let mut loads = 0;
         if role != Role::Reader {
-            schema::migrate(&Connection::for_bulk(address)?)?;
+            let db = Connection::for_bulk(address)?;
+            schema::migrate(&db)?;
+            loads = db.query(LOADS, &[])?[0].get(0);
         } else if reads.with(PATIENCE, schema::version)? == 0 {
             return Err(Error::Missing(address.to_string().into()));
         }
         let (address, host, files) = (address.clone(), host.to_owned(), Files::new(data_dir));
-        Ok(Self { address, host, role, files, reads, writes, lease })
+        Ok(Self { address, host, role, loads, files, reads, writes, lease })
     }
 
     pub fn host(&self) -> &str {
@@ -65,6 +70,7 @@ impl Postgres {
 }
 
 const INT: Type = Type::INT8;
+const LOADS: &str = "SELECT loads FROM journal";
 
 fn number(row: &Row, column: usize) -> u64 {
     row.get::<_, i64>(column).cast_unsigned()

@@ -3,7 +3,7 @@
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
-use super::hosts::{self, HOME};
+use super::hosts;
 use super::line::Connection;
 use super::{INT, Postgres, Role, head_of, number, text, time};
 use crate::store::{Heads, PAGE, Page, Source, page};
@@ -36,7 +36,7 @@ impl Source for Postgres {
 
     /// A host wakes only the threads that live on it, and are staying.
     fn wakes(&self, now: Timestamp) -> Result<(Vec<StreamId>, Option<Timestamp>), Error> {
-        let ours = format!("FROM heads WHERE ($2 IS NULL OR {HOME} = $2 AND NOT is_moving)");
+        let ours = "FROM heads WHERE ($2 IS NULL OR host = $2 AND NOT is_moving)";
         let rows = self.query(
             &format!(
                 "SELECT ARRAY(SELECT stream {ours} AND wake <= $1 ORDER BY wake, stream),

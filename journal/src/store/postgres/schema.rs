@@ -6,7 +6,7 @@ use super::line::Connection;
 use crate::Error;
 
 /// Only ever append to this. A database's version is the number of steps that it has had.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 pub(super) const LATEST: usize = MIGRATIONS.len();
 
 /// Zero if there is no journal in the database.

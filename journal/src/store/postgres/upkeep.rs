@@ -9,12 +9,10 @@ use super::{Postgres, head_of, hosts, number};
 use crate::store::{PAGE, Rows};
 use crate::{Error, Existing, Record, Stored};
 
-/// Threads that name no host come to live on this one, unless the journal is our own from earlier.
+/// The threads may name this host before it has ever run.
 const LOADED: &str = "
     WITH listed AS (INSERT INTO hosts (name) VALUES ($1) ON CONFLICT DO NOTHING)
-    UPDATE journal SET loads = loads + 1, inheritor = CASE
-        WHEN EXISTS (SELECT FROM heads WHERE host IS NOT NULL) THEN coalesce(inheritor, $1) ELSE $1
-    END";
+    UPDATE journal SET loads = loads + 1";
 
 impl Postgres {
     pub fn check(&self) -> Result<Vec<String>, Error> {
@@ -32,7 +30,7 @@ impl Postgres {
 
     pub fn load(&self, existing: Existing, rows: Rows<'_>) -> Result<(), Error> {
         let db = Connection::for_bulk(&self.address)?;
-        db.run("BEGIN; LOCK hosts, heads, events, receipts, notes, files IN EXCLUSIVE MODE")?;
+        db.run("BEGIN; LOCK journal, hosts, heads, events, receipts, notes, files IN EXCLUSIVE MODE")?;
         self.require_solitude(&db)?;
         let is_empty =
             db.query("SELECT WHERE EXISTS (TABLE events) OR EXISTS (TABLE receipts)", &[])?.is_empty();
@@ -75,7 +73,7 @@ impl Postgres {
     /// The caller holds this host's `data_dir`, so a lease in our own name is a leftover.
     fn require_solitude(&self, db: &Connection) -> Result<(), Error> {
         let roster = hosts::roster(&db.query(hosts::ROSTER, &[])?);
-        let running = roster.hosts.into_iter().find(|host| host.is_alive() && host.name != self.host);
+        let running = roster.0.into_iter().find(|host| host.is_alive() && host.name != self.host);
         running.map_or(Ok(()), |host| Err(Error::HostRunning(host.name)))
     }
 }

@@ -9,7 +9,7 @@ use tokio_postgres::types::Type;
 
 use super::batch::Batch;
 use super::line::{Connection, PATIENCE, Params};
-use super::{Postgres, Role, head_of, hosts, number, text};
+use super::{LOADS, Postgres, Role, head_of, hosts, number, text};
 use crate::store::{Change, Changes, Store, Tables};
 use crate::{Cause, Duty, Error, Head, Host, Record, Roster, Seq, Stored, StreamId, Timestamp};
 
@@ -36,9 +36,9 @@ impl Store for Postgres {
 
 impl Postgres {
     fn transact(&self, db: &Connection, changes: Vec<Change>) -> Result<Vec<Result<Head, Error>>, Error> {
-        let (mut draft, roster) = begin(db, &changes)?;
+        let (mut draft, roster) = begin(db, self.loads, &changes)?;
         let judge = |change: Change| {
-            self.fence(&change, &mut draft, &roster)?;
+            self.fence(&change, &draft, &roster)?;
             change.apply(&mut draft)
         };
         let results = changes.into_iter().map(judge).collect();
@@ -56,18 +56,14 @@ impl Postgres {
     }
 
     /// Refuses a host without a lease, and a change to a thread that is another host's to look after.
-    fn fence(&self, change: &Change, draft: &mut Draft, roster: &Roster) -> Result<(), Error> {
+    fn fence(&self, change: &Change, draft: &Draft, roster: &Roster) -> Result<(), Error> {
         let has_lease = || roster.get(&self.host).is_some_and(Host::is_alive);
         if self.role == Role::Member && !matches!(change, Change::Note(..)) && !has_lease() {
             return Err(Error::Storage(format!("host `{}` has no lease", self.host)));
         }
         let Some(stream) = change.stream() else { return Ok(()) };
-        let Ok(Some(mut head)) = draft.head(stream) else { return Ok(()) };
-        let placement = match self.role {
-            Role::Member => roster.placement(&head),
-            _ => head.summary.placement.clone(),
-        };
-        let Some(placement) = placement else { return Ok(()) };
+        let Ok(Some(head)) = draft.head(stream) else { return Ok(()) };
+        let Some(placement) = head.summary.placement else { return Ok(()) };
         let steward = roster.steward(stream, &placement);
         let duty = steward.filter(|(host, _)| self.role == Role::Member && host.name == self.host);
         let is_allowed = match (change, duty) {
@@ -80,17 +76,11 @@ impl Postgres {
             }
             (_, duty) => duty.is_some(),
         };
-        if !is_allowed {
-            return Err(Error::Elsewhere(placement.host));
-        }
-        // A claim thus tells its maker where a thread from before there were hosts lives.
-        head.summary.placement = Some(placement);
-        draft.found.insert(stream, Ok(head));
-        Ok(())
+        if is_allowed { Ok(()) } else { Err(Error::Elsewhere(placement.host)) }
     }
 }
 
-fn begin(db: &Connection, changes: &[Change]) -> Result<(Draft, Roster), Error> {
+fn begin(db: &Connection, loads: i64, changes: &[Change]) -> Result<(Draft, Roster), Error> {
     let streams: Vec<_> = changes.iter().filter_map(Change::stream).map(|id| id.0.cast_signed()).collect();
     let keys: Vec<_> = changes.iter().filter_map(Change::key).map(str::as_bytes).collect();
     // A row that does not exist yet cannot be locked, so these are advisory. A collision only means a wait.
@@ -100,11 +90,13 @@ fn begin(db: &Connection, changes: &[Change]) -> Result<(Draft, Roster), Error> 
     let [locks, streams, keys]: [Params<'_>; 3] =
         [&[(&locks, Type::INT8_ARRAY)], &[(&streams, Type::INT8_ARRAY)], &[(&keys, Type::BYTEA_ARRAY)]];
     let client = &db.client;
-    let (_, _, heads, receipts, hosts) = db.wait(async {
+    let (_, _, journal, heads, receipts, hosts) = db.wait(async {
         tokio::try_join!(
             biased;
-            client.batch_execute("BEGIN ISOLATION LEVEL READ COMMITTED"),
+            // The lock keeps a restore from coming between this and the commit.
+            client.batch_execute("BEGIN ISOLATION LEVEL READ COMMITTED; LOCK journal IN ROW SHARE MODE"),
             client.query_typed("SELECT count(pg_advisory_xact_lock(key)) FROM unnest($1) key", locks),
+            client.query_typed(LOADS, &[]),
             client.query_typed("SELECT stream, head FROM heads WHERE stream = ANY($1)", streams),
             client.query_typed(
                 "SELECT cause FROM receipts WHERE digest = ANY(ARRAY(SELECT sha256(key) FROM unnest($1) key))",
@@ -113,6 +105,9 @@ fn begin(db: &Connection, changes: &[Change]) -> Result<(Draft, Roster), Error> 
             client.query_typed(hosts::ROSTER, &[]),
         )
     })?;
+    if journal[0].get::<_, i64>(0) != loads {
+        return Err(Error::Storage(Error::Replaced.to_string()));
+    }
     let draft = Draft {
         found: heads.iter().map(|row| (StreamId(number(row, 0)), head_of(row).map(|it| it.1))).collect(),
         settled: receipts.iter().map(|row| Cause(text(row, 0))).collect(),
