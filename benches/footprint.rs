@@ -11,7 +11,12 @@ const SETTLE: Duration = Duration::from_secs(12);
 const WATCH: Duration = Duration::from_secs(45);
 
 fn watch(rig: &Rig) {
-    sleep(SETTLE);
+    // The kernel may take back pages that lie unused, so the most that it held is what counts.
+    let most_resident = (0..SETTLE.as_secs()).map(|_| {
+        sleep(Duration::from_secs(1));
+        memory(rig.pid(), "Rss:")
+    });
+    let resident = mib(most_resident.max().unwrap());
     let (pid, mut counts) = (rig.pid(), wake_ups(rig.pid()));
     let before = (counts.values().sum::<u64>(), cpu(pid));
     // A thread that retires takes its count with it.
@@ -20,7 +25,7 @@ fn watch(rig: &Rig) {
         counts.extend(wake_ups(pid).into_iter().filter(|(_, count)| *count > 0));
     }
     let (woken, busy) = (counts.values().sum::<u64>() - before.0, cpu(pid) - before.1);
-    let (resident, own) = (mib(memory(pid, "Rss:")), mib(memory(pid, "Anonymous:")));
+    let own = mib(memory(pid, "Anonymous:"));
     println!("  RSS {resident}, of which {own} is not the binary or a library");
     println!("  in {WATCH:?}: {woken} wake-ups, {:.2}% of a core", 100.0 * busy.div_duration_f64(WATCH));
 }
@@ -41,7 +46,7 @@ pub fn reminders(size: usize) {
     let mut rig = rig();
     fill(&rig.path("data"), 10_000 * size, &thread);
     // The double does not know these threads, so catching up would take them for deleted.
-    rig.write("config.toml", rig.read("config.toml") + "\n[recovery]\ncatch_up = false\n");
+    skip_catching_up(&rig);
     rig.start();
     println!("  {} threads with a pending reminder each", 10_000 * size);
     watch(&rig);

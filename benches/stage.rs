@@ -30,6 +30,11 @@ pub fn serving() -> Rig {
     rig
 }
 
+/// From its next start.
+pub fn skip_catching_up(rig: &Rig) {
+    rig.write("config.toml", rig.read("config.toml") + "\n[recovery]\ncatch_up = false\n");
+}
+
 /// The agent's answer, if it is the latest thing in the thread.
 pub fn answer(rig: &Rig, thread: u64) -> Option<Message> {
     rig.discord.latest(thread).filter(|message| agent::times_in(&message.content).is_some())

@@ -19,6 +19,8 @@ pub fn in_an_old_thread(size: usize) {
     let (in_old, in_new): (Vec<_>, Vec<_>) = (0..300).map(|_| (timed_turn(old), timed_turn(new))).unzip();
     compare(&format!("a turn after {age}, p50"), median(in_old), "one in a new thread", median(in_new));
 
+    // Catching up would read the last two minutes, which here hold thousands of turns.
+    skip_catching_up(&rig);
     // Its actor is built again from all its events, as it is after a quiet minute.
     let mut first_turn = |thread| {
         rig.end(Signal::INT);
