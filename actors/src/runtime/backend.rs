@@ -23,6 +23,8 @@ const GARBAGE_PATIENCE: Duration = Duration::from_secs(10);
 const BEAT: Duration = Duration::from_secs(2);
 /// A keeper that has not ended its tree by now is frozen.
 const END_PATIENCE: Duration = Duration::from_secs(10);
+/// A log that still has more after so many batches is a flood.
+const FLOOD: u64 = 4;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Want {
@@ -127,6 +129,7 @@ impl<L: Listener> Backend<L> {
 
     /// Returns when the log has ended, or the keeper is past asking.
     async fn relay(&mut self, run: &mut Run) -> io::Result<()> {
+        let mut batches_in_a_row = 0_u64;
         loop {
             // Sampled first: the log's end means something only if it was read after this.
             let news = *run.connection.news.borrow_and_update();
@@ -144,7 +147,10 @@ impl<L: Listener> Backend<L> {
             }
             self.watch_clock(run).await;
             self.act(run);
+            batches_in_a_row = if at_end { 0 } else { batches_in_a_row + 1 };
             if !at_end {
+                let _turn =
+                    if batches_in_a_row > FLOOD { Some(self.world.floods.lock().await) } else { None };
                 tokio::task::yield_now().await;
                 continue;
             }

@@ -67,8 +67,8 @@ impl Hub {
     ) -> Result<Self, SpawnErr> {
         let (files, seats, gate) = (Files::new(&data_dir), Seats::default(), Mutex::new(Gate::Closed));
         seats.set_limit(setup.live_agents());
-        let setup = watch::Sender::new(setup);
-        let world = Arc::new(World { data_dir, journal, files, chat, setup, restored, seats, gate });
+        let (setup, floods) = (watch::Sender::new(setup), Default::default());
+        let world = Arc::new(World { data_dir, journal, files, chat, setup, restored, seats, gate, floods });
         let (supervisor, _) = Actor::spawn(None, Supervisor { world: world.clone() }, ()).await?;
         Ok(Self { world, supervisor })
     }

@@ -55,6 +55,8 @@ struct World {
     restored: Option<Timestamp>,
     seats: seats::Seats,
     gate: Mutex<Gate>,
+    /// Backends that read a flood take turns here, so that many delay other threads no more than one does.
+    floods: tokio::sync::Mutex<()>,
 }
 
 impl World {
