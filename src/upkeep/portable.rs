@@ -233,8 +233,10 @@ impl<R: BufRead> Import<R> {
         while text.trim().is_empty() {
             text.clear();
             self.number += 1;
-            if self.input.by_ref().take(MAX_LINE).read_line(&mut text)? == 0 {
-                return Ok(None);
+            match self.input.by_ref().take(MAX_LINE).read_line(&mut text)? as u64 {
+                0 => return Ok(None),
+                MAX_LINE => bail!("it is over 1 GiB long, which no line of an export is"),
+                _ => {}
             }
         }
         let given: Value = text.trim_start_matches('\u{feff}').parse()?;

@@ -64,6 +64,24 @@ fn open_calls_and_requests_cannot_fill_memory_between_them() {
 }
 
 #[test]
+fn a_form_of_a_hundred_thousand_fields_is_put_to_nobody() {
+    let rig = capped("");
+    let thread = rig.thread("hello");
+    let fields: serde_json::Map<_, _> = (0..100_000).map(|name| (name.to_string(), 0.into())).collect();
+    let params = serde_json::json!({ "requestedSchema": { "properties": fields } });
+    rig.write("work/frame", format!(r#"{{"method":"elicitation/create","id":77,"params":{params}}}"#) + "\n");
+    rig.ask(thread, &format!("@sh cat frame {AS_THE_AGENT}\n@say survived"), "survived");
+    assert_eq!(rig.wait_events(thread, "QuestionSettled", 1)[0]["answer"]["kind"], "unaskable");
+}
+
+#[test]
+fn a_config_without_end_is_refused() {
+    let rig = Rig::new("");
+    std::fs::File::options().write(true).open(rig.path("config.toml")).unwrap().set_len(1 << 40).unwrap();
+    assert!(rig.run_failing(&["serve"]).contains("over 1 MiB"));
+}
+
+#[test]
 fn deep_nesting_and_invalid_utf8_are_skipped() {
     let rig = capped("");
     let thread = rig.thread("hello");

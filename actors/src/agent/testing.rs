@@ -89,3 +89,14 @@ impl Wire {
         })
     }
 }
+
+/// An id far longer than any that is kept.
+pub fn absurd_id() -> String {
+    "é".repeat(1 << 16)
+}
+
+#[track_caller]
+pub fn assert_starts_a_tool_under_a_cut_id(signals: &[Signal]) {
+    let [Signal::ToolStarted { call, .. }] = signals else { panic!("{} signals", signals.len()) };
+    assert_eq!(call.len(), 4096);
+}

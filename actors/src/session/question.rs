@@ -8,6 +8,8 @@ use super::{Amendment, Draft, Message, Notice, Refusal, Response, Ruling, Turn};
 
 const MAX_OPEN: usize = 32;
 const MAX_PARTS: usize = 25;
+/// Of a form, a plan or what is to be approved.
+const MAX_BYTES: usize = 1 << 20;
 /// Enough for every request that a protocol can have open.
 const ANSWERS_KEPT: usize = 256;
 
@@ -177,6 +179,28 @@ fn numbered<'a, T>(items: &'a [T], word: &str) -> Option<&'a T> {
     items.get(word.trim().parse::<usize>().ok()?.checked_sub(1)?)
 }
 
+/// Text is cut where it shows. A form that is too large cannot be filled in part, so it is emptied.
+fn bound(ask: &mut Ask) {
+    let cut = |text: &mut String| {
+        let end = text.floor_char_boundary(MAX_BYTES);
+        if end < text.len() {
+            *text = format!("{}\n… +{} KiB", &text[..end], (text.len() - end).div_ceil(1024));
+        }
+    };
+    let option_size = |it: &PartOption| size_of::<PartOption>() + it.label.len() + it.description.len();
+    let size = |part: &Part| part.text.len() + part.options.iter().map(option_size).sum::<usize>();
+    match ask {
+        Ask::Approval { action } => [&mut action.name, &mut action.detail].into_iter().for_each(cut),
+        Ask::Plan { plan } => cut(plan),
+        Ask::Form { parts }
+            if parts.len() > MAX_PARTS || parts.iter().map(size).sum::<usize>() > MAX_BYTES =>
+        {
+            *parts = Vec::new();
+        }
+        Ask::Form { .. } => {}
+    }
+}
+
 /// What typed text means for `part`: options by number or by label, or else the text itself.
 fn typed(part: &Part, text: &str) -> Vec<String> {
     let option = |word: &str| {
@@ -206,6 +230,7 @@ impl Draft<'_> {
     }
 
     pub(super) fn ask(&mut self, asker: Asker, mut ask: Ask) {
+        bound(&mut ask);
         let ruling = self.ruling_on(&ask);
         let ttl = match &mut ask {
             Ask::Form { parts } => {
@@ -257,7 +282,7 @@ impl Draft<'_> {
                 return Some(Answer::AllowOnce {});
             }
         }
-        let is_malformed = matches!(ask, Ask::Form { parts } if !(1..=MAX_PARTS).contains(&parts.len()));
+        let is_malformed = matches!(ask, Ask::Form { parts } if parts.is_empty());
         let is_crowded = self.session.questions.open.len() >= MAX_OPEN || self.session.outbox.is_flooded();
         (is_malformed || is_crowded).then_some(Answer::Unaskable {})
     }

@@ -163,3 +163,10 @@ fn serve_names_the_command_that_converts_such_a_config() {
     let command = format!("threadkeeper import cc-connect --config {}", rig.path("config.toml").display());
     assert_has(&rig.run_failing(&["serve"]), &[&command]);
 }
+
+#[test]
+fn a_file_without_end_is_refused() {
+    let rig = rig_with("");
+    std::fs::File::create(rig.path(SOURCE)).unwrap().set_len(1 << 40).unwrap();
+    refused(&rig, &[], &["over 512 MiB"]);
+}

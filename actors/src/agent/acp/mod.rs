@@ -68,7 +68,7 @@ impl Protocol for Acp {
             }
             (Phase::Open(session), Incoming::Request { id, method, params }) => {
                 match Pending::read(method, params, session.call(&params["toolCall"]["toolCallId"])) {
-                    Some((pending, ask)) => self.requests.ask(id, pending, ask, signals),
+                    Some(question) => self.requests.ask(id, params, question, signals),
                     None => self.requests.refuse(id, method),
                 }
             }

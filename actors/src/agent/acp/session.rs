@@ -7,7 +7,7 @@ use threadkeeper_journal::{Outcome, SteerFate, TurnId, Usage};
 
 use super::agent::{Agent, Settings};
 use super::turn::{Stage, Turn};
-use crate::agent::rpc::{self, Response, append, describe, digest, split_key, text};
+use crate::agent::rpc::{self, Response, append, call_id, describe, digest, split_key, text};
 use crate::agent::wording::looks_like_a_command;
 use crate::agent::{Image, Intent, Launch, Line, Signal, Task, TurnIntent, Writes, steer_key};
 
@@ -30,7 +30,10 @@ impl Session {
     }
 
     pub fn call(&self, id: &Value) -> &Value {
-        self.turn.as_ref().and_then(|turn| turn.calls.get(text(id))).map_or(&Value::Null, |call| &call.fields)
+        self.turn
+            .as_ref()
+            .and_then(|turn| turn.calls.get(call_id(id)))
+            .map_or(&Value::Null, |call| &call.fields)
     }
 
     pub fn denied(&mut self) {

@@ -8,7 +8,7 @@ use threadkeeper_journal::{EntryId, Outcome, SteerFate, TurnId, Usage};
 use super::agent::Kind;
 use super::transcript::Transcript;
 use crate::agent::Signal;
-use crate::agent::rpc::{MAX_HELD, MAX_OPEN, Response, describe, plain, text, title, weight};
+use crate::agent::rpc::{MAX_HELD, MAX_OPEN, Response, call_id, describe, plain, text, title, weight};
 
 pub const AUTH_REQUIRED: i64 = -32000;
 const AT_CAPACITY: &str = "Selected model is at capacity";
@@ -98,7 +98,7 @@ impl Turn {
                 self.denied = false;
                 self.transcript.tool_started();
                 if self.calls.len() < MAX_OPEN {
-                    self.calls.entry(text(&update["toolCallId"]).into()).or_default();
+                    self.calls.entry(call_id(&update["toolCallId"]).into()).or_default();
                 }
                 self.call_updated(update, signals);
             }
@@ -112,7 +112,7 @@ impl Turn {
     }
 
     fn call_updated(&mut self, update: &Value, signals: &mut Vec<Signal>) {
-        let id = text(&update["toolCallId"]);
+        let id = call_id(&update["toolCallId"]);
         let held: usize = self.calls.values().map(|call| call.weight).sum();
         let Some(Call { fields: call, weight: own, announced }) = self.calls.get_mut(id) else { return };
         // A call tends to begin under its tool's name, and to be retitled once its input is known.

@@ -4,7 +4,7 @@ use serde_json::Value;
 use threadkeeper_journal::{ExitCause, Outcome};
 
 use crate::agent::course::Course;
-use crate::agent::rpc::{list, text};
+use crate::agent::rpc::{call_id, list, text};
 use crate::agent::wording::{Transcript, add, sum, title};
 use crate::agent::{Model, Signal};
 
@@ -37,11 +37,11 @@ pub fn follow(frame: &Value, course: &mut Course, signals: &mut Vec<Signal>) {
     for block in list(&message["content"]) {
         match text(&block["type"]) {
             "tool_use" => signals.push(Signal::ToolStarted {
-                call: text(&block["id"]).into(),
+                call: call_id(&block["id"]).into(),
                 title: title(text(&block["name"]), &block["input"]),
             }),
             "tool_result" => signals.push(Signal::ToolFinished {
-                call: text(&block["tool_use_id"]).into(),
+                call: call_id(&block["tool_use_id"]).into(),
                 ok: block["is_error"] != true,
             }),
             _ => {}

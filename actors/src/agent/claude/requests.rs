@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use threadkeeper_journal::{Action, ActionClass, Answer, Ask, Part, PartOption};
 
 use super::gate::{self, Gate};
-use crate::agent::rpc::{MAX_HELD, MAX_OPEN, list, text, weight};
+use crate::agent::rpc::{MAX_HELD, MAX_OPEN, list, request_id, text, weight};
 use crate::agent::wording::{diff, refusal, reply_key};
 use crate::agent::{Permissions, Signal, Writes};
 
@@ -35,7 +35,7 @@ impl Requests {
 
     /// `said` is the model's latest text, which is the plan if it wrote no plan file.
     pub fn open(&mut self, frame: &Value, said: &str) -> Option<Signal> {
-        let id = frame["request_id"].as_str().filter(|_| self.open.len() < 2 * MAX_OPEN)?;
+        let id = request_id(&frame["request_id"]).filter(|_| self.open.len() < 2 * MAX_OPEN)?;
         let request = &frame["request"];
         let (open, ask) = match text(&request["subtype"]) {
             "hook_callback" => (Open::Decided(Ok(self.gate.judge(&request["input"]))), None),

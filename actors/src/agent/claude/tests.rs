@@ -5,7 +5,7 @@ use threadkeeper_journal::{
 };
 
 use super::*;
-use crate::agent::testing::Wire;
+use crate::agent::testing::{Wire, absurd_id, assert_starts_a_tool_under_a_cut_id};
 
 fn launch(permissions: Permissions) -> Launch {
     Launch {
@@ -419,4 +419,13 @@ fn commands_are_allowed_up_front_only_when_nothing_is_asked() {
     assert_eq!(flags(Approvals::Edits, false), "--resume=s --permission-mode=manual");
     assert_eq!(flags(Approvals::All, true), "--resume=s --permission-mode=plan --allowedTools=Glob,Grep");
     assert!(flags(Approvals::All, false).contains("--allowedTools=Bash,"));
+}
+
+#[test]
+fn an_absurd_id_is_cut_in_a_call_and_skipped_in_a_request() {
+    let (mut wire, _) = running(Permissions::default());
+    let mut call = says("");
+    call["message"]["content"] = json!([{ "type": "tool_use", "id": absurd_id(), "name": "Bash" }]);
+    assert_starts_a_tool_under_a_cut_id(&wire.hear(call));
+    assert_eq!(wire.hear(with(may_use("Bash", json!({})), json!({ "request_id": absurd_id() }))).len(), 0);
 }

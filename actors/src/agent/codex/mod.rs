@@ -73,7 +73,7 @@ impl Protocol for Codex {
             }
             (Phase::Open(thread), Incoming::Request { id, method, params }) => {
                 match Pending::read(method, params, thread.patch(&params["itemId"])) {
-                    Some((pending, ask)) => self.requests.ask(id, pending, ask, signals),
+                    Some(question) => self.requests.ask(id, params, question, signals),
                     None => self.requests.refuse(id, method),
                 }
             }

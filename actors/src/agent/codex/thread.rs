@@ -9,7 +9,7 @@ use threadkeeper_journal::{Ask, Outcome, SteerFate, TurnId, Usage};
 use super::handshake::{Opened, Settings};
 use super::turn::{Stage, Steer, Turn};
 use super::{item, question};
-use crate::agent::rpc::{self, MAX_HELD, MAX_OPEN, Response, append, list, split_key, string, text};
+use crate::agent::rpc::{self, MAX_HELD, MAX_OPEN, Response, append, call_id, list, split_key, string, text};
 use crate::agent::{Image, Intent, Line, Signal, Task, TurnIntent, Writes, steer_key};
 
 pub struct Thread {
@@ -35,16 +35,16 @@ impl Thread {
     }
 
     pub fn patch(&self, item: &Value) -> &str {
-        self.live.patches.get(text(item)).map_or("", String::as_str)
+        self.live.patches.get(call_id(item)).map_or("", String::as_str)
     }
 
     pub fn notified(&mut self, method: &str, params: &Value, signals: &mut Vec<Signal>) {
         let (live, item) = (&mut self.live, &params["item"]);
         if item["type"] == "fileChange" {
-            live.patches.remove(text(&item["id"]));
+            live.patches.remove(call_id(&item["id"]));
             let held: usize = live.patches.values().map(String::len).sum();
             if method == "item/started" && live.patches.len() < MAX_OPEN && held < MAX_HELD {
-                live.patches.insert(text(&item["id"]).into(), item::patch(item));
+                live.patches.insert(call_id(&item["id"]).into(), item::patch(item));
             }
         }
         // Sub-agents report on the same pipe, under threads of their own.

@@ -7,7 +7,7 @@ use threadkeeper_journal::{EntryId, Outcome, SteerFate, TurnId, Usage};
 
 use super::item;
 use crate::agent::Signal;
-use crate::agent::rpc::{MAX_OPEN, Response, describe, plain, split_key, text};
+use crate::agent::rpc::{MAX_OPEN, Response, call_id, describe, plain, split_key, text};
 use crate::agent::wording::Transcript;
 
 const AT_CAPACITY: &str = "Selected model is at capacity";
@@ -92,7 +92,7 @@ impl Turn {
             *steer = Steer::Entering;
         } else if let Some(title) = item::tool_title(item) {
             self.transcript.called_a_tool();
-            let call = text(&item["id"]).to_owned();
+            let call = call_id(&item["id"]).to_owned();
             if self.calls.len() < MAX_OPEN && self.calls.insert(call.clone()) {
                 signals.push(Signal::ToolStarted { call, title });
             }
@@ -103,7 +103,7 @@ impl Turn {
         if let Some((entry, _)) = steer_in(item).and_then(|entry| self.steers.remove_entry(&entry)) {
             self.transcript.answered();
             signals.push(Signal::SteerClosed { entry, fate: SteerFate::Consumed });
-        } else if let Some(call) = self.calls.take(text(&item["id"])) {
+        } else if let Some(call) = self.calls.take(call_id(&item["id"])) {
             signals.push(Signal::ToolFinished { call, ok: item::succeeded(item) });
         } else if let "agentMessage" | "plan" = text(&item["type"]) {
             self.transcript.said(text(&item["text"]));

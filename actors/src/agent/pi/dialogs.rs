@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use threadkeeper_journal::{Action, ActionClass, Answer, Ask, Part, PartOption};
 
-use crate::agent::rpc::{MAX_OPEN, list, text};
+use crate::agent::rpc::{MAX_OPEN, list, request_id, text};
 use crate::agent::wording::{diff, refusal, reply_key};
 use crate::agent::{Signal, Writes};
 
@@ -29,7 +29,7 @@ enum Kind {
 
 impl Dialogs {
     pub fn open(&mut self, request: &Value, askable: bool) -> Option<Signal> {
-        let id = request["id"].as_str().filter(|_| self.0.len() < 2 * MAX_OPEN)?;
+        let id = request_id(&request["id"]).filter(|_| self.0.len() < 2 * MAX_OPEN)?;
         let (kind, ask) = read(request)?;
         let askable = askable && self.0.len() < MAX_OPEN;
         self.0.push((id.into(), if askable { kind } else { Kind::Unaskable }));

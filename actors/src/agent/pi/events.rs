@@ -6,7 +6,7 @@ use threadkeeper_journal::Outcome;
 
 use crate::agent::Signal;
 use crate::agent::course::Course;
-use crate::agent::rpc::{list, string, text};
+use crate::agent::rpc::{call_id, list, string, text};
 use crate::agent::wording::{Transcript, add, sum, title};
 
 const INPUT_TOKENS: &[&str] = &["input", "cacheRead", "cacheWrite"];
@@ -15,7 +15,7 @@ const INPUT_TOKENS: &[&str] = &["input", "cacheRead", "cacheWrite"];
 pub fn follow(event: &Value, course: &mut Course, signals: &mut Vec<Signal>) {
     transcribe(event, &mut course.transcript);
     let (message, update) = (&event["message"], &event["assistantMessageEvent"]);
-    let call = || text(&event["toolCallId"]).to_owned();
+    let call = || call_id(&event["toolCallId"]).to_owned();
     match (text(&event["type"]), text(&update["type"])) {
         (_, "text_delta") => signals.push(Signal::Text { delta: text(&update["delta"]).into() }),
         (_, "thinking_delta") => signals.push(Signal::Thought { delta: text(&update["delta"]).into() }),

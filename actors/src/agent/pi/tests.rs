@@ -5,7 +5,7 @@ use threadkeeper_journal::{
 };
 
 use super::*;
-use crate::agent::testing::Wire;
+use crate::agent::testing::{Wire, absurd_id, assert_starts_a_tool_under_a_cut_id};
 use crate::agent::{Dialect, Launch, Model, Signal, TurnIntent};
 
 const TASK: &str = "turn:1:task";
@@ -355,4 +355,13 @@ fn one_shot_mode_takes_its_prompt_on_stdin() {
     assert_eq!(wire.hear(json!({ "type": "session", "id": "s" })), [Signal::Session { id: "u:s".into() }]);
     assert_eq!(wire.hear(says("Hello", "stop")), []);
     assert_eq!(ending(&wire.hear(event("agent_settled"))), (Outcome::Completed {}, "Hello"));
+}
+
+#[test]
+fn an_absurd_id_is_cut_in_a_call_and_skipped_in_a_request() {
+    let (mut wire, mut dialog) = (running(), approval());
+    let call = json!({ "type": "tool_execution_start", "toolCallId": absurd_id(), "toolName": "ls" });
+    assert_starts_a_tool_under_a_cut_id(&wire.hear(call));
+    dialog["id"] = absurd_id().into();
+    assert_eq!(wire.hear(dialog).len(), 0);
 }

@@ -1,5 +1,7 @@
 //! An elicitation: a form described by a flat JSON schema, as in MCP.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value, json};
 use threadkeeper_journal::{Action, ActionClass, Answer, Ask, Part, PartOption};
 
@@ -25,13 +27,14 @@ impl Form {
         let properties = params["requestedSchema"]["properties"].as_object()?;
         let message = text(&params["message"]);
         let (mut fields, mut parts) = (Vec::new(), Vec::new());
+        let notes: HashMap<_, _> =
+            properties.keys().rev().filter_map(|note| Some((annotated(properties, note)?, note))).collect();
         for (name, schema) in properties.iter().filter(|(name, _)| annotated(properties, name).is_none()) {
-            let note = properties.keys().find(|other| annotated(properties, other) == Some(name));
             let field = Field {
                 name: name.clone(),
                 kind: text(&schema["type"]).into(),
                 options: options(schema),
-                note: note.cloned(),
+                note: notes.get(name.as_str()).copied().cloned(),
                 secret: schema["_meta"]["codex"]["isSecret"] == true || schema["format"] == "password",
             };
             let intro = if parts.is_empty() { message } else { "" };

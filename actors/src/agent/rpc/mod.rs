@@ -100,7 +100,8 @@ struct Open<Q> {
 }
 
 enum Owed<Q> {
-    Answer(Q),
+    /// With the [`weight`] of what it was read from.
+    Answer(Q, usize),
     Result(Value),
     Refusal(String),
 }
@@ -110,12 +111,16 @@ impl<Q: Question> Requests<Q> {
         Self { scope: launch.unique.chars().take(8).collect(), open: Vec::new() }
     }
 
-    pub fn ask(&mut self, id: &Value, question: Q, ask: Ask, signals: &mut Vec<Signal>) {
-        let asked = self.open.iter().filter(|open| matches!(open.owed, Owed::Answer(_))).count();
-        if asked >= MAX_OPEN {
+    pub fn ask(&mut self, id: &Value, params: &Value, (question, ask): (Q, Ask), signals: &mut Vec<Signal>) {
+        let held = self.open.iter().filter_map(|open| match open.owed {
+            Owed::Answer(_, weight) => Some(weight),
+            Owed::Result(_) | Owed::Refusal(_) => None,
+        });
+        let weight = weight(params);
+        if held.clone().count() >= MAX_OPEN || held.sum::<usize>() + weight > MAX_HELD {
             return self.settle(id, question.result(&Answer::Unaskable {}));
         }
-        self.owe(id, Owed::Answer(question));
+        self.owe(id, Owed::Answer(question, weight));
         signals.push(Signal::Asked { request: Some(self.name(id)), ask });
     }
 
@@ -128,7 +133,7 @@ impl<Q: Question> Requests<Q> {
     }
 
     pub fn withdraw(&mut self, id: &Value, signals: &mut Vec<Signal>) {
-        if let Some(Open { name, owed: Owed::Answer(_), .. }) = self.take(&self.name(id)) {
+        if let Some(Open { name, owed: Owed::Answer(..), .. }) = self.take(&self.name(id)) {
             signals.push(Signal::Withdrawn { request: name });
         }
     }
@@ -136,7 +141,7 @@ impl<Q: Question> Requests<Q> {
     /// The turn is over, so no answers will come.
     pub fn abandon(&mut self) {
         for open in &mut self.open {
-            if let Owed::Answer(question) = &open.owed {
+            if let Owed::Answer(question, _) = &open.owed {
                 open.owed = Owed::Result(question.result(&Answer::Cancelled {}));
             }
         }
@@ -145,7 +150,7 @@ impl<Q: Question> Requests<Q> {
     /// Returns the question that the write under `key` answered, if it answered one.
     pub fn wrote(&mut self, key: &str) -> Option<Q> {
         match self.take(key)?.owed {
-            Owed::Answer(question) => Some(question),
+            Owed::Answer(question, _) => Some(question),
             Owed::Result(_) | Owed::Refusal(_) => None,
         }
     }
@@ -159,7 +164,7 @@ impl<Q: Question> Requests<Q> {
                 Owed::Refusal(why) => {
                     out.frame(name, || reply("error", json!({ "code": -32601, "message": why })));
                 }
-                Owed::Answer(question) => {
+                Owed::Answer(question, _) => {
                     let given = intent.answers.iter().find(|(request, _)| request == name);
                     let Some(answer) = given.map(|(_, answer)| answer).or(cancelled) else { continue };
                     let frame = || reply("result", question.result(answer));
@@ -207,6 +212,17 @@ pub fn digest(text: &str) -> String {
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+/// The id of a tool call. It is never sent back, so an absurdly long one can be cut.
+pub fn call_id(value: &Value) -> &str {
+    let id = text(value);
+    &id[..id.floor_char_boundary(MAX_SCALAR)]
+}
+
+/// The id of a request, unless it is too long to be kept for the reply.
+pub fn request_id(value: &Value) -> Option<&str> {
+    value.as_str().filter(|_| weight(value) <= MAX_SCALAR)
 }
 
 pub fn string(value: &Value) -> Option<String> {

@@ -134,6 +134,18 @@ fn a_question_is_settled_by_a_newer_one_by_a_stop_or_for_being_empty() {
     story.stops().then_agent_gets(Some(Answer::Cancelled {}));
 }
 
+#[test]
+fn a_huge_form_is_put_to_nobody_and_a_huge_plan_is_cut_where_it_shows() {
+    let mut story = given_a_running_turn();
+    let options = vec![PartOption::default(); 100_000];
+    for parts in [vec![colours(); 26], vec![Part { options, ..colours() }]] {
+        story.agent_asks(Ask::Form { parts }).then_told(&[]).then_agent_gets(Some(Answer::Unaskable {}));
+    }
+    story.agent_asks(Ask::Plan { plan: "x".repeat(3 << 20) });
+    let Ask::Plan { plan } = &story.session.questions.open[0].ask else { panic!("not the plan") };
+    assert_eq!(&plan[(1 << 20) - 1..], "x\n… +2048 KiB");
+}
+
 /// A turn that has asked a question, and goes on without its answer.
 fn given_an_aside() -> Story {
     let mut story = given_a_running_turn();

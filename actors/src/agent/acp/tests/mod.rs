@@ -5,7 +5,7 @@ mod turns;
 use serde_json::{Value, json};
 use threadkeeper_journal::{Outcome, TurnId};
 
-use crate::agent::testing::Wire;
+use crate::agent::testing::{Wire, absurd_id, assert_starts_a_tool_under_a_cut_id};
 use crate::agent::*;
 
 fn launch() -> Launch {

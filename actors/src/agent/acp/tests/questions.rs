@@ -115,3 +115,18 @@ fn a_form_is_answered_in_the_types_of_its_schema() {
     });
     assert_eq!(result, json!({ "action": "accept", "content": content }));
 }
+
+#[test]
+fn requests_that_would_fill_memory_are_put_to_nobody() {
+    let mut wire = running("other");
+    let params = permission(json!({ "toolCallId": "T", "padding": vec![0; 400_000] }));
+    let ask = |id| wire.hear(json!({ "id": id, "method": PERMISSION, "params": params })).len();
+    assert_eq!([json!(absurd_id()), json!(1), json!(2), json!(3)].map(ask), [0, 1, 1, 0]);
+}
+
+#[test]
+fn a_call_with_an_absurd_id_is_shown() {
+    let mut call = runs("ls");
+    call["params"]["update"]["toolCallId"] = absurd_id().into();
+    assert_starts_a_tool_under_a_cut_id(&running("other").hear(call));
+}

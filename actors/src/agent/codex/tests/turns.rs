@@ -193,3 +193,9 @@ fn an_image_goes_as_a_data_url() {
     let image = json!({ "type": "image", "url": "data:image/png;base64,YWJj" });
     assert_eq!(wire.sent()[0]["params"]["input"][1], image);
 }
+
+#[test]
+fn a_call_with_an_absurd_id_is_shown() {
+    let call = item("started", json!({ "type": "commandExecution", "id": absurd_id(), "command": "ls" }));
+    assert_starts_a_tool_under_a_cut_id(&running().hear(call));
+}
