@@ -71,3 +71,21 @@ fn golden_bytes_still_mean_what_they_meant() {
         assert_eq!(Record::decode(&expected.encode()), Ok(expected));
     }
 }
+
+/// Both are stored as MessagePack with named fields, so their JSON has the same shape.
+#[test]
+fn heads_and_the_profiles_of_hosts_keep_their_fields() {
+    let placement = json!({ "host": "a", "project": "shop", "moving_to": "b", "has_agent": true });
+    let summary = json!({
+        "title": "Fix it", "state": "paused", "agent": "pi", "queued": 4, "undelivered": 5, "wake": 6,
+        "placement": placement,
+    });
+    let head = json!({ "generation": 1, "last": 2, "updated": 3, "summary": summary });
+    assert!(keeps(&json!(serde_json::from_value::<Head>(head.clone()).unwrap()), &head));
+
+    let profile = json!({
+        "lease": { "secs": 15, "nanos": 0 }, "detach_grace": { "secs": 600, "nanos": 0 },
+        "shared_storage": "nfs", "projects": [{ "project": "shop", "channels": [7] }], "spare": 8,
+    });
+    assert!(keeps(&json!(serde_json::from_value::<Profile>(profile.clone()).unwrap()), &profile));
+}

@@ -23,6 +23,7 @@ impl Residence {
             Event::HostAssigned { host } | Event::ThreadMoved { host, .. } => {
                 *self = Self { host: Some(host.clone()), ..Self::default() }
             }
+            Event::HostReleased {} => *self = Self::default(),
             Event::HostMissed {} => self.is_missed = true,
             Event::HostReturned {} => self.is_missed = false,
             Event::MoveRequested { to } => self.moving_to = Some(to.clone()),
@@ -63,6 +64,7 @@ impl Draft<'_> {
             }
             // The journal has been taken to a host on its own.
             (None, _, Some(_)) => self.emit(Event::MoveCancelled {}),
+            (None, Some(_), None) if self.session.agent().is_some() => self.emit(Event::HostReleased {}),
             (_, _, Some(_)) if !self.is_away() => self.dismiss(Dismissal::Moved),
             (_, _, None) if self.is_away() && !is_missed && self.is_kept_waiting() => {
                 self.emit(Event::HostMissed {});

@@ -49,6 +49,8 @@ pub enum Event {
     /// The thread was told that its host is gone.
     HostMissed {},
     HostReturned {},
+    /// Its agent has run on a host on its own, so the thread belongs to no host of a group any more.
+    HostReleased {},
     MoveRequested { to: String },
     MoveCancelled {},
     /// With a `dir` the old host's files are out of reach: every conversation starts afresh there.

@@ -76,6 +76,15 @@ fn a_move_is_called_off_by_moving_home_or_by_leaving_the_other_hosts_behind() {
 }
 
 #[test]
+fn a_thread_leaves_its_host_once_an_agent_serves_it_on_a_host_on_its_own() {
+    let mut story = given();
+    story.held_by("a").hosting = None;
+    assert!(story.when(Command::Recover).session.summary().placement.is_some());
+    story.writes("one").agent_starts().then_prompted("one");
+    assert_eq!(story.session.summary().placement, None);
+}
+
+#[test]
 fn only_the_move_to_the_host_that_is_gone_is_abandoned() {
     let mut story = given();
     story.held_by("a").moves_to("b").writes("one");
