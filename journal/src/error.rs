@@ -34,8 +34,8 @@ pub enum Error {
     )]
     NewerSchema(usize),
     #[error(
-        "the journal was restored or imported while this host was away\n\
-         help: start this host again, which ends its agents and takes up the journal as it is now"
+        "the journal was restored or imported since this process opened it\n\
+         help: start it again, which ends its agents and takes up the journal as it is now"
     )]
     Replaced,
     #[error(

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{SetOnce, mpsc, oneshot};
 
 use crate::store::{Change, Store, embedded};
 use crate::{Append, Cause, Error, Event, Head, Member, Reader, Seq, StreamId, Term, private_dir};
@@ -40,7 +40,8 @@ impl Journal {
         member: Option<Member>,
         open: impl Fn() -> Result<Arc<dyn Store>, Error> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        let storage = Arc::new(Storage { db: RwLock::new(Some(open()?)), open: Box::new(open) });
+        let db = RwLock::new(Some(open()?));
+        let storage = Arc::new(Storage { db, open: Box::new(open), superseded: SetOnce::new() });
         let (requests, inbox) = mpsc::channel(GROUP);
         let writer = Arc::clone(&storage);
         std::thread::Builder::new().name("journal".into()).spawn(move || writer.commit_groups(inbox))?;
@@ -55,6 +56,12 @@ impl Journal {
     /// For how long what is claimed now may be acted on.
     pub fn term(&self) -> Term {
         self.member().map(|member| member.term()).unwrap_or_default()
+    }
+
+    /// Returns once a commit has found the journal replaced or migrated by another host. No commit of
+    /// ours can succeed after that. To its caller each is a failure of storage, which settles nothing.
+    pub async fn superseded(&self) -> Error {
+        self.storage.superseded.wait().await.clone()
     }
 
     /// Takes the stream over by raising its generation. Earlier holders can append no more.
@@ -135,6 +142,7 @@ struct Storage {
     /// One I/O error poisons a redb handle for good, so it is dropped and the next use reopens it.
     db: RwLock<Option<Arc<dyn Store>>>,
     open: Box<dyn Fn() -> Result<Arc<dyn Store>, Error> + Send + Sync>,
+    superseded: SetOnce<Error>,
 }
 
 impl Storage {
@@ -153,7 +161,11 @@ impl Storage {
                 // It may have failed before it took any.
                 group.for_each(drop);
             }
-            let results = outcome.unwrap_or_else(|failure| {
+            let results = outcome.unwrap_or_else(|mut failure| {
+                if matches!(failure, Error::Replaced | Error::NewerSchema(_)) {
+                    let _ = self.superseded.set(failure.clone());
+                    failure = Error::Storage(failure.to_string());
+                }
                 tracing::error!(%failure, "a commit failed, and nothing in it was acknowledged");
                 vec![Err(failure); replies.len()]
             });

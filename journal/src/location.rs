@@ -62,8 +62,10 @@ impl Location {
     }
 
     fn open_as(&self, role: Role) -> Result<Journal, Error> {
-        let Some(store) = self.connect(role)?.map(Arc::new) else { return Journal::open(&self.data_dir) };
+        let Some(server) = &self.server else { return Journal::open(&self.data_dir) };
+        // Taken first, since connecting may migrate.
         let lock = lock(&self.data_dir)?;
+        let store = Arc::new(Postgres::open(&server.address, &server.host, &self.data_dir, role)?);
         let member = match role {
             Role::Member => Some(Member::new(store.clone(), self.installation()?)),
             _ => None,

@@ -38,9 +38,9 @@ pub async fn join(journal: &Journal, config: &Config) -> Result<(), Error> {
     Ok(())
 }
 
-/// Does a host's duties, if there are hosts. It returns only if this process can never have a lease again.
+/// Does a host's duties, if there are hosts. It returns only if this process can never write again.
 pub async fn attend(bridge: &Arc<Bridge>) -> Error {
-    let Some(member) = bridge.journal.member() else { return std::future::pending().await };
+    let Some(member) = bridge.journal.member() else { return bridge.journal.superseded().await };
     tokio::select! {
         error = keep_lease(bridge, member) => error,
         never = mind_wards(bridge, member) => match never {},

@@ -1,11 +1,14 @@
 //! Reaching the database, and setting it up.
 
 use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
 
-use threadkeeper_journal::{Error, Journal, Location};
+use threadkeeper_journal::{Error, Existing, Journal, Location};
 
 use crate::cluster::Cluster;
 use crate::conformance::{STREAM, block_on, said, say};
+use crate::fence::join;
 use crate::server::{self, Database};
 use crate::support::*;
 
@@ -72,12 +75,16 @@ needs_postgres! {
         assert_eq!(database.location("a").reader().err(), Some(Error::NewerSchema(3)));
     }
 
-    fn an_older_schema_is_brought_up_to_date_with_its_events() {
+    fn an_older_schema_is_brought_up_to_date_with_its_events_but_not_by_a_guest_under_a_running_host() {
         let database = Database::create();
-        let old = open(&database, &database.url()).unwrap();
+        let old = block_on(join(&database, "old"));
         block_on(async { old.append(say(&old.claim(STREAM).await?, "from before")).await }).unwrap();
         database.sql("DROP TABLE threadkeeper.journal; DELETE FROM threadkeeper.migrations WHERE version > 1");
-        let new = open(&database, &database.url()).unwrap();
+        assert_eq!(open(&database, &database.url()).err(), Some(Error::HostRunning("old".into())));
+        assert!(matches!(database.location("old").join(), Err(Error::InUse(_))));
+        assert_eq!(database.sql("SELECT max(version) FROM threadkeeper.migrations"), "1");
+
+        let new = block_on(join(&database, "new"));
         block_on(new.claim(STREAM)).unwrap();
         assert_eq!(block_on(new.read(said)).unwrap(), ["from before"]);
     }
@@ -90,6 +97,22 @@ needs_postgres! {
             assert!(String::from_utf8_lossy(&chat.stdout).contains("echo: hello"), "{chat:?}");
         }
         assert_eq!((cluster.json(&["sessions"]).len(), cluster.json(&["hosts"]).len()), (2, 0));
+    }
+
+    fn a_chat_ends_when_it_finds_the_journal_replaced() {
+        let cluster = Cluster::new(&["projects = [{ work_dir = '/' }]"]);
+        let mut chat = cluster.command(&["chat"]);
+        let mut chat = chat.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut keyboard = chat.stdin.take().unwrap();
+        writeln!(keyboard, "hello").unwrap();
+        let mut screen = BufReader::new(chat.stdout.take().unwrap()).lines();
+        assert!(screen.any(|line| line.unwrap().contains("echo: hello")));
+
+        cluster.database.location("other").load::<Error>(Existing::Replace, []).unwrap();
+        // It may have found out already, as it recorded the answer's delivery.
+        let _ = writeln!(keyboard, "again");
+        assert!(!wait_until("the end of the chat", || chat.try_wait().unwrap()).success());
+        assert!(std::io::read_to_string(chat.stderr.take().unwrap()).unwrap().contains("start it again"));
     }
 
     fn the_password_reaches_no_error_and_no_agent() {

@@ -98,13 +98,27 @@ needs_postgres! {
         });
     }
 
-    fn a_host_can_write_nothing_to_a_journal_that_was_replaced_under_it() {
-        let database = Database::create();
-        let a = block_on(join(&database, "a"));
-        lapse(&database, "a", "1s");
-        database.location("b").load::<Error>(Existing::Replace, []).unwrap();
-        assert!(matches!(block_on(a.set_note("cursor".into(), 1)), Err(Error::Storage(_))));
-        assert_eq!(block_on(renew(&a)), Err(Error::Replaced));
+    fn nobody_can_write_to_a_journal_that_was_replaced_or_migrated_under_them() {
+        let restore = |database: &Database| database.location("b").load::<Error>(Existing::Replace, []).unwrap();
+        let start_over = |database: &Database| {
+            database.sql("DROP SCHEMA threadkeeper CASCADE");
+            restore(database);
+        };
+        let migrate = |database: &Database| _ = database.sql("INSERT INTO threadkeeper.migrations VALUES (3)");
+        let changes: [(&dyn Fn(&Database), _); 3] =
+            [(&restore, Error::Replaced), (&start_over, Error::Replaced), (&migrate, Error::NewerSchema(3))];
+        for (change, error) in changes {
+            let database = Database::create();
+            restore(&database);
+            let (a, guest) = (block_on(join(&database, "a")), database.location("guest").open().unwrap());
+            lapse(&database, "a", "1s");
+            change(&database);
+            for writer in [&a, &guest] {
+                assert!(matches!(block_on(writer.set_note("cursor".into(), 1)), Err(Error::Storage(_))));
+                assert_eq!(block_on(writer.superseded()), error);
+            }
+            assert_eq!(block_on(renew(&a)), Err(error));
+        }
     }
 
     fn the_journal_is_not_replaced_or_rewritten_under_a_running_host() {

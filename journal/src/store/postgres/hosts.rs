@@ -5,8 +5,8 @@ use std::time::Duration;
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
-use super::line::PATIENCE;
-use super::{INT, LOADS, Postgres, head_of, schema, time};
+use super::line::{Connection, PATIENCE};
+use super::{EDITION, INT, Postgres, head_of, schema, time};
 use crate::store::Source;
 use crate::{Error, Head, Host, Presence, Profile, Roster, StreamId, Timestamp};
 
@@ -21,7 +21,7 @@ pub(super) const ROSTER: &str = "
 const RENEW: &str = "
     INSERT INTO hosts AS old (name, installation, profile, expires)
     SELECT $1, $2, $3, clock_timestamp() + make_interval(secs => $4)
-    FROM journal WHERE loads = $5 AND (SELECT count(*) FROM migrations) = $6
+    FROM journal WHERE edition = $5 AND (SELECT count(*) FROM migrations) = $6
     ON CONFLICT (name) DO UPDATE SET
         (installation, profile, expires) = (excluded.installation, excluded.profile, excluded.expires),
         held_since = CASE WHEN old.expires > clock_timestamp() THEN old.held_since ELSE clock_timestamp() END
@@ -41,6 +41,13 @@ pub(super) fn roster(rows: &[Row]) -> Roster {
     Roster(rows.iter().map(host).collect())
 }
 
+/// The caller holds the `data_dir` of the host `own`, so a lease in that name is a leftover.
+pub(super) fn require_solitude(db: &Connection, own: &str) -> Result<(), Error> {
+    let running =
+        roster(&db.query(ROSTER, &[])?).0.into_iter().find(|host| host.is_alive() && host.name != own);
+    running.map_or(Ok(()), |host| Err(Error::HostRunning(host.name)))
+}
+
 impl Postgres {
     pub fn renew(&self, installation: &str, profile: &Profile) -> Result<Roster, Error> {
         let bytes = rmp_serde::to_vec_named(profile).expect("a profile is plain data");
@@ -51,13 +58,12 @@ impl Postgres {
                 (&installation, Type::TEXT),
                 (&bytes, Type::BYTEA),
                 (&profile.lease.as_secs_f64(), Type::FLOAT8),
-                (&self.loads, INT),
+                (&self.edition, Type::TEXT),
                 (&(schema::LATEST as i64), INT),
             ];
             if db.query(RENEW, params)?.is_empty() {
-                schema::version(db)?;
-                let is_replaced = db.query(LOADS, &[])?[0].get::<_, i64>(0) != self.loads;
-                return Err(if is_replaced { Error::Replaced } else { Error::NameTaken(self.host.clone()) });
+                self.require_same_journal(&db.query(EDITION, &[])?[0])?;
+                return Err(Error::NameTaken(self.host.clone()));
             }
             Ok(roster(&db.query(ROSTER, &[])?))
         })

@@ -28,8 +28,8 @@ pub(crate) struct Postgres {
     address: Arc<Address>,
     host: String,
     role: Role,
-    /// How often the journal had been replaced when a writer opened it. All that it knows is of that one.
-    loads: i64,
+    /// The edition of the journal that a writer opened. All that it knows is of that one.
+    edition: String,
     files: Files,
     reads: Line,
     writes: Line,
@@ -45,23 +45,35 @@ pub(crate) enum Role {
 }
 
 impl Postgres {
-    /// A writer brings the schema up to date.
+    /// A writer brings the schema up to date. That ends every running host, so a guest does it only alone.
     pub fn open(address: &Arc<Address>, host: &str, data_dir: &Path, role: Role) -> Result<Self, Error> {
         let [reads, writes, lease] = [(); 3].map(|()| Line::new(address));
-        let mut loads = 0;
+        let mut edition = String::new();
         if role != Role::Reader {
             let db = Connection::for_bulk(address)?;
+            if role == Role::Guest && (1..schema::LATEST).contains(&schema::version(&db)?) {
+                hosts::require_solitude(&db, host)?;
+            }
             schema::migrate(&db)?;
-            loads = db.query(LOADS, &[])?[0].get(0);
+            edition = db.query(EDITION, &[])?[0].get(0);
         } else if reads.with(PATIENCE, schema::version)? == 0 {
             return Err(Error::Missing(address.to_string().into()));
         }
         let (address, host, files) = (address.clone(), host.to_owned(), Files::new(data_dir));
-        Ok(Self { address, host, role, loads, files, reads, writes, lease })
+        Ok(Self { address, host, role, edition, files, reads, writes, lease })
     }
 
     pub fn host(&self) -> &str {
         &self.host
+    }
+
+    /// Fails if `found`, the row of [`EDITION`], is not of the journal that we opened.
+    fn require_same_journal(&self, found: &Row) -> Result<(), Error> {
+        match number(found, 1) as usize {
+            newer if newer > schema::LATEST => Err(Error::NewerSchema(newer)),
+            _ if found.get::<_, &str>(0) != self.edition => Err(Error::Replaced),
+            _ => Ok(()),
+        }
     }
 
     fn query(&self, statement: &str, params: Params<'_>) -> Result<Vec<Row>, Error> {
@@ -70,7 +82,7 @@ impl Postgres {
 }
 
 const INT: Type = Type::INT8;
-const LOADS: &str = "SELECT loads FROM journal";
+const EDITION: &str = "SELECT edition, (SELECT count(*) FROM migrations) FROM journal";
 
 fn number(row: &Row, column: usize) -> u64 {
     row.get::<_, i64>(column).cast_unsigned()

@@ -32,6 +32,10 @@ pub(super) fn migrate(db: &Connection) -> Result<(), Error> {
         }
         db.run("CREATE TABLE migrations (version int PRIMARY KEY, at timestamptz NOT NULL DEFAULT now())")?;
     }
+    if version < LATEST {
+        // Commits under way finish first, and later ones find that the schema has moved on.
+        db.run("LOCK migrations IN EXCLUSIVE MODE")?;
+    }
     for (step, number) in MIGRATIONS.iter().zip(1..).skip(version) {
         db.run(step)?;
         db.query("INSERT INTO migrations VALUES ($1)", &[(&number as &i32, Type::INT4)])?;

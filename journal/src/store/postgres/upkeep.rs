@@ -12,7 +12,7 @@ use crate::{Error, Existing, Record, Stored};
 /// The threads may name this host before it has ever run.
 const LOADED: &str = "
     WITH listed AS (INSERT INTO hosts (name) VALUES ($1) ON CONFLICT DO NOTHING)
-    UPDATE journal SET loads = loads + 1";
+    UPDATE journal SET edition = DEFAULT";
 
 impl Postgres {
     pub fn check(&self) -> Result<Vec<String>, Error> {
@@ -31,7 +31,7 @@ impl Postgres {
     pub fn load(&self, existing: Existing, rows: Rows<'_>) -> Result<(), Error> {
         let db = Connection::for_bulk(&self.address)?;
         db.run("BEGIN; LOCK journal, hosts, heads, events, receipts, notes, files IN EXCLUSIVE MODE")?;
-        self.require_solitude(&db)?;
+        hosts::require_solitude(&db, &self.host)?;
         let is_empty =
             db.query("SELECT WHERE EXISTS (TABLE events) OR EXISTS (TABLE receipts)", &[])?.is_empty();
         if !is_empty && existing == Existing::Refuse {
@@ -61,19 +61,12 @@ impl Postgres {
 
     pub fn compact(&self) -> Result<(u64, u64), Error> {
         let db = Connection::for_bulk(&self.address)?;
-        self.require_solitude(&db)?;
+        hosts::require_solitude(&db, &self.host)?;
         let sizes = "SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
                      WHERE relnamespace = 'threadkeeper'::regnamespace AND relkind = 'r'";
         let size = || db.query(sizes, &[]).map(|rows| number(&rows[0], 0));
         let before = size()?;
         db.run("VACUUM (FULL, ANALYZE) heads, events, receipts, notes, files")?;
         Ok((before, size()?))
-    }
-
-    /// The caller holds this host's `data_dir`, so a lease in our own name is a leftover.
-    fn require_solitude(&self, db: &Connection) -> Result<(), Error> {
-        let roster = hosts::roster(&db.query(hosts::ROSTER, &[])?);
-        let running = roster.0.into_iter().find(|host| host.is_alive() && host.name != self.host);
-        running.map_or(Ok(()), |host| Err(Error::HostRunning(host.name)))
     }
 }

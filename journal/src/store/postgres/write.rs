@@ -9,7 +9,7 @@ use tokio_postgres::types::Type;
 
 use super::batch::Batch;
 use super::line::{Connection, PATIENCE, Params};
-use super::{LOADS, Postgres, Role, head_of, hosts, number, text};
+use super::{EDITION, Postgres, Role, head_of, hosts, number, text};
 use crate::store::{Change, Changes, Store, Tables};
 use crate::{Cause, Duty, Error, Head, Host, Record, Roster, Seq, Stored, StreamId, Timestamp};
 
@@ -36,7 +36,7 @@ impl Store for Postgres {
 
 impl Postgres {
     fn transact(&self, db: &Connection, changes: Vec<Change>) -> Result<Vec<Result<Head, Error>>, Error> {
-        let (mut draft, roster) = begin(db, self.loads, &changes)?;
+        let (mut draft, roster) = begin(self, db, &changes)?;
         let judge = |change: Change| {
             self.fence(&change, &draft, &roster)?;
             change.apply(&mut draft)
@@ -80,7 +80,7 @@ impl Postgres {
     }
 }
 
-fn begin(db: &Connection, loads: i64, changes: &[Change]) -> Result<(Draft, Roster), Error> {
+fn begin(store: &Postgres, db: &Connection, changes: &[Change]) -> Result<(Draft, Roster), Error> {
     let streams: Vec<_> = changes.iter().filter_map(Change::stream).map(|id| id.0.cast_signed()).collect();
     let keys: Vec<_> = changes.iter().filter_map(Change::key).map(str::as_bytes).collect();
     // A row that does not exist yet cannot be locked, so these are advisory. A collision only means a wait.
@@ -93,10 +93,10 @@ fn begin(db: &Connection, loads: i64, changes: &[Change]) -> Result<(Draft, Rost
     let (_, _, journal, heads, receipts, hosts) = db.wait(async {
         tokio::try_join!(
             biased;
-            // The lock keeps a restore from coming between this and the commit.
-            client.batch_execute("BEGIN ISOLATION LEVEL READ COMMITTED; LOCK journal IN ROW SHARE MODE"),
+            // The lock keeps a migration or a restore from coming between this and the commit.
+            client.batch_execute("BEGIN ISOLATION LEVEL READ COMMITTED; LOCK migrations, journal IN ROW SHARE MODE"),
             client.query_typed("SELECT count(pg_advisory_xact_lock(key)) FROM unnest($1) key", locks),
-            client.query_typed(LOADS, &[]),
+            client.query_typed(EDITION, &[]),
             client.query_typed("SELECT stream, head FROM heads WHERE stream = ANY($1)", streams),
             client.query_typed(
                 "SELECT cause FROM receipts WHERE digest = ANY(ARRAY(SELECT sha256(key) FROM unnest($1) key))",
@@ -105,9 +105,7 @@ fn begin(db: &Connection, loads: i64, changes: &[Change]) -> Result<(Draft, Rost
             client.query_typed(hosts::ROSTER, &[]),
         )
     })?;
-    if journal[0].get::<_, i64>(0) != loads {
-        return Err(Error::Storage(Error::Replaced.to_string()));
-    }
+    store.require_same_journal(&journal[0])?;
     let draft = Draft {
         found: heads.iter().map(|row| (StreamId(number(row, 0)), head_of(row).map(|it| it.1))).collect(),
         settled: receipts.iter().map(|row| Cause(text(row, 0))).collect(),

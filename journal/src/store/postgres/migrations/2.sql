@@ -1,3 +1,4 @@
--- One row: how often a restore or an import has replaced the other tables.
-CREATE TABLE journal (loads bigint NOT NULL);
-INSERT INTO journal VALUES (0);
+-- One row. A restore or an import draws a new edition, by which a writer knows that the other tables
+-- are no longer those that it opened. A counter would start again in a new database.
+CREATE TABLE journal (edition text NOT NULL DEFAULT gen_random_uuid());
+INSERT INTO journal DEFAULT VALUES;
