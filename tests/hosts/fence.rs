@@ -99,15 +99,18 @@ needs_postgres! {
     }
 
     fn nobody_can_write_to_a_journal_that_was_replaced_or_migrated_under_them() {
-        let restore = |database: &Database| database.location("b").load::<Error>(Existing::Replace, []).unwrap();
-        let start_over = |database: &Database| {
+        fn restore(database: &Database) {
+            database.location("b").load::<Error>(Existing::Replace, []).unwrap();
+        }
+        fn start_over(database: &Database) {
             database.sql("DROP SCHEMA threadkeeper CASCADE");
             restore(database);
-        };
-        let migrate = |database: &Database| _ = database.sql("INSERT INTO threadkeeper.migrations VALUES (3)");
-        let changes: [(&dyn Fn(&Database), _); 3] =
-            [(&restore, Error::Replaced), (&start_over, Error::Replaced), (&migrate, Error::NewerSchema(3))];
-        for (change, error) in changes {
+        }
+        fn migrate(database: &Database) {
+            database.sql("INSERT INTO threadkeeper.migrations VALUES (3)");
+        }
+        let errors = [Error::Replaced, Error::Replaced, Error::NewerSchema(3)];
+        for (change, error) in [restore, start_over, migrate].into_iter().zip(errors) {
             let database = Database::create();
             restore(&database);
             let (a, guest) = (block_on(join(&database, "a")), database.location("guest").open().unwrap());
