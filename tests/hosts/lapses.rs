@@ -124,7 +124,7 @@ needs_postgres! {
         cluster.run(&["journal", "restore", "--replace", &backup]);
 
         cluster.hosts[0].signal(Signal::CONT);
-        cluster.hosts[0].wait_failure("restored or imported while this host was away");
+        cluster.hosts[0].wait_failure("restored or imported since");
         cluster.start();
         cluster.wait_state(thread, "paused");
         assert_eq!(cluster.all_prompts().len(), 2);
