@@ -64,7 +64,9 @@ impl Draft<'_> {
             }
             // The journal has been taken to a host on its own.
             (None, _, Some(_)) => self.emit(Event::MoveCancelled {}),
-            (None, Some(_), None) if self.session.agent().is_some() => self.emit(Event::HostReleased {}),
+            (None, Some(_), None) if self.session.agent().is_some_and(|agent| agent.attached) => {
+                self.emit(Event::HostReleased {})
+            }
             (_, _, Some(_)) if !self.is_away() => self.dismiss(Dismissal::Moved),
             (_, _, None) if self.is_away() && !is_missed && self.is_kept_waiting() => {
                 self.emit(Event::HostMissed {});

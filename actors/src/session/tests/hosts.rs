@@ -77,10 +77,10 @@ fn a_move_is_called_off_by_moving_home_or_by_leaving_the_other_hosts_behind() {
 
 #[test]
 fn a_thread_leaves_its_host_once_an_agent_serves_it_on_a_host_on_its_own() {
-    let mut story = given();
-    story.held_by("a").hosting = None;
-    assert!(story.when(Command::Recover).session.summary().placement.is_some());
-    story.writes("one").agent_starts().then_prompted("one");
+    let mut story = given_a_turn_on_a();
+    story.hosting = None;
+    assert!(story.when(Command::Recover).agent_dies().session.summary().placement.is_some());
+    story.decides(Choice::Skip).writes("one").agent_starts().then_prompted("one");
     assert_eq!(story.session.summary().placement, None);
 }
 
