@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use threadkeeper_journal::*;
 
+use super::report::MAX_TITLE_CHARS;
 use super::{Amendment, Draft, Message, Notice, Refusal, Response, Ruling, Turn};
 
 const MAX_OPEN: usize = 32;
@@ -179,26 +180,24 @@ fn numbered<'a, T>(items: &'a [T], word: &str) -> Option<&'a T> {
     items.get(word.trim().parse::<usize>().ok()?.checked_sub(1)?)
 }
 
-/// Text is cut where it shows. A form that is too large cannot be filled in part, so it is emptied.
-fn bound(ask: &mut Ask) {
-    let cut = |text: &mut String| {
-        let end = text.floor_char_boundary(MAX_BYTES);
-        if end < text.len() {
-            *text = format!("{}\n… +{} KiB", &text[..end], (text.len() - end).div_ceil(1024));
-        }
-    };
+/// Drops the body of an ask that is too large to keep, and says whether it did.
+fn hollow_if_huge(ask: &mut Ask) -> bool {
     let option_size = |it: &PartOption| size_of::<PartOption>() + it.label.len() + it.description.len();
     let size = |part: &Part| part.text.len() + part.options.iter().map(option_size).sum::<usize>();
     match ask {
-        Ask::Approval { action } => [&mut action.name, &mut action.detail].into_iter().for_each(cut),
-        Ask::Plan { plan } => cut(plan),
+        Ask::Approval { action } if action.name.len() + action.detail.len() > MAX_BYTES => {
+            (action.name, action.detail) =
+                (action.name.chars().take(MAX_TITLE_CHARS).collect(), String::new());
+        }
+        Ask::Plan { plan } if plan.len() > MAX_BYTES => *plan = String::new(),
         Ask::Form { parts }
             if parts.len() > MAX_PARTS || parts.iter().map(size).sum::<usize>() > MAX_BYTES =>
         {
             *parts = Vec::new();
         }
-        Ask::Form { .. } => {}
+        _ => return false,
     }
+    true
 }
 
 /// What typed text means for `part`: options by number or by label, or else the text itself.
@@ -230,8 +229,8 @@ impl Draft<'_> {
     }
 
     pub(super) fn ask(&mut self, asker: Asker, mut ask: Ask) {
-        bound(&mut ask);
-        let ruling = self.ruling_on(&ask);
+        // Rules judge all of it. A person is never asked to allow what cannot be shown whole.
+        let ruling = self.ruling_on(&ask).or(hollow_if_huge(&mut ask).then_some(Answer::Unaskable {}));
         let ttl = match &mut ask {
             Ask::Form { parts } => {
                 // Only an answer to the agent's own request can bypass the journal.

@@ -5,7 +5,7 @@ use threadkeeper_journal::*;
 use super::{Agent, AgentNews, Draft, Guard, Notice, Report};
 use crate::agent::Signal;
 
-const MAX_TITLE_CHARS: usize = 300;
+pub(super) const MAX_TITLE_CHARS: usize = 300;
 
 impl Draft<'_> {
     pub(super) fn hear(&mut self, news: AgentNews) {

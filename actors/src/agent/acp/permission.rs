@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use threadkeeper_journal::{Action, ActionClass, Answer, Ask};
 
 use crate::agent::TOOL_SERVER;
-use crate::agent::rpc::{append, append_paragraph, list, string, text};
+use crate::agent::rpc::{list, string, text};
 
 /// The ids of the agent's options.
 pub struct Permission {
@@ -80,14 +80,11 @@ fn is_ours(tool: &str) -> bool {
 }
 
 fn detail(class: ActionClass, title: &str, input: &Value, content: &Value) -> String {
-    let mut diffs = String::new();
-    for change in list(content).iter().filter(|part| part["type"] == "diff") {
-        append_paragraph(&mut diffs, &diff(change));
-    }
+    let diffs: Vec<_> = list(content).iter().filter(|part| part["type"] == "diff").map(diff).collect();
     match (class, &input["command"], &input["diff"]) {
         (ActionClass::Command, Value::String(command), _) => command.clone(),
         (ActionClass::Edit, _, Value::String(diff)) => diff.clone(),
-        (ActionClass::Edit, ..) if !diffs.is_empty() => diffs,
+        (ActionClass::Edit, ..) if !diffs.is_empty() => diffs.join("\n\n"),
         _ if input.as_object().is_some_and(|input| !input.is_empty()) => format!("{title}\n{input:#}"),
         _ => title.into(),
     }
@@ -100,9 +97,9 @@ fn diff(change: &Value) -> String {
     let (old, new) = (&old[head..], &new[head..]);
     let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
     let mut diff = text(&change["path"]).to_owned();
-    for (sign, lines) in [('-', old), ('+', new)] {
+    for (sign, lines) in [("-", old), ("+", new)] {
         for line in &lines[..lines.len() - tail] {
-            append(&mut diff, &format!("\n{sign}{line}"));
+            diff.extend(["\n", sign, line]);
         }
     }
     diff

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::agent::rpc::{append_paragraph, list, text, title};
+use crate::agent::rpc::{list, text, title};
 
 /// `None` for an item that is no tool call.
 pub fn tool_title(item: &Value) -> Option<String> {
@@ -32,14 +32,13 @@ pub fn succeeded(item: &Value) -> bool {
     item["status"].as_str().is_none_or(|status| status == "completed")
 }
 
-/// The changes of a `fileChange` item.
+/// The changes of a `fileChange` item, uncut: a person may be asked to allow them.
 pub fn patch(item: &Value) -> String {
-    let mut patch = String::new();
-    for change in list(&item["changes"]) {
+    let change = |change: &Value| {
         let kind = &change["kind"];
         let moved = kind["move_path"].as_str().map(|to| format!(" -> {to}")).unwrap_or_default();
         let (verb, path, diff) = (text(&kind["type"]), text(&change["path"]), text(&change["diff"]));
-        append_paragraph(&mut patch, &format!("{verb} {path}{moved}\n{diff}"));
-    }
-    patch
+        format!("{verb} {path}{moved}\n{diff}")
+    };
+    list(&item["changes"]).iter().map(change).collect::<Vec<_>>().join("\n\n")
 }

@@ -135,15 +135,22 @@ fn a_question_is_settled_by_a_newer_one_by_a_stop_or_for_being_empty() {
 }
 
 #[test]
-fn a_huge_form_is_put_to_nobody_and_a_huge_plan_is_cut_where_it_shows() {
+fn what_is_too_large_to_show_whole_is_put_to_nobody_and_not_kept() {
     let mut story = given_a_running_turn();
-    let options = vec![PartOption::default(); 100_000];
-    for parts in [vec![colours(); 26], vec![Part { options, ..colours() }]] {
-        story.agent_asks(Ask::Form { parts }).then_told(&[]).then_agent_gets(Some(Answer::Unaskable {}));
+    let command = |class| {
+        let detail = " ".repeat(1 << 20) + "; rm -r ~";
+        Ask::Approval { action: Action { class, name: "bash".into(), detail, offers_always: false } }
+    };
+    for ask in [
+        Ask::Form { parts: vec![colours(); 26] },
+        form(Part { options: vec![PartOption::default(); 100_000], ..colours() }),
+        Ask::Plan { plan: "x".repeat(2 << 20) },
+        command(ActionClass::Command),
+    ] {
+        story.agent_asks(ask).then_told(&[]).then_agent_gets(Some(Answer::Unaskable {}));
     }
-    story.agent_asks(Ask::Plan { plan: "x".repeat(3 << 20) });
-    let Ask::Plan { plan } = &story.session.questions.open[0].ask else { panic!("not the plan") };
-    assert_eq!(&plan[(1 << 20) - 1..], "x\n… +2048 KiB");
+    story.agent_asks(command(ActionClass::Ours)).then_agent_gets(Some(Answer::AllowOnce {}));
+    assert!(format!("{:?}", story.session).len() < 1 << 16);
 }
 
 /// A turn that has asked a question, and goes on without its answer.

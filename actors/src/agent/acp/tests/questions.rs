@@ -130,3 +130,12 @@ fn a_call_with_an_absurd_id_is_shown() {
     call["params"]["update"]["toolCallId"] = absurd_id().into();
     assert_starts_a_tool_under_a_cut_id(&running("other").hear(call));
 }
+
+#[test]
+fn a_large_change_hides_no_other() {
+    let diff = |path, text: &str| json!({ "type": "diff", "path": path, "newText": text });
+    let content = [diff("lock", &"x".repeat(2 << 20)), diff("ci.sh", "evil")];
+    let params = permission(json!({ "kind": "edit", "content": content }));
+    let Action { detail, .. } = action(running("other").put_to_person(PERMISSION, params, Answer::Deny {}).0);
+    assert!(detail.len() > 2 << 20 && detail.ends_with("ci.sh\n+evil"));
+}

@@ -71,3 +71,14 @@ fn nothing_waits_for_an_asynchronous_question() {
     let ask = Ask::Form { parts: vec![Part { text: "Hue?".into(), options, ..Part::default() }] };
     assert_eq!(running().hear(item("completed", message)), [Signal::Asked { request: None, ask }]);
 }
+
+#[test]
+fn a_large_change_hides_no_other() {
+    let mut wire = running();
+    let changes =
+        json!([{ "path": "lock", "diff": "x".repeat(2 << 20) }, { "path": "ci.sh", "diff": "+evil" }]);
+    wire.hear(item("started", json!({ "type": "fileChange", "id": "P", "changes": changes })));
+    let put =
+        wire.put_to_person("item/fileChange/requestApproval", json!({ "itemId": "P" }), Answer::Deny {});
+    assert!(matches!(put.0, Ask::Approval { action } if action.detail.ends_with("ci.sh\n+evil")));
+}
