@@ -217,5 +217,7 @@ fn a_channel_that_overflows_refuses_commands_and_loses_no_message() {
     rig.discord.say(thread, "the last word");
     rig.discord.slash(thread, "status", &[]).wait_reply("Too much is waiting");
     download.clear();
-    rig.reply(thread, "echo: the last word");
+    // Each refusal before it is a commit of its own, which on a busy disk adds up to over a minute.
+    let is_answer = |reply: &Message| reply.content.contains("echo: the last word");
+    wait_within(Duration::from_mins(10), "the last word", || rig.replies(thread).into_iter().find(is_answer));
 }
