@@ -10,6 +10,7 @@ pub mod keeper;
 mod link;
 pub mod platform;
 mod runtime;
+pub mod sandbox;
 pub mod session;
 mod task;
 

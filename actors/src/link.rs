@@ -2,15 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
 use threadkeeper_journal::{Exit, Files, Handshake, KeeperId, Position, TurnId};
 
-use crate::agent::{Intent, Launch, Protocol, Signal, Write, Writes, steer_key};
+use crate::agent::{Intent, Launch, Protocol, Signal, Write, Writes, frame, steer_key};
 use crate::keeper::log::Entry;
 use crate::session::Report;
-
-/// The most values in one frame. Parsed, a value takes up to 200 times the two bytes that spell it.
-const MAX_VALUES: usize = 500_000;
 
 pub struct Link {
     keeper: KeeperId,
@@ -73,18 +69,15 @@ impl Link {
     fn interpret(&mut self, entry: Entry) -> Vec<Signal> {
         let mut signals = Vec::new();
         match entry {
-            Entry::Heard(line) if has_too_many_values(&line) => {
-                tracing::warn!(bytes = line.len(), "skipped an agent's frame of over {MAX_VALUES} values");
-            }
             Entry::Heard(line) => {
                 let line = String::from_utf8_lossy(&line);
-                match serde_json::from_str(&line) {
-                    Ok(frame @ Value::Object(_)) => {
+                match frame::parse(&line) {
+                    Some(frame) => {
                         self.speaks_json = true;
                         self.protocol.heard(&frame, &mut signals);
                     }
-                    _ if line.trim().is_empty() => {}
-                    _ => self.garbage = Some(line.chars().take(200).collect()),
+                    None if line.trim().is_empty() => {}
+                    None => self.garbage = Some(line.chars().take(200).collect()),
                 }
             }
             Entry::Wrote { key, line } => {
@@ -118,28 +111,5 @@ impl Link {
 
     pub fn exit(&self) -> Option<&Exit> {
         self.exit.as_ref()
-    }
-}
-
-fn has_too_many_values(json: &[u8]) -> bool {
-    let (mut in_string, mut escaped) = (false, false);
-    let mut starts = json.iter().filter(|byte| {
-        let is_start = !in_string && matches!(byte, b',' | b'[' | b'{');
-        in_string ^= **byte == b'"' && !escaped;
-        escaped = **byte == b'\\' && !escaped;
-        is_start
-    });
-    json.len() > MAX_VALUES && starts.nth(MAX_VALUES).is_some()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn commas_count_only_outside_strings() {
-        let commas = "0,".repeat(MAX_VALUES);
-        assert!(has_too_many_values(format!(r#"["\\",{commas}0]"#).as_bytes()));
-        assert!(!has_too_many_values(format!(r#"["\",{commas}"]"#).as_bytes()));
     }
 }

@@ -151,9 +151,10 @@ changed-verbosity = The display is now `{ $mode }`.
 changed-after-turn = The running turn finishes as it began. This applies from the next one.
 mode-lock = -# This conversation is locked to these modes. `/new` frees the choice.
 mode-read-only = read-only
-mode-gap-read-only = ⚠️ On { $agent } this mode is not read-only: writes are refused only when the agent asks first.
-mode-gap-tools = ⚠️ On { $agent } its tool rules hold only when the agent asks first.
-mode-gap-skills = ⚠️ On { $agent } its skill rules are not guaranteed.
+unenforceable-read-only = Nothing can keep this agent from writing in a read-only mode. Turn the sandbox on (`[sandbox] enabled`), or choose another mode or agent.
+unenforceable-tools = This agent cannot be held to the mode's `deny_tools` rule { $glob }. Choose another mode or agent, or take that rule out.
+unenforceable-skills = This agent cannot be held to the mode's `deny_skills` rule { $glob }. Choose another mode or agent, or take that rule out.
+unenforceable-own-sandbox = Its own setting { $setting } needs its own sandbox, which cannot start under Landlock. Install bubblewrap, and restart the bridge.
 turn-count = { $count ->
     [one] 1 turn
    *[other] { $count } turns

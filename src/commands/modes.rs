@@ -10,7 +10,7 @@ use crate::voice::{approvals_name, t};
 pub async fn mode(call: &Call<'_>) -> Planned {
     match call.whole_argument() {
         "" => {
-            let current = t!(call.voice, "status-mode", mode = call.voice.mode_and_gaps(call.settings()));
+            let current = t!(call.voice, "status-mode", mode = call.voice.mode(call.settings()));
             let (modes, mut lines) = (call.choices(), vec![current]);
             lines.push(call.voice.choices(&modes));
             lines.extend(

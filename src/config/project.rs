@@ -84,15 +84,9 @@ impl Project {
             tools: shows(|display| display.tool_messages),
             footer: shows(|display| display.reply_footer),
         };
-        let unenforced = |(name, agent): (&String, &Agent)| (name.clone(), agent.dialect.driver().enforces);
         Ok(Self {
             name: project.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| "default".into()),
-            voice: Voice::new(
-                file.language,
-                display,
-                policy.modes.clone(),
-                agents.iter().map(unenforced).collect(),
-            ),
+            voice: Voice::new(file.language, display, policy.modes.clone()),
             channels: project.channels.map(|channels| channels.0),
             allowed_roots: project.allowed_roots.iter().map(path).collect(),
             worktree: project.worktree,
@@ -169,7 +163,8 @@ fn modes(defined: &BTreeMap<String, file::Mode>, mut modes: Modes) -> Modes {
 /// Later rules win, so the more specific come later, and a denial after an equally specific allowance.
 fn rules(denied: &[String], allowed: &[String]) -> Vec<Rule> {
     let rules = allowed.iter().map(|glob| (glob, true)).chain(denied.iter().map(|glob| (glob, false)));
-    let mut rules: Vec<_> = rules.map(|(glob, allow)| Rule { glob: glob.clone(), allow }).collect();
+    let mut rules: Vec<_> =
+        rules.map(|(glob, allow)| Rule { glob: glob.clone(), allow, built_in: false }).collect();
     rules.sort_by_key(|rule| rule.glob.replace(['*', '?'], "").len());
     rules
 }

@@ -10,9 +10,8 @@ mod reminders;
 mod settings;
 mod turns;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use threadkeeper_actors::agent::Enforcement;
 use threadkeeper_actors::session::{self, Amendment, Modes, Notice, Preview, Session};
 use threadkeeper_journal::*;
 
@@ -40,8 +39,6 @@ pub struct Voice {
     pub language: Language,
     display: Display,
     modes: Modes,
-    /// By agent.
-    enforcement: BTreeMap<String, Enforcement>,
 }
 
 pub struct Display {
@@ -52,13 +49,8 @@ pub struct Display {
 }
 
 impl Voice {
-    pub fn new(
-        language: Language,
-        display: Display,
-        modes: Modes,
-        enforcement: BTreeMap<String, Enforcement>,
-    ) -> Self {
-        Self { language, display, modes, enforcement }
+    pub fn new(language: Language, display: Display, modes: Modes) -> Self {
+        Self { language, display, modes }
     }
 
     /// Markdown of any length, as messages of which only the first notifies.

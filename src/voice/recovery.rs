@@ -97,6 +97,7 @@ impl Voice {
             ExitCause::LoginNeeded { error } => t!(self, "cause-login", error = quoted(error)),
             ExitCause::Garbage { line } => t!(self, "cause-garbage", line = quoted(line)),
             ExitCause::HandshakeTimedOut {} => t!(self, "cause-timeout"),
+            ExitCause::Unenforceable { restriction } => self.unenforceable(restriction),
             ExitCause::CannotStart { error } => quoted(error),
         }
     }

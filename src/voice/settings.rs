@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use threadkeeper_actors::agent::Rules;
 use threadkeeper_actors::session::{Session, SettingsChange};
-use threadkeeper_journal::{Approvals, Settings, Verbosity};
+use threadkeeper_journal::{Approvals, Restriction, Settings, Verbosity};
 
 use super::{EXCERPT, Voice, t};
 use crate::markdown::{inline_code, plain};
@@ -38,7 +37,7 @@ impl Voice {
             SettingsChange::Approvals => {
                 t!(self, "changed-approvals", approvals = approvals_name(settings.approvals))
             }
-            SettingsChange::Mode => t!(self, "changed-mode", mode = self.mode_and_gaps(settings)),
+            SettingsChange::Mode => t!(self, "changed-mode", mode = self.mode(settings)),
             SettingsChange::Named => return named.unwrap_or_default(),
             SettingsChange::DefaultModel => {
                 let (model, reasoning) =
@@ -83,27 +82,23 @@ impl Voice {
         name.map_or_else(|| t!(self, "agents-default"), |name| inline_code(name, 120))
     }
 
-    /// The mode's name. It is called read-only only if this agent is held to that.
     pub fn mode(&self, settings: &Settings) -> String {
         let mode = self.modes.get_or_strict(&settings.mode);
-        let is_held = self.enforcement.get(&settings.agent).is_some_and(|enforces| enforces.read_only);
-        let note = (mode.read_only && is_held).then(|| format!(" ({})", t!(self, "mode-read-only")));
+        let note = mode.read_only.then(|| format!(" ({})", t!(self, "mode-read-only")));
         inline_code(&mode.name, EXCERPT) + &note.unwrap_or_default()
     }
 
-    /// The same, and a line for each kind of its rules that this agent cannot enforce.
-    pub fn mode_and_gaps(&self, settings: &Settings) -> String {
-        let (mode, agent) = (self.modes.get_or_strict(&settings.mode), plain(&settings.agent, EXCERPT));
-        let Some(enforces) = self.enforcement.get(&settings.agent) else { return self.mode(settings) };
-        let denies = |rules: &Rules| rules.0.iter().any(|rule| !rule.allow);
-        let gaps = [
-            (mode.read_only && !enforces.read_only, "mode-gap-read-only"),
-            (denies(&mode.tools) && !enforces.tools, "mode-gap-tools"),
-            (denies(&mode.skills) && !enforces.skills, "mode-gap-skills"),
-        ];
-        let warnings =
-            gaps.iter().filter(|(is_gap, _)| *is_gap).map(|(_, key)| t!(self, key, agent = &*agent));
-        [self.mode(settings)].into_iter().chain(warnings).collect::<Vec<_>>().join("\n")
+    /// Why an agent cannot run under `restriction`, and what would let it.
+    pub fn unenforceable(&self, restriction: &Restriction) -> String {
+        let quoted = |text: &str| inline_code(text, 200);
+        match restriction {
+            Restriction::ReadOnly {} => t!(self, "unenforceable-read-only"),
+            Restriction::Tools { glob } => t!(self, "unenforceable-tools", glob = quoted(glob)),
+            Restriction::Skills { glob } => t!(self, "unenforceable-skills", glob = quoted(glob)),
+            Restriction::OwnSandbox { setting } => {
+                t!(self, "unenforceable-own-sandbox", setting = quoted(setting))
+            }
+        }
     }
 }
 

@@ -1,6 +1,9 @@
 //! Real agents against the scripted model. `scripts/test-agents` installs them and runs this.
 
+mod acp;
 mod capacity;
+mod claude;
+mod codex;
 mod conformance;
 mod crashes;
 mod pi;

@@ -61,10 +61,10 @@ impl Course {
             return None;
         } else if course.sent {
             let mut steers = Vec::new();
-            for (entry, text) in turn.steers.iter().filter(|_| course.begun).take(MAX_OPEN) {
+            for (entry, steer) in turn.steers.iter().filter(|_| course.begun).take(MAX_OPEN) {
                 match course.steers.get(entry) {
                     None => out.mark(course.key(&format!("expect:{entry}"))),
-                    Some(false) => steers.push((steer_key(*entry), text.as_str())),
+                    Some(false) => steers.push((steer_key(*entry), steer.text.as_str())),
                     Some(true) => {}
                 }
             }

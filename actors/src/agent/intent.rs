@@ -26,7 +26,7 @@ pub struct TurnIntent {
     pub model: Option<String>,
     pub reasoning: Option<String>,
     /// Steers whose fate is still open, oldest first. Each is written under [`steer_key`].
-    pub steers: Vec<(EntryId, String)>,
+    pub steers: Vec<(EntryId, Prompt)>,
     /// The turn is to be interrupted, or never sent if it has not been.
     pub cancel: bool,
 }
@@ -43,7 +43,16 @@ pub enum Task {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prompt {
     pub text: String,
+    /// The part of `text` that its author typed. All the rest is data, as are the attachments, and must
+    /// trigger none of the agent's syntax for files, skills or commands.
+    pub typed: String,
     pub attachments: Vec<Attachment>,
+}
+
+impl From<&str> for Prompt {
+    fn from(typed: &str) -> Self {
+        Self { text: typed.into(), typed: typed.into(), attachments: Vec::new() }
+    }
 }
 
 pub struct Image {

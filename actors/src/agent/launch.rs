@@ -1,11 +1,14 @@
 //! What is fixed for the life of an agent process.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use threadkeeper_journal::Approvals;
 use wildmatch::WildMatch;
+
+use crate::sandbox::Enforcer;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -29,8 +32,16 @@ pub struct Launch {
     #[serde(skip)]
     pub env: BTreeMap<String, String>,
     pub dir: PathBuf,
-    /// A private directory that lasts as long as the thread.
+    /// A private directory that lasts as long as the thread. The agent sees only what [`Footprint`] names in it.
     pub state_dir: PathBuf,
+    /// For the files that we give this one process, such as an extension. It can read them and not change them.
+    pub assets_dir: PathBuf,
+    /// Where the thread's attachments are, for the agent to read.
+    pub attachments_dir: PathBuf,
+    /// What confines it, unless the sandbox is off.
+    pub sandbox: Option<Enforcer>,
+    /// The [settings in its repository](super::Driver::repository_settings) may take effect.
+    pub trusts_repository: bool,
     /// The agent's session to resume, if the conversation has one.
     pub session: Option<String>,
     /// A UUID that no other launch has: for naming a new session, and for deriving request ids.
@@ -44,6 +55,22 @@ pub struct Launch {
     pub tool_server: Vec<String>,
     /// This launch only finds out which models the agent offers, and will take no turn.
     pub survey: bool,
+}
+
+impl Launch {
+    /// A variable as the agent will see it, unless it is empty.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.env.get(name).cloned().or_else(|| env::var(name).ok()).filter(|value| !value.is_empty())
+    }
+
+    /// The directory that `variable` names, or else `default` in the agent's home.
+    pub fn configured_dir(&self, variable: &str, default: &str) -> PathBuf {
+        self.variable(variable).map_or_else(|| self.home().join(default), PathBuf::from)
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.variable("HOME").map(PathBuf::from).or_else(env::home_dir).unwrap_or_default()
+    }
 }
 
 /// The name under which agents know our MCP server.
@@ -66,20 +93,21 @@ pub struct Rules(pub Vec<Rule>);
 pub struct Rule {
     pub glob: String,
     pub allow: bool,
+    /// Ours, and not the user's. It only tidies, so an agent that cannot obey it may run all the same.
+    #[serde(default)]
+    pub built_in: bool,
 }
 
 impl Rules {
+    /// The globs that the user has denied.
+    pub fn denials(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|rule| !rule.allow && !rule.built_in).map(|rule| rule.glob.as_str())
+    }
+
     pub fn allows(&self, name: &str) -> bool {
         let decisive = self.0.iter().rfind(|rule| WildMatch::new_case_insensitive(&rule.glob).matches(name));
         decisive.is_none_or(|rule| rule.allow)
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Enforcement {
-    pub read_only: bool,
-    pub tools: bool,
-    pub skills: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -89,4 +117,21 @@ pub struct Process {
     pub env: BTreeMap<String, String>,
     /// Inherited variables that the agent must not see.
     pub unset: Vec<&'static str>,
+    pub footprint: Footprint,
+}
+
+/// What the sandbox must know of one agent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Footprint {
+    /// Directories in which it keeps its login and its conversations. They are created if need be.
+    pub state_dirs: Vec<PathBuf>,
+    /// Single files of that kind.
+    pub state_files: Vec<PathBuf>,
+    /// What in those is the user's to change, since it says what the agent may do or run.
+    pub settings: Vec<PathBuf>,
+    /// What the user's settings deny it, where our sandbox stands in for its own.
+    pub denied: Vec<PathBuf>,
+    /// Our sandbox must keep it from writing to its directory. One that can leave a read-only mode in the
+    /// middle of a turn, by an approved plan, has to hold itself to that mode.
+    pub read_only: bool,
 }

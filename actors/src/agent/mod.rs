@@ -8,6 +8,7 @@ mod acp;
 mod claude;
 mod codex;
 mod course;
+pub(crate) mod frame;
 mod intent;
 mod launch;
 mod pi;
@@ -17,13 +18,16 @@ mod signal;
 mod testing;
 mod wording;
 
+use std::path::PathBuf;
+
 use serde_json::Value;
-use threadkeeper_journal::Handshake;
+use threadkeeper_journal::{Handshake, Restriction};
 
 pub use self::{intent::*, launch::*, pi::adopt_pi_session, signal::*};
 
 pub trait Protocol: Send {
-    /// The agent printed `frame`. Frames that mean nothing to us are skipped.
+    /// The agent printed `frame`. A kind of frame that means nothing to us is skipped. A request that
+    /// cannot be read is denied, and a result that cannot be read fails its turn.
     fn heard(&mut self, frame: &Value, signals: &mut Vec<Signal>);
 
     /// The log shows that we wrote `frame` under `key`. A mark or a secret is logged as `null`.
@@ -42,8 +46,11 @@ pub struct Driver {
     pub prepare: fn(&Launch) -> std::io::Result<Process>,
     /// The command line that continues a launch's session in a terminal, where there is one.
     pub handoff: fn(&Launch) -> Option<Vec<String>>,
-    /// Which of a mode's restrictions the agent is certain to obey.
-    pub enforces: Enforcement,
+    /// A restriction of the launch's that neither the agent nor the launch's sandbox would hold it to.
+    pub unenforceable: fn(&Launch) -> Option<Restriction>,
+    /// The files and directories in a launch's repository by which it could start programs or allow tools.
+    /// Empty if there are none, or if the user's own settings for the agent trust them already.
+    pub repository_settings: fn(&Launch) -> Vec<PathBuf>,
 }
 
 impl Dialect {

@@ -47,6 +47,19 @@ pub enum Signal {
     Withdrawn {
         request: String,
     },
+    /// A request could not be read or kept, so it was denied and nobody was asked. `what` names it in a few words.
+    Denied {
+        what: String,
+    },
+    /// Work that can outlast a turn: a background command, or a sub-agent. Until it has finished the agent is
+    /// not idle, and a stop ends the agent. Either signal may be repeated, and the second may come alone.
+    BackgroundStarted {
+        task: String,
+        title: String,
+    },
+    BackgroundFinished {
+        task: String,
+    },
     SteerClosed {
         entry: EntryId,
         fate: SteerFate,

@@ -80,7 +80,7 @@ impl Wire {
     pub fn prompt(&mut self, turn: u64, text: &str) -> &mut TurnIntent {
         self.intent.turn.insert(TurnIntent {
             id: TurnId(turn),
-            task: Task::Prompt(Prompt { text: text.into(), attachments: Vec::new() }),
+            task: Task::Prompt(text.into()),
             first: turn == 1,
             model: None,
             reasoning: None,

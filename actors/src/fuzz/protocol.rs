@@ -92,7 +92,7 @@ impl Play {
         let task = match (verb, &mut self.intent.turn) {
             ("steer", Some(turn)) => return turn.steers.push((EntryId(fresh), text.into())),
             ("stop", Some(turn)) => return turn.cancel = true,
-            ("turn" | "model", None) => Task::Prompt(Prompt { text: text.into(), attachments: Vec::new() }),
+            ("turn" | "model", None) => Task::Prompt(text.into()),
             ("compact", None) => Task::Compact,
             ("again", None) => Task::Resume,
             _ => return,

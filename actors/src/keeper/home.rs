@@ -114,7 +114,7 @@ impl Home {
         let (socket, _dir) = platform::short_path(&self.socket(keeper))?;
         let listener = UnixListener::bind(socket)?;
 
-        let Process { command, env, unset } = (launch.dialect.driver().prepare)(launch)?;
+        let Process { command, env, unset, .. } = (launch.dialect.driver().prepare)(launch)?;
         let orders = Orders { command, dir: launch.dir.clone(), log_dir, detach_grace };
         let mut process = tokio::process::Command::new(platform::own_binary()?);
         process.arg0("threadkeeper").arg(SUBCOMMAND).arg(serde_json::to_string(&orders)?);

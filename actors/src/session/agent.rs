@@ -187,6 +187,7 @@ impl Draft<'_> {
                 | ExitCause::DirMissing { .. }
                 | ExitCause::LoginNeeded { .. }
                 | ExitCause::Garbage { .. }
+                | ExitCause::Unenforceable { .. }
         );
         if needs_a_person || failures + 1 == START_ATTEMPTS {
             self.emit(Event::StartFailed { retry_at: None });

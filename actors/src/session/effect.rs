@@ -57,7 +57,7 @@ impl Session {
             first: !self.conversations.get(turn.entry.conversation).is_primed,
             model: turn.settings.model.clone(),
             reasoning: turn.settings.reasoning.clone(),
-            steers: self.queue.with(Standing::Steering).map(|entry| (entry.id, self.words(entry))).collect(),
+            steers: self.queue.with(Standing::Steering).map(|entry| (entry.id, self.steer(entry))).collect(),
             cancel: turn.stop.is_some(),
         });
         Intent { turn, answers: self.questions.for_agent(secrets), quiet: false }

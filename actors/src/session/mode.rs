@@ -25,7 +25,12 @@ impl Mode {
     /// An isolated mode with the denials that every mode starts from.
     pub fn new(name: &str) -> Self {
         let deny = |globs: &[&str]| {
-            Rules(globs.iter().map(|glob| Rule { glob: (*glob).into(), allow: false }).collect())
+            Rules(
+                globs
+                    .iter()
+                    .map(|glob| Rule { glob: (*glob).into(), allow: false, built_in: true })
+                    .collect(),
+            )
         };
         Self {
             name: name.into(),
@@ -50,7 +55,7 @@ impl Mode {
     pub(super) fn forbids(&self, action: &Action) -> bool {
         match action.class {
             ActionClass::Skill => !self.skills.allows(&action.name),
-            ActionClass::Command | ActionClass::Edit if self.read_only => true,
+            ActionClass::Command | ActionClass::Edit | ActionClass::Mcp if self.read_only => true,
             _ => !self.tools.allows(&action.name),
         }
     }

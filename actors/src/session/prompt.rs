@@ -60,11 +60,15 @@ impl Session {
             Modes::DEFAULT => text,
             mode => format!("[mode: {mode}]\n{text}"),
         };
-        Task::Prompt(Prompt { text, attachments })
+        Task::Prompt(Prompt { text, typed: entry.input.text.clone(), attachments })
+    }
+
+    pub(super) fn steer(&self, entry: &Entry) -> Prompt {
+        Prompt { text: self.words(entry), typed: entry.input.text.clone(), attachments: Vec::new() }
     }
 
     /// An entry's text, with whatever the agent needs to make sense of it.
-    pub(super) fn words(&self, entry: &Entry) -> String {
+    fn words(&self, entry: &Entry) -> String {
         let mut words = String::new();
         match (entry.origin, &entry.input.author) {
             (Origin::Reminder { id, monitor, late }, _) => {

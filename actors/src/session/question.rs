@@ -273,7 +273,9 @@ impl Draft<'_> {
             let granted_from = match action.class {
                 ActionClass::Ours => Approvals::Ask,
                 ActionClass::Edit | ActionClass::Read => Approvals::Edits,
-                ActionClass::Command | ActionClass::Skill | ActionClass::Other => Approvals::All,
+                ActionClass::Command | ActionClass::Skill | ActionClass::Mcp | ActionClass::Other => {
+                    Approvals::All
+                }
             };
             if self.cx.policy.modes.get_or_strict(&settings.mode).forbids(action) {
                 return Some(Answer::Forbidden { mode: settings.mode.clone() });

@@ -80,8 +80,31 @@ pub enum ExitCause {
         line: String,
     },
     HandshakeTimedOut {},
+    /// Nothing would have held it to a restriction, so it was not started.
+    Unenforceable {
+        restriction: Restriction,
+    },
     CannotStart {
         error: String,
+    },
+}
+
+/// A limit that a person has put on an agent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Restriction {
+    ReadOnly {},
+    /// A mode's `deny_tools`.
+    Tools {
+        glob: String,
+    },
+    /// A mode's `deny_skills`.
+    Skills {
+        glob: String,
+    },
+    /// One of the user's settings for the agent, which needs the agent's own sandbox. Landlock leaves no room for that.
+    OwnSandbox {
+        setting: String,
     },
 }
 

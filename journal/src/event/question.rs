@@ -1,5 +1,7 @@
 //! What an agent asks of a person, in one form for every protocol.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 /// Where the answer goes.
@@ -29,19 +31,31 @@ pub enum Ask {
     },
 }
 
-/// Something that an agent wants to do.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Something that an agent wants to do. A card shows all of it, so it holds all that a yes grants.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Action {
     pub class: ActionClass,
-    /// The agent's name for the tool, or the name of the skill.
+    /// The agent's name for the tool, or the name of the skill. An MCP tool is `mcp__SERVER__TOOL` on every agent.
     pub name: String,
-    /// The exact command, diff or arguments.
+    /// The exact command, the whole diff, or all the arguments.
     pub detail: String,
-    /// Whether the agent can remember an approval.
+    /// Whether it is known well enough to be recognised when it comes again.
     pub offers_always: bool,
+    /// Where a command runs, if the agent says. Otherwise that is the conversation's directory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dir: Option<PathBuf>,
+    /// Whatever else the request holds that bears on its effect, one item to a line.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub options: String,
+    /// Every file that an edit or a read touches. Empty if that is not known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<PathBuf>,
+    /// `edits` does not cover it: one of its files is not the project's own, or a rule of the user's says to ask.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sensitive: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ActionClass {
     Command,
@@ -50,6 +64,9 @@ pub enum ActionClass {
     Skill,
     /// One of Threadkeeper's own tools.
     Ours,
+    /// A tool of one of the user's MCP servers.
+    Mcp,
+    #[default]
     Other,
 }
 

@@ -16,14 +16,14 @@ use threadkeeper_journal::Handshake;
 
 use self::{handshake::Opening, question::Pending, session::Session};
 use super::rpc::{Incoming, Requests};
-use super::{Driver, Enforcement, Intent, Launch, Protocol, Signal, Writes};
+use super::{Driver, Intent, Launch, Protocol, Signal, Writes};
 
 pub(super) const DRIVER: Driver = Driver {
     protocol: |launch, handshake| Box::new(Acp::new(launch, handshake)),
     prepare: process::prepare,
     handoff: process::handoff,
-    // The protocol leaves it to each agent what it asks permission for.
-    enforces: Enforcement { read_only: false, tools: false, skills: false },
+    unenforceable: |_| None,
+    repository_settings: |_| Vec::new(),
 };
 
 struct Acp {

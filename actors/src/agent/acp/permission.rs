@@ -47,7 +47,13 @@ impl Permission {
             _ => (ActionClass::Other, tool),
         };
         let detail = detail(class, title, input, field("content"));
-        let action = Action { class, name: name.into(), detail, offers_always: permission.always.is_some() };
+        let action = Action {
+            class,
+            name: name.into(),
+            detail,
+            offers_always: permission.always.is_some(),
+            ..Action::default()
+        };
         (permission, Ask::Approval { action })
     }
 

@@ -212,10 +212,10 @@ impl Session {
                 || json!({ "jsonrpc": "2.0", "method": "session/cancel", "params": { "sessionId": session } }),
             );
         }
-        for (entry, text) in &wanted.steers {
+        for (entry, steer) in &wanted.steers {
             // Left to itself, an idle agent would start a turn that no response ever closes.
             let meta = json!({ "steering": { "idleBehavior": "promptRequired" } });
-            let params = json!({ "sessionId": session, "prompt": [user_block(text)], "_meta": meta });
+            let params = json!({ "sessionId": session, "prompt": [user_block(&steer.text)], "_meta": meta });
             rpc::call(out, &steer_key(*entry), "_session/steering", params);
         }
     }

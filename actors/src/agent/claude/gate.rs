@@ -133,7 +133,7 @@ fn leaves_files_alone(call: &Value) -> bool {
     let tool = text(&call["tool_name"]);
     match class(tool) {
         ActionClass::Read | ActionClass::Skill | ActionClass::Ours => true,
-        ActionClass::Command => false,
+        ActionClass::Command | ActionClass::Mcp => false,
         ActionClass::Edit => is_plan_file(call),
         // An isolated subagent gets a new git worktree.
         ActionClass::Other => HARMLESS.contains(&tool) && call["tool_input"]["isolation"].is_null(),

@@ -28,7 +28,8 @@ pub(super) const DRIVER: Driver = Driver {
     protocol: |launch, handshake| Box::new(Claude::new(launch, handshake.is_some())),
     prepare: |launch| Ok(process::prepare(launch)),
     handoff: process::handoff,
-    enforces: Enforcement { read_only: true, tools: true, skills: true },
+    unenforceable: |_| None,
+    repository_settings: |_| Vec::new(),
 };
 
 const INITIALIZE: &str = "initialize";

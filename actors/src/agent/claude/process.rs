@@ -73,7 +73,7 @@ pub fn environment(launch: &Launch) -> Process {
     env.insert("CLAUDE_CODE_DISABLE_CRON".into(), "1".into());
     let unset = vec!["CLAUDE_CODE_RESUME_INTERRUPTED_TURN", "CLAUDECODE"];
     env.retain(|name, _| !unset.contains(&name.as_str()));
-    Process { command: launch.command.clone(), env, unset }
+    Process { command: launch.command.clone(), env, unset, ..Process::default() }
 }
 
 pub fn initialize(launch: &Launch) -> Value {

@@ -97,7 +97,15 @@ fn ask(request: &Value, said: &str) -> Ask {
             let class = gate::class(tool);
             let name = if class == ActionClass::Skill { gate::skill(input) } else { tool }.into();
             let offers_always = !rules_to_remember(request).is_empty();
-            Ask::Approval { action: Action { class, name, detail: detail(tool, input), offers_always } }
+            Ask::Approval {
+                action: Action {
+                    class,
+                    name,
+                    detail: detail(tool, input),
+                    offers_always,
+                    ..Action::default()
+                },
+            }
         }
     }
 }

@@ -18,7 +18,7 @@ fn launch(permissions: Permissions) -> Launch {
 }
 
 fn rules(rules: &[(&str, bool)]) -> Rules {
-    Rules(rules.iter().map(|&(glob, allow)| Rule { glob: glob.into(), allow }).collect())
+    Rules(rules.iter().map(|&(glob, allow)| Rule { glob: glob.into(), allow, built_in: false }).collect())
 }
 
 fn success(id: &str, response: Value) -> Value {
@@ -322,6 +322,7 @@ fn always_allow_is_remembered_for_the_session_alone() {
         name: "Bash".into(),
         detail: "make".into(),
         offers_always: true,
+        ..Action::default()
     };
     assert_eq!(
         wire.hear(request),

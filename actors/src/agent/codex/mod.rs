@@ -17,14 +17,14 @@ use threadkeeper_journal::Handshake;
 pub(super) use self::config::base_config;
 use self::{handshake::Opening, question::Pending, thread::Thread};
 use super::rpc::{Incoming, Requests};
-use super::{Driver, Enforcement, Intent, Launch, Process, Protocol, Signal, Writes};
+use super::{Driver, Intent, Launch, Process, Protocol, Signal, Writes};
 
 pub(super) const DRIVER: Driver = Driver {
     protocol: |launch, handshake| Box::new(Codex::new(launch, handshake)),
     prepare,
     handoff: |launch| Some(vec![launch.command.first()?.clone(), "resume".into(), launch.session.clone()?]),
-    // Only a few of its tools can be switched off.
-    enforces: Enforcement { read_only: true, tools: false, skills: true },
+    unenforceable: |_| None,
+    repository_settings: |_| Vec::new(),
 };
 
 fn prepare(launch: &Launch) -> io::Result<Process> {
@@ -32,7 +32,7 @@ fn prepare(launch: &Launch) -> io::Result<Process> {
     if !command.iter().any(|word| word == "app-server") {
         command.push("app-server".into());
     }
-    Ok(Process { command, env: launch.env.clone(), unset: Vec::new() })
+    Ok(Process { command, env: launch.env.clone(), ..Process::default() })
 }
 
 struct Codex {

@@ -21,7 +21,13 @@ impl Pending {
     pub fn read(method: &str, params: &Value, patch: &str) -> Option<(Self, Ask)> {
         let approval = |class, name: &str, detail: &str| {
             let detail = if detail.is_empty() { text(&params["reason"]) } else { detail };
-            let action = Action { class, name: name.into(), detail: detail.into(), offers_always: true };
+            let action = Action {
+                class,
+                name: name.into(),
+                detail: detail.into(),
+                offers_always: true,
+                ..Action::default()
+            };
             Some((Self::Approval, Ask::Approval { action }))
         };
         match method {

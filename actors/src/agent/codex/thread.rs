@@ -187,13 +187,13 @@ impl Thread {
             let params = json!({ "threadId": thread, "turnId": turn });
             return rpc::call(out, &interrupt_key(wanted.id), "turn/interrupt", params);
         }
-        for (entry, text) in &wanted.steers {
+        for (entry, steer) in &wanted.steers {
             let key = steer_key(*entry);
             let params = json!({
                 "threadId": thread,
                 "expectedTurnId": turn,
                 "clientUserMessageId": key,
-                "input": input(text, Vec::new()),
+                "input": input(&steer.text, Vec::new()),
             });
             rpc::call(out, &key, "turn/steer", params);
         }

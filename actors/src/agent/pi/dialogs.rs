@@ -96,7 +96,7 @@ fn action(call: &Value) -> Action {
         }
         _ => format!("{input:#}"),
     };
-    Action { class, name: text(&call["name"]).into(), detail, offers_always: true }
+    Action { class, name: text(&call["name"]).into(), detail, offers_always: true, ..Action::default() }
 }
 
 fn reply(kind: Kind, answer: &Answer) -> (&'static str, Value) {

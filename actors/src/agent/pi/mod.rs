@@ -14,14 +14,15 @@ use serde_json::{Value, json};
 
 pub use self::session::adopt as adopt_pi_session;
 use self::{one_shot::OneShot, rpc_mode::RpcMode};
+use super::Driver;
 use super::wording::looks_like_a_command;
-use super::{Driver, Enforcement};
 
 pub(super) const RPC: Driver = Driver {
     protocol: |launch, handshake| Box::new(RpcMode::new(launch, handshake)),
     prepare: |launch| process::prepare(launch, "rpc"),
     handoff: process::handoff,
-    enforces: Enforcement { read_only: true, tools: true, skills: true },
+    unenforceable: |_| None,
+    repository_settings: |_| Vec::new(),
 };
 
 /// JSON mode cannot list models, so a survey uses RPC mode here too.

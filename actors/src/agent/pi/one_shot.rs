@@ -60,7 +60,7 @@ impl Protocol for OneShot {
         } else if let Some(turn) = &intent.turn
             && let Some((course, Next::Task)) = Course::due(self.course.as_ref(), turn, out)
         {
-            let go_on = Prompt { text: GO_ON.into(), attachments: Vec::new() };
+            let go_on = Prompt::from(GO_ON);
             let prompt = if let Task::Prompt(prompt) = &turn.task { prompt } else { &go_on };
             // Images cannot go this way, but the text says where they are saved.
             out.prompt(course.task_key(), prompt, |text, _| Line::Last(literal(text)));

@@ -16,7 +16,7 @@ pub fn prepare(launch: &Launch, mode: &str) -> io::Result<Process> {
     flag("--mode", mode);
     if launch.survey {
         command.push("--no-session".into());
-        return Ok(Process { command, env: launch.env.clone(), unset: Vec::new() });
+        return Ok(Process { command, env: launch.env.clone(), ..Process::default() });
     }
 
     let directory = session::directory(launch);
@@ -41,7 +41,7 @@ pub fn prepare(launch: &Launch, mode: &str) -> io::Result<Process> {
             flag(name, value);
         }
     }
-    Ok(Process { command, env: launch.env.clone(), unset: Vec::new() })
+    Ok(Process { command, env: launch.env.clone(), ..Process::default() })
 }
 
 pub fn handoff(launch: &Launch) -> Option<Vec<String>> {

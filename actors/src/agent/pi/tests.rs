@@ -310,6 +310,7 @@ fn our_dialog_is_an_approval() {
             name: "edit".into(),
             detail: "f\n-a\n+b".into(),
             offers_always: true,
+            ..Action::default()
         };
         assert_eq!(
             wire.hear(approval()),

@@ -52,7 +52,15 @@ impl Form {
         // A form without fields asks only for consent.
         let ask = if parts.is_empty() {
             let (name, detail) = ("elicitation".into(), message.into());
-            Ask::Approval { action: Action { class: ActionClass::Other, name, detail, offers_always: false } }
+            Ask::Approval {
+                action: Action {
+                    class: ActionClass::Other,
+                    name,
+                    detail,
+                    offers_always: false,
+                    ..Action::default()
+                },
+            }
         } else {
             Ask::Form { parts }
         };

@@ -7,8 +7,9 @@ mod testing;
 use std::str::FromStr;
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
-use threadkeeper_journal::{Answer, Ask};
+use threadkeeper_journal::{Answer, Ask, Outcome};
 use uuid::Uuid;
 
 pub use self::form::Form;
@@ -46,6 +47,16 @@ impl<'a> Incoming<'a> {
             None => Self::Response { key: id.as_str()?, response: Err(error) },
         })
     }
+}
+
+/// A frame, or a part of one, as the type that it must have. The error is short enough to show.
+pub fn read<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, String> {
+    T::deserialize(value).map_err(|error| title(&error.to_string()))
+}
+
+/// How a turn ends whose result cannot be [`read`].
+pub fn unreadable(error: &str) -> Outcome {
+    Outcome::Failed { error: format!("The agent's result cannot be read: {error}") }
 }
 
 /// A request of ours has its key for an id.
@@ -118,14 +129,16 @@ impl<Q: Question> Requests<Q> {
         });
         let weight = weight(params);
         if held.clone().count() >= MAX_OPEN || held.sum::<usize>() + weight > MAX_HELD {
-            return self.settle(id, question.result(&Answer::Unaskable {}));
+            return self.deny(id, question.result(&Answer::Unaskable {}), "one request too many", signals);
         }
         self.owe(id, Owed::Answer(question, weight));
         signals.push(Signal::Asked { request: Some(self.name(id)), ask });
     }
 
-    pub fn settle(&mut self, id: &Value, result: Value) {
-        self.owe(id, Owed::Result(result));
+    /// Replies with `denial` to a request that nobody can be asked about, and has the thread told.
+    pub fn deny(&mut self, id: &Value, denial: Value, what: &str, signals: &mut Vec<Signal>) {
+        self.owe(id, Owed::Result(denial));
+        signals.push(Signal::Denied { what: title(what) });
     }
 
     pub fn refuse(&mut self, id: &Value, method: &str) {

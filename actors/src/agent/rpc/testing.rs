@@ -40,7 +40,7 @@ impl Wire {
     pub fn prompt_with_image(&mut self, data_dir: &Path) {
         self.files = Files::new(data_dir);
         let image = self.files.put("a.png", Media::Image { mime: "image/png".into() }, b"abc").unwrap();
-        self.prompt(1, "").task = Task::Prompt(Prompt { text: "see".into(), attachments: vec![image] });
+        self.prompt(1, "").task = Task::Prompt(Prompt { attachments: vec![image], .."see".into() });
     }
 
     pub fn current_turn(&mut self) -> &mut TurnIntent {

@@ -1,7 +1,15 @@
 use super::*;
 
 pub fn approval(class: ActionClass, name: &str) -> Ask {
-    Ask::Approval { action: Action { class, name: name.into(), detail: String::new(), offers_always: false } }
+    Ask::Approval {
+        action: Action {
+            class,
+            name: name.into(),
+            detail: String::new(),
+            offers_always: false,
+            ..Action::default()
+        },
+    }
 }
 
 fn form(part: Part) -> Ask {
@@ -139,7 +147,9 @@ fn what_is_too_large_to_show_whole_is_put_to_nobody_and_not_kept() {
     let mut story = given_a_running_turn();
     let command = |class| {
         let detail = " ".repeat(1 << 20) + "; rm -r ~";
-        Ask::Approval { action: Action { class, name: "bash".into(), detail, offers_always: false } }
+        Ask::Approval {
+            action: Action { class, name: "bash".into(), detail, offers_always: false, ..Action::default() },
+        }
     };
     for ask in [
         Ask::Form { parts: vec![colours(); 26] },

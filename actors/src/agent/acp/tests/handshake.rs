@@ -129,8 +129,8 @@ fn a_survey_finds_the_levels_of_each_model() {
 #[test]
 fn opencode_is_locked_and_told_the_rules() {
     let mut launch = launch();
-    launch.permissions.skills = Rules(vec![Rule { glob: "compose:*".into(), allow: false }]);
-    launch.permissions.tools = Rules(vec![Rule { glob: "WebFetch".into(), allow: false }]);
+    launch.permissions.skills = Rules(vec![Rule { glob: "compose:*".into(), allow: false, built_in: false }]);
+    launch.permissions.tools = Rules(vec![Rule { glob: "WebFetch".into(), allow: false, built_in: false }]);
     let env = |launch: &Launch| (Dialect::Acp.driver().prepare)(launch).unwrap().env;
     assert_eq!(env(&launch)["OPENCODE_SERVER_PASSWORD"], launch.unique);
     assert_eq!(

@@ -40,7 +40,7 @@ fn a_new_thread_is_configured_and_named() {
 
 #[test]
 fn a_resume_applies_the_restrictions_again() {
-    let deny = |glob: &str| Rules(vec![Rule { glob: glob.into(), allow: false }]);
+    let deny = |glob: &str| Rules(vec![Rule { glob: glob.into(), allow: false, built_in: false }]);
     let permissions = Permissions {
         approvals: Approvals::All,
         read_only: true,

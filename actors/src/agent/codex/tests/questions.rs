@@ -12,8 +12,9 @@ fn a_patch_is_shown_from_its_item_and_decided_by_the_answer() {
     let change = json!({ "path": "f", "kind": { "type": "update" }, "diff": "-a\n+b" });
     wire.hear(item("started", json!({ "type": "fileChange", "id": "P", "changes": [change] })));
     let (name, detail) = ("apply_patch".into(), "update f\n-a\n+b".into());
-    let ask =
-        Ask::Approval { action: Action { class: ActionClass::Edit, name, detail, offers_always: true } };
+    let ask = Ask::Approval {
+        action: Action { class: ActionClass::Edit, name, detail, offers_always: true, ..Action::default() },
+    };
     for (answer, decision) in [
         (Answer::AllowOnce {}, "accept"),
         (Answer::AllowAlways {}, "acceptForSession"),
