@@ -8,7 +8,7 @@ use threadkeeper_actors::keeper::Home;
 use threadkeeper_actors::session::{Command, Message, Opening, Request, Session};
 use threadkeeper_actors::{Call, Chat, Hub, Options, SendError};
 use threadkeeper_journal::*;
-use tokio::sync::{broadcast, watch};
+use tokio::sync::{broadcast, mpsc, watch};
 
 use crate::commands::{self, Catalog, Parsed, Plan};
 use crate::config::{Config, DEMO, Project};
@@ -62,15 +62,17 @@ impl Bridge {
         let (data_dir, config) = (config.data_dir.clone(), Arc::new(config));
         let restored = crate::upkeep::restored(&journal, &config).await?;
         let files = Files::new(&data_dir);
+        let (tools, mut tool_clients) = mpsc::channel(1);
         let hub = Hub::start(Options {
             data_dir,
             journal: journal.clone(),
             chat: chat.clone(),
             setup: config.clone(),
+            tools,
             restored,
         })
         .await?;
-        Ok(Arc::new(Self {
+        let bridge = Arc::new(Self {
             hub,
             journal,
             files,
@@ -79,7 +81,14 @@ impl Bridge {
             config: watch::Sender::new(config),
             gaps: broadcast::Sender::new(GAPS),
             restored,
-        }))
+        });
+        let serving = Arc::downgrade(&bridge);
+        tokio::spawn(async move {
+            while let Some((client, bridge)) = tool_clients.recv().await.zip(serving.upgrade()) {
+                tokio::spawn(crate::tools::serve(client, bridge));
+            }
+        });
+        Ok(bridge)
     }
 
     pub fn config(&self) -> Arc<Config> {
@@ -177,8 +186,12 @@ impl Bridge {
         let mut remarks = Vec::new();
         if project.worktree {
             // If this fails the directory is missing, so no agent starts in the shared checkout instead.
-            let (worktree, branch) = git::Worktree::named(&self.config().data_dir, stream, None);
-            let made = worktree.create(&settings.dir, &branch).await;
+            let config = self.config();
+            let (worktree, branch) = git::Worktree::named(&config.data_dir, stream, None);
+            let made = async {
+                worktree.create(&config.git_sandbox(project, stream)?, &settings.dir, &branch).await
+            }
+            .await;
             settings.dir = made.unwrap_or_else(|error| {
                 remarks = project.voice.remark(&t!(
                     project.voice,
@@ -273,7 +286,9 @@ impl Bridge {
                     }
                     None => self.hub.view(stream).await?,
                 };
-                let project = config.project(session.project());
+                let dir = &session.conversations.current().settings.dir;
+                let project =
+                    config.project_of(session.project(), dir).unwrap_or(config.project(session.project()));
                 let call = commands::Call {
                     bridge: self,
                     config,

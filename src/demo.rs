@@ -7,6 +7,7 @@ use std::process::Stdio;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use threadkeeper_actors::keeper::PID_VARIABLE;
 use threadkeeper_actors::platform;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::task::JoinHandle;
@@ -19,8 +20,8 @@ pub const INTRODUCTION: &str = "I am the demo agent, not a model, so I cannot an
 /// A line of the record by which the crash test knows what really reached an agent.
 #[derive(Serialize, Deserialize)]
 pub enum Note {
-    Started { pid: i32, parent: i32 },
-    Prompted { pid: i32, text: String },
+    Started { keeper: i32 },
+    Prompted { keeper: i32, text: String },
 }
 
 impl Note {
@@ -32,8 +33,8 @@ impl Note {
 }
 
 pub async fn run(record: Option<PathBuf>) -> anyhow::Result<()> {
-    let (pid, parent) = (std::process::id().cast_signed(), std::os::unix::process::parent_id().cast_signed());
-    Note::Started { pid, parent }.add_to(record.as_deref())?;
+    let keeper = std::env::var(PID_VARIABLE).ok().and_then(|pid| pid.parse().ok()).unwrap_or_default();
+    Note::Started { keeper }.add_to(record.as_deref())?;
     let mut frames = BufReader::new(tokio::io::stdin()).lines();
     let mut turn: Option<(Value, JoinHandle<()>)> = None;
     while let Some(line) = frames.next_line().await? {
@@ -49,7 +50,7 @@ pub async fn run(record: Option<PathBuf>) -> anyhow::Result<()> {
                 // The system prompt may come first, in a block of its own.
                 let blocks = params["prompt"].as_array().into_iter().flatten();
                 let text = blocks.filter_map(|block| block["text"].as_str()).next_back().unwrap_or_default();
-                Note::Prompted { pid, text: text.to_owned() }.add_to(record.as_deref())?;
+                Note::Prompted { keeper, text: text.to_owned() }.add_to(record.as_deref())?;
                 turn = Some((id.clone(), tokio::spawn(answer(id, text.to_owned()))));
             }
             "session/cancel" => {

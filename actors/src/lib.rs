@@ -12,6 +12,7 @@ pub mod platform;
 mod runtime;
 pub mod sandbox;
 pub mod session;
+pub mod socket;
 mod task;
 
 pub use link::Link;

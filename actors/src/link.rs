@@ -100,6 +100,10 @@ impl Link {
         out.finish()
     }
 
+    pub fn launch(&self) -> &Launch {
+        &self.launch
+    }
+
     pub fn is_ready(&self) -> bool {
         self.handshake.is_some()
     }

@@ -37,8 +37,8 @@ impl Setup for Outside {
         &voice::Terse
     }
 
-    fn launch(&self, _: StreamId, _: &str, _: &Settings) -> Result<Launch, String> {
-        Err("no agent is needed".into())
+    fn launch(&self, _: StreamId, _: &str, _: &Settings) -> Result<Launch, ExitCause> {
+        Err(ExitCause::CannotStart { error: "no agent is needed".into() })
     }
 
     fn secret_variables(&self) -> Vec<String> {
@@ -82,9 +82,16 @@ async fn a_panic_touches_no_other_thread_and_loses_nothing() {
     let outside = Arc::new(Outside { policy: Policy::default(), breaks_sessions, breaks_a_courier, posts });
     let journal = Journal::open(dir.path()).unwrap();
     let (data_dir, chat, setup) = (dir.path().into(), outside.clone(), outside.clone());
-    let hub = Hub::start(Options { data_dir, journal: journal.clone(), chat, setup, restored: None })
-        .await
-        .unwrap();
+    let hub = Hub::start(Options {
+        data_dir,
+        journal: journal.clone(),
+        chat,
+        setup,
+        tools: mpsc::channel(1).0,
+        restored: None,
+    })
+    .await
+    .unwrap();
     let patience = std::time::Duration::from_mins(1);
     let mut next_post = async || tokio::time::timeout(patience, posted.recv()).await.unwrap().unwrap();
 

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -12,11 +12,17 @@ use crate::{Attachment, Event, Media, Outgoing, Upload};
 #[derive(Clone, Debug)]
 pub struct Files {
     dir: PathBuf,
+    /// Where one thread's agent finds its own files. The store holds every thread's, and is hidden from it.
+    lent_to: Option<PathBuf>,
 }
 
 impl Files {
     pub fn new(data_dir: &Path) -> Self {
-        Self { dir: data_dir.join("files") }
+        Self { dir: data_dir.join("files"), lent_to: None }
+    }
+
+    pub fn lending_to(&self, dir: PathBuf) -> Self {
+        Self { lent_to: Some(dir), ..self.clone() }
     }
 
     /// Returns once the file is synced, so that an event may refer to it.
@@ -44,9 +50,8 @@ impl Files {
         &self.dir
     }
 
-    /// The path to give an agent, whose file reader tells an image or a PDF by its extension: a link
-    /// that has one, or failing that the file itself.
-    pub fn path_with_extension(&self, attachment: &Attachment) -> PathBuf {
+    /// The path to give an agent. It has an extension, by which file readers tell an image or a PDF.
+    pub fn lend(&self, attachment: &Attachment) -> PathBuf {
         let extension = match &attachment.media {
             Media::Image { mime } => mime.split_once('/'),
             _ => attachment.name.rsplit_once('.'),
@@ -54,13 +59,18 @@ impl Files {
         let is_plain =
             |it: &&str| (1..=10).contains(&it.len()) && it.chars().all(|c| c.is_ascii_alphanumeric());
         let file = self.path(attachment);
-        let Some(extension) = extension.map(|(_, extension)| extension).filter(is_plain) else { return file };
-        let link = file.with_extension(extension.to_ascii_lowercase());
-        let _ = symlink(file.file_name().unwrap_or_default(), &link);
-        if link.exists() { link } else { file }
+        let (Some(dir), Some(name)) = (&self.lent_to, file.file_name()) else { return file };
+        let extension = extension.map(|(_, extension)| extension).filter(is_plain).unwrap_or_default();
+        let lent = dir.join(name).with_extension(extension.to_ascii_lowercase());
+        if !lent.exists() {
+            // If this fails, the agent finds the file missing, and says so.
+            let _ = private_dir(dir)
+                .and_then(|()| fs::hard_link(&file, &lent).or_else(|_| fs::copy(&file, &lent).map(drop)));
+        }
+        lent
     }
 
-    /// Removes the links whose files are gone.
+    /// Removes the links that the first release made for agents, where their files are gone.
     pub fn remove_broken_links(&self) -> io::Result<()> {
         let entries = fs::read_dir(&self.dir)?.flatten().map(|entry| entry.path());
         entries.filter(|path| path.is_symlink() && !path.exists()).try_for_each(fs::remove_file)

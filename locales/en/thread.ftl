@@ -20,6 +20,8 @@ stopped = ⏹️ Stopped. The conversation is kept.
 stopped-before-start = ⏹️ Stopped while waiting for the agent. The conversation is kept.
 stopped-time-limit = ⏹️ Stopped: the turn ran past its time limit (`limits.max_turn_time`). The conversation is kept.
 stopped-silence = ⏹️ Stopped: the agent was silent for too long (`limits.silence_timeout`). The conversation is kept.
+stopped-approvals = ⏹️ Stopped: this agent was started to ask less than it now must. The conversation is kept, so tell it to go on.
+background-ended = ⏹️ The agent has ended, and with it what it ran in the background: { $titles }
 at-capacity = ⏳ The model is at capacity. I will keep retrying, up to 30 seconds apart, until it takes the turn. `/stop` gives up.
 context-percent = context { $percent }% used
 context-tokens = context { $tokens } tokens
@@ -86,6 +88,9 @@ cause-keeper-lost = The agent's processes were lost, as in a reboot or a kill.
 cause-log-failed = The agent was ended because its output could not be kept: { $error }
 cause-program-missing = The program { $program } was not found. Install it, or set its `command` in the config.
 cause-dir-missing = The directory { $dir } does not exist. Restore it, or choose another with `/path`.
+cause-dir-forbidden = The sandbox does not open { $dir }: it is hidden, or outside this project. Choose another directory with `/path`.
+cause-no-sandbox = Nothing on this machine can confine an agent: { $error } Install bubblewrap and restart the bridge, or set `enabled = false` under `[sandbox]` to run agents with all your rights.
+cause-project-missing = This thread's project, { $project }, is no longer in the config, and it must not get another's settings. Give the project that name again, or mention me in a channel for a new thread.
 cause-login = It is not logged in: { $error } Log in on the machine that runs the bridge.
 cause-garbage = It printed something that is not its protocol: { $line } Check its `command` and `protocol` in the config.
 cause-timeout = It did not finish starting within `limits.start_timeout`.
@@ -97,6 +102,27 @@ button-run = Run
 ## Questions and approvals
 
 approval = 🔐 Allow { $tool }?
+approval-command = 🔐 Allow this command?
+approval-edit = 🔐 Allow this change?
+approval-read = 🔐 Allow reading this?
+approval-skill = 🔐 Allow the skill { $skill }?
+approval-mcp = 🔐 Allow the tool { $tool } of { $server }?
+approval-dir = In { $dir }
+approval-files = Files: { $files }
+approval-options = With:
+    { $options }
+always-command = **Always allow** covers exactly this command in this directory, for the rest of this conversation.
+always-exact = **Always allow** covers exactly this request, for the rest of this conversation.
+always-edit = **Always allow** covers any change to just these files, for the rest of this conversation.
+always-read = **Always allow** covers any reading of just these files, for the rest of this conversation.
+always-tool = **Always allow** covers this with any arguments, for the rest of this conversation.
+trust = 🔐 Trust this repository's settings? They can start programs, and allow or deny tools, with nobody asked: { $files }
+    { "" }**Trust** holds for this project until those files change. **Run without** ignores them in this thread.
+unshown = 🚫 The agent asked for something that could not be read or shown whole, so it was denied
+button-trust = Trust
+button-distrust = Run without
+settled-trusted = ✅ Trusted.
+settled-distrusted = 🚫 Ignored in this thread.
 approval-hint = Or type yes or no.
 plan = 📋 Go ahead with this plan?
 question-hint = Or type a number, a label or your own answer.
@@ -115,7 +141,7 @@ button-secret = Answer privately
 modal-secret = Private answer
 settled-answered = ✅ Answered.
 settled-allowed = ✅ Allowed.
-settled-always = ✅ Always allowed.
+settled-always = ✅ Always allowed in this conversation.
 settled-denied = 🚫 Denied.
 settled-expired = ⌛ Expired. The agent was told that nobody answered.
 settled-lapsed = ⌛ Expired. You can still answer in a message.
@@ -167,6 +193,17 @@ status-provider = Provider: { $provider }
 status-model = Model: { $model }
 status-mode = Mode: { $mode }
 status-approvals = Approvals: `{ $approvals }`
+status-sandbox = Sandbox: { $enforcer }
+status-sandbox-off = Sandbox: off. The agent has all the rights of the bridge's user.
+status-background = In the background, until `/stop`: { $titles }
+sandbox-overview = **Writable**, beside a temporary directory: { $writable }
+    { "" }**Hidden**: { $hidden }
+    -# The rest is read-only. `/sandbox PATH` tells which key changes one path.
+sandbox-writable = { $path } can be read and written.
+sandbox-frozen = { $path } is read-only in this mode. `/mode` changes that.
+sandbox-read-only = { $path } is read-only. To change that, put `writable = { $list }` under `[sandbox]` in the config, then `/config reload` and `/new`.
+sandbox-hidden = { $path } is hidden. To change that, put `visible = { $list }` or `writable = { $list }` under `[sandbox]` in the config, then `/config reload` and `/new`.
+sandbox-private = { $path } is Threadkeeper's own, and stays hidden.
 status-backlog = Queued: { $queued } · Undelivered replies: { $undelivered }
 state-idle = idle
 state-starting = starting
@@ -248,6 +285,7 @@ help-reasoning = Change the reasoning level
 help-provider = Change the provider
 help-mode = Change what the agent may do
 help-approvals = Choose how much is asked
+help-sandbox = Show what the agent can reach, or why a path is closed to it
 help-unlock = Free this conversation's choice of mode (admins)
 help-worktree = Start a conversation in a git worktree of this thread's own
 help-diff = Show the uncommitted changes

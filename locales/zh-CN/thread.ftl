@@ -17,6 +17,8 @@ stopped = ⏹️ 已停止。对话已保留。
 stopped-before-start = ⏹️ 已在等待智能体时停止。对话已保留。
 stopped-time-limit = ⏹️ 已停止：本轮超过了时限（`limits.max_turn_time`）。对话已保留。
 stopped-silence = ⏹️ 已停止：智能体长时间没有输出（`limits.silence_timeout`）。对话已保留。
+stopped-approvals = ⏹️ 已停止：这个智能体启动时的审批级别比现在宽松。对话已保留，让它继续即可。
+background-ended = ⏹️ 智能体已结束，它在后台运行的任务也随之结束：{ $titles }
 at-capacity = ⏳ 模型当前满载。我会持续重试，间隔最长 30 秒，直到它接下这一轮。可用 `/stop` 放弃。
 context-percent = 上下文已用 { $percent }%
 context-tokens = 上下文 { $tokens } 个 token
@@ -77,6 +79,9 @@ cause-keeper-lost = 智能体的进程已丢失，可能是机器重启或进程
 cause-log-failed = 智能体的输出无法保存，因此已被结束：{ $error }
 cause-program-missing = 找不到程序 { $program }。请安装它，或在配置中设置其 `command`。
 cause-dir-missing = 目录 { $dir } 不存在。请恢复它，或用 `/path` 另选一个。
+cause-dir-forbidden = 沙箱不会开放 { $dir }：它被隐藏，或不在此项目内。请用 `/path` 选择其他目录。
+cause-no-sandbox = 这台机器上没有可以隔离智能体的机制：{ $error } 请安装 bubblewrap 并重启桥接服务，或在 `[sandbox]` 下设置 `enabled = false`，让智能体以你的全部权限运行。
+cause-project-missing = 此子区的项目 { $project } 已不在配置中，且不能使用其他项目的设置。请把项目改回这个名称，或在频道中提及我以开启新子区。
 cause-login = 它尚未登录：{ $error } 请在运行桥接服务的机器上登录。
 cause-garbage = 它输出了不符合协议的内容：{ $line } 请检查配置中的 `command` 和 `protocol`。
 cause-timeout = 它未能在 `limits.start_timeout` 内完成启动。
@@ -88,6 +93,27 @@ button-run = 执行
 ## Questions and approvals
 
 approval = 🔐 允许 { $tool } 吗？
+approval-command = 🔐 允许运行这条命令吗？
+approval-edit = 🔐 允许这项修改吗？
+approval-read = 🔐 允许读取这些内容吗？
+approval-skill = 🔐 允许使用技能 { $skill } 吗？
+approval-mcp = 🔐 允许使用 { $server } 的工具 { $tool } 吗？
+approval-dir = 目录：{ $dir }
+approval-files = 文件：{ $files }
+approval-options = 附带：
+    { $options }
+always-command = **始终允许**仅涵盖在此目录下完全相同的这条命令，在本次对话内有效。
+always-exact = **始终允许**仅涵盖完全相同的这项请求，在本次对话内有效。
+always-edit = **始终允许**仅涵盖对这些文件的任何修改，在本次对话内有效。
+always-read = **始终允许**仅涵盖对这些文件的任何读取，在本次对话内有效。
+always-tool = **始终允许**涵盖以任意参数使用它，在本次对话内有效。
+trust = 🔐 信任这个仓库的设置吗？它们可以不经询问就启动程序、允许或禁止工具：{ $files }
+    { "" }**信任**在此项目内有效，直到这些文件发生变化。**不使用**则在此子区中忽略它们。
+unshown = 🚫 智能体的一项请求无法读取或无法完整显示，因此已被拒绝
+button-trust = 信任
+button-distrust = 不使用
+settled-trusted = ✅ 已信任。
+settled-distrusted = 🚫 已在此子区中忽略。
 approval-hint = 也可以输入“是”或“否”。
 plan = 📋 按此计划执行吗？
 question-hint = 也可以输入序号、选项名称或你自己的回答。
@@ -155,6 +181,17 @@ status-provider = 提供方：{ $provider }
 status-model = 模型：{ $model }
 status-mode = 模式：{ $mode }
 status-approvals = 审批：`{ $approvals }`
+status-sandbox = 沙箱：{ $enforcer }
+status-sandbox-off = 沙箱：已关闭。智能体拥有桥接服务所属用户的全部权限。
+status-background = 后台运行中（`/stop` 可结束）：{ $titles }
+sandbox-overview = **可写**（另有一个临时目录）：{ $writable }
+    { "" }**隐藏**：{ $hidden }
+    -# 其余均为只读。`/sandbox PATH` 会说明哪个配置项能改变某个路径。
+sandbox-writable = { $path } 可读可写。
+sandbox-frozen = { $path } 在此模式下为只读。可用 `/mode` 更改。
+sandbox-read-only = { $path } 为只读。如需更改，请在配置的 `[sandbox]` 下写入 `writable = { $list }`，然后执行 `/config reload` 和 `/new`。
+sandbox-hidden = { $path } 已被隐藏。如需更改，请在配置的 `[sandbox]` 下写入 `visible = { $list }` 或 `writable = { $list }`，然后执行 `/config reload` 和 `/new`。
+sandbox-private = { $path } 是 Threadkeeper 自己的文件，始终隐藏。
 status-backlog = 排队中：{ $queued } · 未送达的回复：{ $undelivered }
 state-idle = 空闲
 state-starting = 启动中
@@ -236,6 +273,7 @@ help-reasoning = 更改推理级别
 help-provider = 更换提供方
 help-mode = 更改智能体可以做的事
 help-approvals = 选择哪些操作需要询问
+help-sandbox = 显示智能体能访问什么，或某个路径为何不可访问
 help-unlock = 解除此对话的模式锁定（管理员）
 help-worktree = 在此子区专属的 git 工作树中开始对话
 help-diff = 显示未提交的更改

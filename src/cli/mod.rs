@@ -7,7 +7,7 @@ mod run;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
-use threadkeeper_actors::keeper;
+use threadkeeper_actors::{keeper, sandbox};
 use tracing::Level;
 
 use self::logging::LogFormat;
@@ -70,6 +70,9 @@ pub fn run() -> anyhow::Result<()> {
     // There is a keeper for every agent, and each would hold on to the pages that clap has touched.
     match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
         [command, orders] if command == keeper::SUBCOMMAND => Ok(keeper::run(&orders.to_string_lossy())?),
+        [command, policy, program @ ..] if command == sandbox::SUBCOMMAND => {
+            Err(sandbox::enter(&policy.to_string_lossy(), program).into())
+        }
         _ => Cli::parse().run(),
     }
 }

@@ -26,7 +26,8 @@ const STOP_PATIENCE: Duration = Duration::from_mins(1);
 pub fn check(config: &Config) -> anyhow::Result<()> {
     config.discord.token()?;
     config.require_agents()?;
-    Ok(writeln!(std::io::stdout(), "{}", config.outline())?)
+    writeln!(std::io::stdout(), "{}", config.outline())?;
+    config.projects.iter().try_for_each(|project| project.sandbox.describe().map(drop))
 }
 
 pub async fn serve(config: Config) -> anyhow::Result<()> {
@@ -47,7 +48,8 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
         chat.fulfil(api.clone());
         tracing::info!("To add the bot to a server, open {}", api.identity.invite_link());
         for project in &config.projects {
-            tracing::info!(project = project.name, agent = project.agent, dir = %project.work_dir.display(), "serving");
+            let sandbox = project.sandbox.describe().inspect_err(|error| tracing::error!("{error}")).ok();
+            tracing::info!(project = project.name, agent = project.agent, dir = %project.work_dir.display(), sandbox, "serving");
         }
         instance.attach(&bridge, Some(&api));
         notify::ready();

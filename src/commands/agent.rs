@@ -67,19 +67,14 @@ pub(super) fn open(settings: Settings) -> Planned {
 impl Call<'_> {
     /// `path` with its symlinks resolved, if it is a directory that this project may work in.
     fn allowed_dir(&self, path: &str) -> Result<PathBuf, String> {
+        self.require_project()?;
+        self.require_right_to("path")?;
         let (project, shown) = (self.project, inline_code(path, 200));
         let path = PathBuf::from(expand_home(path));
         if !path.is_absolute() {
             return Err(t!(self.voice, "path-relative", path = shown));
         }
-        let agents_own =
-            project.agents.values().map(|agent| &agent.defaults.dir).filter(|dir| **dir != project.work_dir);
-        let mut roots: Vec<_> = [&project.work_dir]
-            .into_iter()
-            .chain(&project.allowed_roots)
-            .chain(agents_own)
-            .cloned()
-            .collect();
+        let mut roots = project.roots();
         let choices = self.voice.choices(roots.iter().map(|root| short_path(root)));
         roots.push(Worktree::root(&self.config.data_dir, self.stream));
 

@@ -12,12 +12,15 @@ mod modes;
 pub mod parse;
 mod reminders;
 mod repository;
+mod sandbox;
 mod status;
 mod table;
 mod turn;
 pub mod when;
 pub mod why;
 
+use threadkeeper_actors::Setup;
+use threadkeeper_actors::agent::Launch;
 use threadkeeper_actors::session::{Change, Message, Request, Session};
 use threadkeeper_journal::{Body, MessageId, Settings, StreamId};
 
@@ -57,6 +60,7 @@ type Planned = Result<Plan, String>;
 impl Call<'_> {
     pub async fn plan(&self) -> Planned {
         self.require_own_host()?;
+        self.require_right_to(self.spec.name)?;
         // They would be lost without a word. But nothing may hold up a stop, and a steer has its own refusal.
         if !self.message.input.attachments.is_empty() && !matches!(self.spec.name, "stop" | "steer") {
             return Err(t!(self.voice, "command-with-files"));
@@ -87,8 +91,27 @@ impl Call<'_> {
     }
 
     fn agent(&self, name: &str) -> Result<&config::Agent, String> {
+        self.require_project()?;
         let installed = || choices::choices("agent", self.project, self.session);
         self.project.agents.get(name).ok_or_else(|| self.no_such("unknown-agent", name, installed()))
+    }
+
+    /// A thread whose project has left the config must not pick up another's directories and accounts.
+    fn require_project(&self) -> Result<(), String> {
+        let name = self.session.project();
+        let found = self.config.project_of(name, &self.settings().dir).map(drop);
+        found.ok_or_else(|| t!(self.voice, "cause-project-missing", project = inline_code(name, 100)))
+    }
+
+    fn require_right_to(&self, command: &str) -> Result<(), String> {
+        if self.config.discord.admin_commands.contains(&command) { self.require_admin() } else { Ok(()) }
+    }
+
+    /// How the agent would be started with `settings`.
+    fn launch(&self, settings: &Settings) -> Result<Launch, String> {
+        self.config
+            .launch(self.stream, self.session.project(), settings)
+            .map_err(|cause| self.voice.cause(&cause))
     }
 
     fn require_admin(&self) -> Result<(), String> {

@@ -1,7 +1,7 @@
 //! `/mode`, `/approvals` and `/unlock`. The lock itself is a rule of the session's.
 
 use threadkeeper_actors::session::Change;
-use threadkeeper_journal::Approvals;
+use threadkeeper_journal::{Approvals, Settings};
 
 use super::choices::APPROVALS;
 use super::{Call, Planned, change, is};
@@ -19,7 +19,15 @@ pub async fn mode(call: &Call<'_>) -> Planned {
             call.show_menu(&lines.join("\n"), "mode", modes.into_iter().map(|mode| (mode, String::new())))
         }
         next if is(next, "next") => change(Change::NextMode),
-        name => change(Change::Mode(name.to_owned())),
+        name => {
+            // An agent that cannot start at all says so when it is needed.
+            let launch = call.launch(&Settings { mode: name.to_owned(), ..call.settings().clone() }).ok();
+            let launch = launch.filter(|_| call.project.policy.modes.get(name).is_some());
+            match launch.and_then(|launch| launch.unenforceable()) {
+                Some(restriction) => Err(call.voice.unenforceable(&restriction)),
+                None => change(Change::Mode(name.to_owned())),
+            }
+        }
     }
 }
 

@@ -18,7 +18,10 @@ pub async fn worktree(call: &Call<'_>) -> Planned {
     let settings = call.afresh_here()?;
     let source = if settings.dir.is_dir() { &settings.dir } else { &call.project.work_dir };
     let (worktree, branch) = Worktree::named(&call.config.data_dir, call.stream, branch);
-    let dir = worktree.create(source, &branch).await;
+    let dir = async {
+        worktree.create(&call.config.git_sandbox(call.project, call.stream)?, source, &branch).await
+    }
+    .await;
     agent::open(Settings {
         dir: dir.map_err(|error| t!(call.voice, "worktree-failed", error = tail_block(&error)))?,
         ..settings
@@ -27,7 +30,8 @@ pub async fn worktree(call: &Call<'_>) -> Planned {
 
 pub async fn diff(call: &Call<'_>) -> Planned {
     let failed = |error: String| t!(call.voice, "diff-failed", error = tail_block(&error));
-    let Diff { summary, patch } = git::diff(&call.settings().dir).await.map_err(failed)?;
+    let sandbox = call.config.git_sandbox(call.project, call.stream).map_err(failed)?;
+    let Diff { summary, patch } = git::diff(&sandbox, &call.settings().dir).await.map_err(failed)?;
     if summary.is_empty() {
         return call.show(&t!(call.voice, "diff-empty"));
     }

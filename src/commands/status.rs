@@ -37,6 +37,14 @@ pub async fn status(call: &Call<'_>) -> Planned {
         Some(call.model_in_force() + &context.unwrap_or_default()),
         Some(t!(voice, "status-mode", mode = voice.mode(settings))),
         Some(t!(voice, "status-approvals", approvals = approvals_name(settings.approvals))),
+        Some(call.sandbox_in_force()),
+        session.agent().filter(|agent| !agent.background.is_empty()).map(|agent| {
+            t!(
+                voice,
+                "status-background",
+                titles = voice.titles(agent.background.values().map(String::as_str))
+            )
+        }),
         Some(t!(
             voice,
             "status-backlog",

@@ -3,7 +3,8 @@
 use std::pin::Pin;
 
 use super::{
-    Call, Planned, agent, conversations, hosts, model, modes, reminders, repository, status, turn, why,
+    Call, Planned, agent, conversations, hosts, model, modes, reminders, repository, sandbox, status, turn,
+    why,
 };
 
 pub struct Spec {
@@ -46,6 +47,7 @@ table! {
     "provider", "NAME|reset" => model::provider;
     "mode", "NAME|next" => modes::mode;
     "approvals", "ask|edits|all" => modes::approvals;
+    "sandbox", "[PATH]" => sandbox::sandbox;
     "unlock", "" => modes::unlock;
 
     "worktree", "[BRANCH]" => repository::worktree;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use threadkeeper_actors::sandbox::Enforcer;
 use threadkeeper_journal::{Approvals, Verbosity};
 
 use super::values::{Count, Ids, Limit, Listen, Retention, Span, Template, Text, Words};
@@ -32,6 +33,7 @@ tables! {
         pub stream_preview: StreamPreview,
         pub speech: Option<Speech>,
         pub monitoring: Monitoring,
+        pub sandbox: Sandbox,
         pub agents: BTreeMap<String, Agent>,
         pub modes: BTreeMap<String, Mode>,
         pub projects: Vec<Project>,
@@ -43,6 +45,7 @@ tables! {
         pub allow_roles: Ids,
         pub allow_channels: Option<Ids>,
         pub admins: Ids,
+        pub admin_commands: Vec<String>,
         pub ack_style: AckStyle,
         pub api_url: Option<Text>,
         pub request_timeout: Option<Span>,
@@ -104,6 +107,14 @@ tables! {
         pub listen: Option<Listen>,
     }
 
+    pub struct Sandbox {
+        pub enabled: Option<bool>,
+        pub enforcer: Option<Enforcer>,
+        pub writable: Vec<Text>,
+        pub hidden: Vec<Text>,
+        pub visible: Vec<Text>,
+    }
+
     pub struct Agent {
         pub protocol: Option<Protocol>,
         pub command: Option<Words>,
@@ -141,6 +152,7 @@ tables! {
         pub channels: Option<Ids>,
         pub allowed_roots: Vec<Text>,
         pub worktree: bool,
+        pub sandbox: Sandbox,
         pub display: Display,
         pub agents: BTreeMap<String, Agent>,
     }

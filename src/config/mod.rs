@@ -3,9 +3,11 @@
 mod agents;
 mod file;
 mod host;
+mod launch;
 mod outline;
 mod parse;
 mod project;
+mod sandbox;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -18,10 +20,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use jiff::tz::TimeZone;
 use secrecy::{ExposeSecret, SecretString};
-use threadkeeper_actors::Setup;
-use threadkeeper_actors::agent::Launch;
-use threadkeeper_actors::session::{self, Policy};
-use threadkeeper_journal::{Location, Settings, StreamId};
+use threadkeeper_journal::Location;
 
 pub use self::agents::{Agent, DEMO, is_predefined};
 pub use self::file::Speech;
@@ -59,6 +58,8 @@ pub struct Discord {
     pub allow_roles: Vec<u64>,
     pub allow_channels: Option<Vec<u64>>,
     pub admins: Vec<u64>,
+    /// The names of the commands that are for admins, beside those that always are.
+    pub admin_commands: Vec<&'static str>,
     pub api_url: Option<String>,
     pub request_timeout: Duration,
     pub requests_per_second: usize,
@@ -105,6 +106,11 @@ impl Config {
                 allow_roles: discord.allow_roles.0,
                 allow_channels: discord.allow_channels.map(|channels| channels.0),
                 admins: discord.admins.0,
+                admin_commands: discord
+                    .admin_commands
+                    .iter()
+                    .map(|name| command(name))
+                    .collect::<Result<_, _>>()?,
                 api_url: discord.api_url.map(|url| api_url(&url.0)).transpose()?,
                 request_timeout: Span::or(discord.request_timeout, Duration::from_secs(20)),
                 requests_per_second: Count::or(discord.requests_per_second, 45),
@@ -125,9 +131,18 @@ impl Config {
         self.host.journal(&self.data_dir)
     }
 
-    /// A thread outlives the removal of its project from the config, and then follows the first one.
+    /// For how a thread looks and behaves. One whose project has left the config follows the first in that.
     pub fn project(&self, name: &str) -> &Project {
         self.projects.iter().find(|project| project.name == name).unwrap_or(&self.projects[0])
+    }
+
+    /// For what a thread's agent gets. If its project has left the config, it may have been renamed to the one
+    /// that has its directory. But that could be another, so it will do only if it grants nothing of its own.
+    pub fn project_of(&self, name: &str, dir: &Path) -> Option<&Project> {
+        self.projects.iter().find(|project| project.name == name).or_else(|| {
+            let mut holders = self.projects.iter().filter(|project| dir.starts_with(&project.work_dir));
+            holders.next().filter(|project| !project.has_own_grants && holders.next().is_none())
+        })
     }
 
     /// The project of the first of `channels` that one lists, or else one that takes any channel.
@@ -175,6 +190,15 @@ impl Config {
     }
 }
 
+fn command(name: &str) -> Result<&'static str, String> {
+    let word = name.trim().trim_start_matches('/').to_lowercase();
+    let mut commands = crate::commands::TABLE.iter();
+    let found = commands.find(|spec| spec.names().any(|known| known == word)).map(|spec| spec.name);
+    found.ok_or_else(|| {
+        format!("discord.admin_commands names `{name}`, which is no command\nhelp: `/help` lists them")
+    })
+}
+
 fn api_url(url: &str) -> Result<String, String> {
     match reqwest::Url::parse(url.trim()) {
         Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => {
@@ -215,49 +239,5 @@ impl Discord {
         let connection =
             |it: &Self| (it.token.clone(), it.api_url.clone(), it.request_timeout, it.requests_per_second);
         connection(self) == connection(other)
-    }
-}
-
-impl Setup for Config {
-    fn policy(&self, project: &str) -> &Policy {
-        &self.project(project).policy
-    }
-
-    fn voice(&self, project: &str) -> &dyn session::Voice {
-        &self.project(project).voice
-    }
-
-    fn launch(&self, stream: StreamId, project: &str, settings: &Settings) -> Result<Launch, String> {
-        let name = &settings.agent;
-        let agent =
-            self.project(project).agents.get(name).ok_or(format!("`{name}` is no longer in the config"))?;
-        let env = agent.environment(settings.provider.as_deref())?;
-        if let Some((variable, _)) = env.iter().find(|(_, value)| self.holds_secret(value)) {
-            return Err(format!(
-                "{variable} would hand it the bot token or the journal's password; take that out of agents.{name}.env"
-            ));
-        }
-        let tool_server = crate::tools::server_command(self, stream);
-        Ok(Launch {
-            dialect: agent.dialect,
-            command: agent.command.clone(),
-            env,
-            tool_server,
-            ..Launch::default()
-        })
-    }
-
-    fn secret_variables(&self) -> Vec<String> {
-        let holders = std::env::vars_os().filter(|(name, value)| {
-            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
-            self.holds_secret(&value) || self.host.takes_password_from(&name, &value)
-        });
-        // An agent's tools must not take themselves for the service.
-        let always = ["DISCORD_TOKEN", "NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC"];
-        holders.filter_map(|(name, _)| name.into_string().ok()).chain(always.map(String::from)).collect()
-    }
-
-    fn live_agents(&self) -> usize {
-        self.live_agents
     }
 }

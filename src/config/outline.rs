@@ -24,7 +24,9 @@ impl Config {
         ];
         lines.extend(self.projects.iter().map(|project| {
             let (agent, dir) = (project.agent.as_deref().unwrap_or("no agent"), project.work_dir.display());
-            format!("project   {}: {agent} in {dir}; channels: {}", project.name, channels(&project.channels))
+            let (channels, sandbox) = (channels(&project.channels), project.sandbox.describe());
+            let sandbox = sandbox.unwrap_or_else(|_| "none works here".into());
+            format!("project   {}: {agent} in {dir}; channels: {channels}; sandbox: {sandbox}", project.name)
         }));
         printable(&lines.join("\n"))
     }

@@ -9,6 +9,7 @@ use threadkeeper_actors::session::{Mode, Modes, Policy};
 
 use super::agents::{Agent, DEMO, PREDEFINED, predefined};
 use super::file::{self, AckStyle, BusyBehavior, File};
+use super::sandbox::Sandbox;
 use super::values::{Count, Limit, Span, Text};
 use crate::text::nearest;
 use crate::voice::{Display, Voice};
@@ -24,6 +25,9 @@ pub struct Project {
     pub allowed_roots: Vec<PathBuf>,
     /// Each new thread gets a git worktree of its own.
     pub worktree: bool,
+    pub sandbox: Sandbox,
+    /// It has settings of its own for agents or for the sandbox, such as an account.
+    pub(super) has_own_grants: bool,
     pub policy: Policy,
     pub voice: Voice,
 }
@@ -84,7 +88,12 @@ impl Project {
             tools: shows(|display| display.tool_messages),
             footer: shows(|display| display.reply_footer),
         };
+        let file::Sandbox { enabled, writable, visible, .. } = &project.sandbox;
         Ok(Self {
+            has_own_grants: !project.agents.is_empty()
+                || *enabled == Some(false)
+                || writable.len() + visible.len() > 0,
+            sandbox: Sandbox::resolve(&file.sandbox, &project.sandbox, path),
             name: project.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| "default".into()),
             voice: Voice::new(file.language, display, policy.modes.clone()),
             channels: project.channels.map(|channels| channels.0),
@@ -95,6 +104,13 @@ impl Project {
             agents,
             policy,
         })
+    }
+
+    /// The directories in and below which its threads may work.
+    pub fn roots(&self) -> Vec<PathBuf> {
+        let agents_own =
+            self.agents.values().map(|agent| &agent.defaults.dir).filter(|dir| **dir != self.work_dir);
+        [&self.work_dir].into_iter().chain(&self.allowed_roots).chain(agents_own).cloned().collect()
     }
 }
 

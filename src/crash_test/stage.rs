@@ -11,6 +11,7 @@ use fastrand::Rng;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 use threadkeeper_actors::platform;
+use threadkeeper_actors::sandbox::Enforcer;
 use threadkeeper_discord_double::{Discord, TOKEN};
 
 use super::audit::Prompt;
@@ -24,7 +25,7 @@ discord = { api_url = "${CHAT}", requests_per_second = 5000 }
 limits = { live_agents = 8, messages_per_minute = 100000 }
 recovery = { detach_grace = "2m" }
 agents.recorded = { command = ["${BINARY}", "${AGENT}", "record"] }
-projects = [{ name = "crash-test", work_dir = ".", agent = "recorded" }]
+projects = [{ name = "crash-test", work_dir = "work", agent = "recorded" }]
 "#;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,7 +67,10 @@ pub struct Stage {
 impl Stage {
     pub async fn set() -> anyhow::Result<Self> {
         let dir = tempfile::Builder::new().prefix("threadkeeper-crash-test-").tempdir()?;
-        fs::write(dir.path().join("config.toml"), CONFIG)?;
+        // Where nothing can enforce the sandbox, the other promises can still be tried.
+        let sandbox = format!("sandbox.enabled = {}\n", Enforcer::choose(None).is_ok());
+        fs::write(dir.path().join("config.toml"), sandbox + CONFIG)?;
+        fs::create_dir(dir.path().join("work"))?;
         let marker = format!("THREADKEEPER_CRASH_TEST_{:X}", uuid::Uuid::new_v4().simple());
         let mut stage = Self {
             discord: Discord::start(),
@@ -140,11 +144,15 @@ impl Stage {
             Victim::Everything => self.kill_everything(),
             Victim::Keeper | Victim::Agent => {
                 // The newest are the likeliest to be in the middle of something.
-                let mut candidates = self.alive(victim, &platform::marked(&self.marker));
+                let mut candidates = self.keepers(&platform::marked(&self.marker));
                 candidates.drain(..candidates.len().saturating_sub(super::people::THREADS));
-                let Some(pid) = rng.choice(candidates) else { return Ok(false) };
+                let Some(keeper) = rng.choice(candidates) else { return Ok(false) };
+                let agent = || platform::descendants(keeper).first().copied();
+                let Some(pid) = (if victim == Victim::Agent { agent() } else { Some(keeper) }) else {
+                    return Ok(false);
+                };
                 let _ = kill_process(pid, Signal::KILL);
-                self.note_struck(&[pid]);
+                self.note_struck(&[keeper]);
             }
         }
         *self.kills.entry(victim).or_default() += 1;
@@ -170,38 +178,36 @@ impl Stage {
     }
 
     fn note_struck(&mut self, victims: &[Pid]) {
-        let struck = self.agents().filter(|(_, pids)| pids.iter().any(|pid| victims.contains(pid)));
+        let struck = self.agents().filter(|(_, keeper)| victims.contains(keeper));
         self.struck.extend(struck.map(|(place, _)| place));
     }
 
-    /// The agents that may be alive, oldest first: each one's place, and its own id and its keeper's.
-    fn agents(&self) -> impl Iterator<Item = (usize, [Pid; 2])> + use<> {
+    /// The agents that may be alive, oldest first: each one's place, and its keeper's id.
+    fn agents(&self) -> impl Iterator<Item = (usize, Pid)> + use<> {
         self.notes().into_iter().enumerate().skip(self.first_alive).filter_map(|(place, note)| match note {
-            Note::Started { pid, parent } => Some((place, [Pid::from_raw(pid)?, Pid::from_raw(parent)?])),
+            Note::Started { keeper } => Some((place, Pid::from_raw(keeper)?)),
             Note::Prompted { .. } => None,
         })
     }
 
     fn notes(&self) -> Vec<Note> {
-        let record = fs::read_to_string(self.dir.path().join("record")).unwrap_or_default();
+        let record = fs::read_to_string(self.dir.path().join("work/record")).unwrap_or_default();
         record.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
-    /// The keepers, or the agents, among `ours`, oldest first.
-    fn alive(&self, kind: Victim, ours: &[Pid]) -> Vec<Pid> {
-        let pids =
-            self.agents().map(|(_, [agent, keeper])| if kind == Victim::Agent { agent } else { keeper });
-        pids.filter(|pid| ours.contains(pid)).collect()
+    /// The keepers among `ours`, oldest first.
+    fn keepers(&self, ours: &[Pid]) -> Vec<Pid> {
+        self.agents().map(|(_, keeper)| keeper).filter(|keeper| ours.contains(keeper)).collect()
     }
 
     /// Every prompt that any agent got, by its own record.
     pub fn prompts(&self) -> Vec<Prompt> {
         let mut places = HashMap::new();
         let prompt = |(place, note)| match note {
-            Note::Started { pid, .. } => places.insert(pid, place).and(None),
-            Note::Prompted { pid, text } => Some(Prompt {
+            Note::Started { keeper } => places.insert(keeper, place).and(None),
+            Note::Prompted { keeper, text } => Some(Prompt {
                 text,
-                was_spared: places.get(&pid).is_some_and(|it| !self.struck.contains(it)),
+                was_spared: places.get(&keeper).is_some_and(|it| !self.struck.contains(it)),
             }),
         };
         self.notes().into_iter().enumerate().filter_map(prompt).collect()
@@ -211,7 +217,7 @@ impl Stage {
     pub fn strays(&self) -> usize {
         let ours = platform::marked(&self.marker);
         let Some(bridge) = self.bridge.as_ref().map(Pid::from_child) else { return ours.len() };
-        let keepers = self.alive(Victim::Keeper, &ours);
+        let keepers = self.keepers(&ours);
         let kept: Vec<_> = keepers.iter().flat_map(|keeper| platform::descendants(*keeper)).collect();
         ours.iter().filter(|pid| **pid != bridge && !keepers.contains(pid) && !kept.contains(pid)).count()
     }

@@ -10,9 +10,9 @@ use threadkeeper_actors::session::{Refusal, ReminderOrder, Request, Response, Se
 use threadkeeper_journal::{Body, Cause, Topic, UserId};
 use tokio::task::JoinHandle;
 
-use super::Discord;
 use super::access::Rank;
 use super::wire::Interaction;
+use super::{Discord, rest};
 use crate::commands::{self, Parsed};
 use crate::markdown::{inline_code, shorten};
 use crate::voice::{Control, ReminderButton, VERDICTS, t};
@@ -27,6 +27,7 @@ const REPLY_LATER: u8 = 5;
 const UPDATE_LATER: u8 = 6;
 const SUGGEST: u8 = 8;
 const OPEN_MODAL: u8 = 9;
+const ACKNOWLEDGED_BEFORE: u64 = 40060;
 const EPHEMERAL: u64 = 1 << 6;
 
 /// A command whose private answer Discord is waiting for.
@@ -83,8 +84,8 @@ impl Discord {
             }
             _ => return None,
         };
-        self.respond(&interaction, REPLY_LATER, json!({ "flags": EPHEMERAL })).await;
-        Some(Invocation { text: text.trim().to_owned(), interaction, rank })
+        let is_in_time = self.respond(&interaction, REPLY_LATER, json!({ "flags": EPHEMERAL })).await;
+        is_in_time.then(|| Invocation { text: text.trim().to_owned(), interaction, rank })
     }
 
     async fn refuse(&self, interaction: &Interaction, why: String) -> Option<Invocation> {
@@ -92,13 +93,19 @@ impl Discord {
         None
     }
 
-    async fn respond(&self, interaction: &Interaction, kind: u8, data: Value) {
+    /// False unless Discord has taken the response. It then shows the person a failure, so nothing may be done.
+    async fn respond(&self, interaction: &Interaction, kind: u8, data: Value) -> bool {
         let path = format!("/interactions/{}/{}/callback", interaction.id, interaction.token);
-        if let Err(error) =
-            self.api.rest.send(Method::POST, &path, &json!({ "type": kind, "data": data })).await
-        {
-            tracing::warn!(%error, "cannot acknowledge an interaction");
-        }
+        let error =
+            match self.api.rest.send(Method::POST, &path, &json!({ "type": kind, "data": data })).await {
+                Ok(_) | Err(rest::Error::Refused { code: ACKNOWLEDGED_BEFORE, .. }) => return true,
+                Err(error) => error,
+            };
+        tracing::warn!(%error, "cannot acknowledge an interaction");
+        // The response may have arrived all the same. Only then does the interaction's token work.
+        let original = format!("{}/messages/@original", self.api.webhook(&interaction.token));
+        matches!(error, rest::Error::Unanswered(_))
+            && self.api.rest.request(Method::GET, &original, |get| get).await.is_ok()
     }
 
     /// Gives a command its private answer. With nothing to say, it has taken effect, and the thread shows how.
@@ -155,9 +162,11 @@ impl Discord {
     async fn click(&self, interaction: &Interaction, control: Option<Control>, user: UserId) {
         let (config, stream) = (self.bridge.config(), interaction.channel_id);
         if let Some(modal) = self.modal(interaction, control).await {
-            return self.respond(interaction, OPEN_MODAL, modal).await;
+            self.respond(interaction, OPEN_MODAL, modal).await;
+            return;
+        } else if !self.respond(interaction, UPDATE_LATER, Value::Null).await {
+            return;
         }
-        self.respond(interaction, UPDATE_LATER, Value::Null).await;
         let acting = async {
             let stale = || SendError::Refused(Refusal::Stale);
             let control = control.ok_or_else(stale)?;

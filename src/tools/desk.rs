@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use threadkeeper_actors::SendError;
 use threadkeeper_actors::session::{self, Refusal, ReminderOrder, Session};
+use threadkeeper_actors::{SendError, ToolClient};
 use threadkeeper_journal::*;
 
 use super::schema::{Question, Tool};
 use super::{Errand, Request, file, reminders};
 use crate::bridge::Bridge;
-use crate::control::Reply;
+use crate::control::{self, Call, Reply};
 use crate::markdown::shorten;
 
 /// A call that waits for a person is asked to call again after this, so a dead client holds nothing for long.
@@ -20,6 +20,22 @@ const HOLD: Duration = Duration::from_secs(10);
 const MAX_ANSWER: usize = 100_000;
 const MAX_QUESTIONS: usize = 10;
 const MAX_OPTIONS: usize = 25;
+
+/// Answers a caller on a thread's own socket. It can use that thread's tools, and do nothing else.
+pub async fn serve(mut client: ToolClient, bridge: Arc<Bridge>) {
+    let reply = match control::receive::<Request>(&mut client.socket).await {
+        Ok(Call { request, proof }) if client.proof.matches(proof.as_ref()) => {
+            if request.thread == client.thread && request.is_from_tool() {
+                obey(request, &bridge).await
+            } else {
+                Err(format!("this socket takes only the tools of thread {}", client.thread))
+            }
+        }
+        Ok(_) => Err(control::NOT_ENTITLED.into()),
+        Err(error) => Err(format!("the bridge does not understand this request: {error}")),
+    };
+    let _ = control::write(&mut client.socket, &reply).await;
+}
 
 pub async fn obey(Request { thread, key, errand }: Request, bridge: &Bridge) -> Reply {
     if !bridge.chat.serves(thread) {

@@ -1,9 +1,9 @@
 //! The ways into a thread for programs: the agent's tools, and `threadkeeper send` for scripts.
 //!
 //! ```text
-//! agent ─ MCP ─▶ server ─┐
-//!                        ├─ control socket ─▶ desk (in the bridge) ─▶ session
-//! script ──────▶ send ───┘
+//! agent ─ MCP ─▶ server ─ its thread's socket ─┐
+//!                                               ├─▶ desk (in the bridge) ─▶ session
+//! script ──────▶ send ─── the control socket ───┘
 //! ```
 //!
 //! Each request has a key, which is committed with its effect. So a client that gets no answer just
@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use threadkeeper_journal::StreamId;
 
-pub use self::desk::obey;
+pub use self::desk::{obey, serve};
 use crate::config::Config;
 use crate::control::{self, Reply};
 
@@ -58,7 +58,7 @@ pub fn server_command(config: &Config, stream: StreamId) -> Vec<String> {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
-    thread: StreamId,
+    pub thread: StreamId,
     key: String,
     #[serde(flatten)]
     errand: Errand,
@@ -76,14 +76,18 @@ enum Errand {
 }
 
 impl Request {
-    /// Asks until a bridge answers.
-    async fn deliver(&self, data_dir: &Path) -> Reply {
+    pub fn is_from_tool(&self) -> bool {
+        matches!(self.errand, Errand::Call { .. } | Errand::Cancel {})
+    }
+
+    /// Asks until a bridge answers on `socket`.
+    async fn deliver(&self, socket: &Path) -> Reply {
         let request = control::Request::Thread(self.clone());
         loop {
-            match control::ask(data_dir, &request).await {
+            match control::call(socket, &request).await {
                 Ok(Some(reply)) => return reply,
                 Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
-                    return Err(format!("cannot reach the bridge in {}: {error}", data_dir.display()));
+                    return Err(format!("cannot reach the bridge at {}: {error}", socket.display()));
                 }
                 Ok(None) | Err(_) => tokio::time::sleep(RETRY_EVERY).await,
             }

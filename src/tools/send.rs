@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::{Errand, MAX_INPUT_BYTES, Request};
 use crate::config::Config;
 use crate::text::printable;
-use crate::views;
+use crate::{control, views};
 
 const MAX_KEY_BYTES: usize = 200;
 /// Long enough for a bridge to restart.
@@ -43,7 +43,7 @@ impl Send {
         let thread = views::find_thread(&views::open(config)?, &thread)?;
 
         let request = Request { thread, key, errand: Errand::Prompt { text } };
-        let reply = tokio::time::timeout(PATIENCE, request.deliver(&config.data_dir)).await.map_err(|_| {
+        let reply = tokio::time::timeout(PATIENCE, request.deliver(&control::path(&config.data_dir))).await.map_err(|_| {
             anyhow!(
                 "no bridge answered within {} seconds\n\
                  help: start one with `threadkeeper serve`, and send this again with `--key {}`, which cannot queue it twice",

@@ -12,6 +12,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 use threadkeeper_actors::agent::TOOL_SERVER;
+use threadkeeper_actors::keeper::Home;
 use threadkeeper_journal::StreamId;
 use tokio::sync::Semaphore;
 use uuid::Uuid;
@@ -24,14 +25,18 @@ const CALLS_AT_ONCE: usize = 4;
 const CANCEL_PATIENCE: Duration = Duration::from_mins(10);
 
 struct Server {
-    data_dir: PathBuf,
+    socket: PathBuf,
     thread: StreamId,
     calls: Semaphore,
 }
 
 /// Serves until the agent closes stdin.
 pub async fn run(data_dir: PathBuf, thread: StreamId) -> anyhow::Result<()> {
-    let server = Server { data_dir, thread, calls: Semaphore::new(CALLS_AT_ONCE) };
+    let server = Server {
+        socket: Home::of(&data_dir, thread).tool_socket(),
+        thread,
+        calls: Semaphore::new(CALLS_AT_ONCE),
+    };
     server.serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(())
 }
@@ -41,7 +46,7 @@ impl Server {
     async fn answer(&self, request: &Request) -> Result<String, String> {
         loop {
             let _turn = self.calls.acquire().await;
-            if let Value::String(answer) = request.deliver(&self.data_dir).await? {
+            if let Value::String(answer) = request.deliver(&self.socket).await? {
                 return Ok(answer);
             }
         }
@@ -77,7 +82,7 @@ impl ServerHandler for Server {
             answer
         } else {
             let cancel = Request { errand: Errand::Cancel {}, ..request };
-            let _ = tokio::time::timeout(CANCEL_PATIENCE, cancel.deliver(&self.data_dir)).await;
+            let _ = tokio::time::timeout(CANCEL_PATIENCE, cancel.deliver(&self.socket)).await;
             Err("The call was cancelled.".into())
         };
         let content = |text| vec![ContentBlock::text(text)];

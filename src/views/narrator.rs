@@ -167,6 +167,7 @@ impl Narrator {
                 (Turn, format!("Turn {turn} started: {}", queued(entry)))
             }
             Event::ToolStarted { title, .. } => (Tool, title.clone()),
+            Event::BackgroundStarted { title, .. } => (Tool, format!("In the background: {title}")),
             Event::ToolFinished { call, ok, .. } => {
                 let tool = turn.and_then(|turn| turn.tools.iter().find(|tool| tool.call == *call));
                 let title = tool.map_or(call, |tool| &tool.title);
@@ -288,7 +289,11 @@ fn with_files<'a>(text: &str, names: impl Iterator<Item = &'a str>) -> String {
 
 pub fn question(ask: &Ask) -> String {
     match ask {
-        Ask::Approval { action } => format!("Allow {}?\n{}", action.name, action.detail),
+        Ask::Approval { action: Action { name, dir, options, detail, .. } } => {
+            let dir = dir.as_ref().map(|dir| format!(" in {}", dir.display())).unwrap_or_default();
+            format!("Allow {name}{dir}?\n{detail}\n{options}").trim_end().to_owned()
+        }
+        Ask::Trust { files } => format!("Trust the repository's settings? {files:?}"),
         Ask::Plan { plan } => format!("Go ahead with this plan?\n{plan}"),
         Ask::Form { parts } => parts.iter().map(|part| part.text.as_str()).collect::<Vec<_>>().join("\n"),
     }

@@ -1,5 +1,6 @@
 //! What the core has to say, in the reader's language and within Discord's limits.
 
+mod approvals;
 mod catalogue;
 mod control;
 mod hosts;
@@ -115,6 +116,9 @@ impl session::Voice for Voice {
             Notice::WaitingForSlot => remark(t!(self, "waiting-for-slot")),
             Notice::StartFailed { agent, exit } => remark(self.start_failed(agent, exit)),
             Notice::FreshSession => remark(t!(self, "fresh-session")),
+            Notice::BackgroundEnded { ref titles } => {
+                remark(t!(self, "background-ended", titles = self.titles(titles.iter().copied())))
+            }
             Notice::Quarantined { error } => self.announce(&self.quarantined(error)),
 
             Notice::HostMissed => self.announce(&self.about_host("host-missed", session)),
@@ -126,9 +130,17 @@ impl session::Voice for Voice {
 
             Notice::Question { question } => self.question(question, session),
             Notice::Forbidden { action, mode } => {
-                let action =
-                    markdown::inline_code(&format!("{}: {}", action.name, action.detail), 2 * EXCERPT);
+                let what = if action.class == ActionClass::Command {
+                    &action.detail
+                } else {
+                    &format!("{}: {}", action.name, action.detail)
+                };
+                let action = markdown::inline_code(what, 2 * EXCERPT);
                 remark(t!(self, "forbidden", action = action, mode = plain(mode, EXCERPT)))
+            }
+            Notice::Unshown { what: "" } => remark(t!(self, "unshown")),
+            Notice::Unshown { what } => {
+                remark(format!("{} ({})", t!(self, "unshown"), markdown::inline_code(what, 2 * EXCERPT)))
             }
             Notice::Changed(change) => remark(self.changed(change, session)),
 

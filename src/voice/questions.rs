@@ -3,9 +3,9 @@
 use threadkeeper_actors::session::{Question, Session};
 use threadkeeper_journal::*;
 
-use super::{CARD, Control, EXCERPT, MENU_OPTIONS, ROW, Voice, addressed, amended, buttons, menu, t, time};
-use crate::markdown::{code_block, inline_code, plain};
-use crate::text::printable;
+use super::approvals::always_hint;
+use super::{CARD, Control, MENU_OPTIONS, ROW, Voice, addressed, amended, buttons, menu, t, time};
+use crate::markdown::plain;
 
 /// The options of an approval, by their number in a button's id.
 pub const VERDICTS: [Answer; 3] = [Answer::AllowOnce {}, Answer::AllowAlways {}, Answer::Deny {}];
@@ -24,7 +24,14 @@ impl Voice {
         match &question.ask {
             Ask::Approval { action } => {
                 let rows = verdicts([("button-allow", Tone::Primary), always, ("button-deny", Tone::Danger)]);
-                addressed(self.hinted(question, &self.action(action), &["approval-hint"]), rows, person)
+                let hints: Vec<_> = always_hint(action).into_iter().chain(["approval-hint"]).collect();
+                addressed(self.hinted(question, &self.action(action, session), &hints), rows, person)
+            }
+            Ask::Trust { files } => {
+                let rows =
+                    verdicts([("button-trust", Tone::Primary), always, ("button-distrust", Tone::Plain)]);
+                let person = session.queue.next().and_then(|entry| Some(entry.input.author.as_ref()?.id));
+                addressed(self.hinted(question, &self.trust(files), &["approval-hint"]), rows, person)
             }
             Ask::Plan { plan } => {
                 let rows =
@@ -33,20 +40,6 @@ impl Voice {
                 [self.remark(plan), addressed(card, rows, person)].concat()
             }
             Ask::Form { .. } => self.form(question, person),
-        }
-    }
-
-    fn action(&self, action: &Action) -> String {
-        let language = match action.class {
-            ActionClass::Command => "sh",
-            ActionClass::Edit => "diff",
-            _ => "",
-        };
-        let heading = t!(self, "approval", tool = inline_code(&action.name, EXCERPT));
-        match action.detail.trim() {
-            "" => heading,
-            // A control character could make a command read as another.
-            _ => format!("{heading}\n{}", code_block(language, &printable(&action.detail))),
         }
     }
 
@@ -133,6 +126,7 @@ impl Voice {
 
     pub(super) fn settled(&self, card: &Body, question: &Question, answer: &Answer) -> Body {
         let own: Vec<_> = (0..question.parts().len()).filter(|part| shows(card, question, *part)).collect();
+        let is_trust = matches!(question.ask, Ask::Trust { .. });
         let outcome = match answer {
             Answer::Filled { .. } if own.is_empty() => t!(self, "settled-answered"),
             Answer::Filled { .. } => {
@@ -142,6 +136,8 @@ impl Voice {
                     .collect::<Vec<_>>()
                     .join("\n")
             }
+            Answer::AllowOnce {} if is_trust => t!(self, "settled-trusted"),
+            Answer::Deny {} if is_trust => t!(self, "settled-distrusted"),
             Answer::AllowOnce {} => t!(self, "settled-allowed"),
             Answer::AllowAlways {} => t!(self, "settled-always"),
             Answer::Deny {} | Answer::Forbidden { .. } => t!(self, "settled-denied"),

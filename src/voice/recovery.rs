@@ -80,7 +80,12 @@ impl Voice {
         (!exit.stderr.is_empty()).then(|| t!(self, "stderr", output = tail_block(&exit.stderr)))
     }
 
-    fn cause(&self, cause: &ExitCause) -> String {
+    /// A few of them, on one line.
+    pub fn titles<'a>(&self, titles: impl Iterator<Item = &'a str>) -> String {
+        titles.take(LISTED).map(|title| inline_code(title, EXCERPT)).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn cause(&self, cause: &ExitCause) -> String {
         let quoted = |text: &str| inline_code(text, 300);
         match cause {
             ExitCause::Exited { code } => t!(self, "cause-exited", code = *code),
@@ -94,6 +99,11 @@ impl Voice {
                 t!(self, "cause-program-missing", program = quoted(program))
             }
             ExitCause::DirMissing { dir } => t!(self, "cause-dir-missing", dir = quoted(dir)),
+            ExitCause::DirForbidden { dir } => t!(self, "cause-dir-forbidden", dir = quoted(dir)),
+            ExitCause::NoSandbox { error } => t!(self, "cause-no-sandbox", error = quoted(error)),
+            ExitCause::ProjectMissing { project } => {
+                t!(self, "cause-project-missing", project = quoted(project))
+            }
             ExitCause::LoginNeeded { error } => t!(self, "cause-login", error = quoted(error)),
             ExitCause::Garbage { line } => t!(self, "cause-garbage", line = quoted(line)),
             ExitCause::HandshakeTimedOut {} => t!(self, "cause-timeout"),

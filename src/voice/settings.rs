@@ -35,7 +35,7 @@ impl Voice {
                 )
             }
             SettingsChange::Approvals => {
-                t!(self, "changed-approvals", approvals = approvals_name(settings.approvals))
+                return t!(self, "changed-approvals", approvals = approvals_name(settings.approvals));
             }
             SettingsChange::Mode => t!(self, "changed-mode", mode = self.mode(settings)),
             SettingsChange::Named => return named.unwrap_or_default(),

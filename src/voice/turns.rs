@@ -59,6 +59,7 @@ impl Voice {
             }
             (Outcome::Unsupported {}, _) => Some(t!(self, "cannot-compact")),
             (_, Some(StopReason::TimeLimit)) => Some(t!(self, "stopped-time-limit")),
+            (_, Some(StopReason::Approvals)) => Some(t!(self, "stopped-approvals")),
             (_, Some(StopReason::Silence)) => Some(t!(self, "stopped-silence")),
             (Outcome::Incomplete { reason }, None) => {
                 Some(t!(self, "turn-incomplete", reason = plain(reason, 200)))

@@ -30,6 +30,13 @@ fn flood(rig: &Rig, flooder: &str, update: &str) -> String {
     format!("@sh {flooder} {AS_THE_AGENT}\n@say survived")
 }
 
+/// A pause notice quotes the prompt, so only the start of an answer tells that the turn went on.
+#[track_caller]
+fn assert_survives(rig: &Rig, thread: u64, script: &str) {
+    let reply = rig.ask(thread, script, "survived");
+    assert!(reply.content.starts_with("survived"), "{reply:?}");
+}
+
 #[test]
 fn an_agent_that_prints_a_gigabyte_on_one_line_is_ended() {
     let rig = capped("");
@@ -45,7 +52,7 @@ fn a_line_that_would_swell_in_memory_is_skipped() {
     let thread = rig.thread("hello");
     // Within the bound on a line, but sixteen million values.
     rig.write("work/frame", format!("{{\"a\":[{}0]}}\n", "0,".repeat(16_000_000)));
-    rig.ask(thread, &format!("@sh cat frame {AS_THE_AGENT}\n@say survived"), "survived");
+    assert_survives(&rig, thread, &format!("@sh cat frame {AS_THE_AGENT}\n@say survived"));
 }
 
 #[test]
@@ -57,20 +64,21 @@ fn open_calls_and_requests_cannot_fill_memory_between_them() {
         format!(r#"{{"sessionUpdate":"tool_call","toolCallId":"ID","title":"big one","rawInput":{input}}}"#);
     let flooder = r#"for id in $(seq 16); do sed "s/ID/$id/" frame; echo; done"#;
     let script = flood(&rig, flooder, &call);
-    rig.ask(thread, &script, "survived");
+    assert_survives(&rig, thread, &script);
 
     rig.write("work/frame", format!(r#"{{"method":"session/request_permission","id":["ID",{input}]}}"#));
-    rig.ask(thread, &script, "survived");
+    assert_survives(&rig, thread, &script);
 }
 
 #[test]
 fn a_form_of_a_hundred_thousand_fields_is_put_to_nobody() {
     let rig = capped("");
     let thread = rig.thread("hello");
-    let fields: serde_json::Map<_, _> = (0..100_000).map(|name| (name.to_string(), 0.into())).collect();
-    let params = serde_json::json!({ "requestedSchema": { "properties": fields } });
+    let fields: serde_json::Map<_, _> =
+        (0..100_000).map(|name| (name.to_string(), serde_json::json!({}))).collect();
+    let params = serde_json::json!({ "message": "", "requestedSchema": { "properties": fields } });
     rig.write("work/frame", format!(r#"{{"method":"elicitation/create","id":77,"params":{params}}}"#) + "\n");
-    rig.ask(thread, &format!("@sh cat frame {AS_THE_AGENT}\n@say survived"), "survived");
+    assert_survives(&rig, thread, &format!("@sh cat frame {AS_THE_AGENT}\n@say survived"));
     assert_eq!(rig.wait_events(thread, "QuestionSettled", 1)[0]["answer"]["kind"], "unaskable");
 }
 
@@ -93,7 +101,7 @@ fn deep_nesting_and_invalid_utf8_are_skipped() {
         vec![],
     ];
     rig.write("work/frames", lines.join(&b'\n'));
-    rig.ask(thread, &format!("@sh cat frames {AS_THE_AGENT}\n@say survived"), "survived");
+    assert_survives(&rig, thread, &format!("@sh cat frames {AS_THE_AGENT}\n@say survived"));
     assert_eq!(rig.agent_calls("started").len(), 1);
 }
 
@@ -101,7 +109,7 @@ fn deep_nesting_and_invalid_utf8_are_skipped() {
 fn an_agent_that_never_reads_its_input_can_be_stopped() {
     let rig = capped("limits.stop_grace = '1s'");
     let thread = rig.thread("hello");
-    signal(rig.agent_calls("started")[0]["pid"].as_u64().unwrap().try_into().unwrap(), Signal::STOP);
+    signal(rig.agent(), Signal::STOP);
     // Ten times what a pipe holds.
     let paste = |draft, name| Draft::attach(draft, name, Some("text/plain"), "x".repeat(64_000));
     ["a.txt"; 10].into_iter().fold(rig.discord.draft(thread, "read these"), paste).send();
@@ -124,7 +132,7 @@ fn a_minute_of_flood_holds_up_no_other_thread() {
     rig.ask(quiet, "still there?", "echo: still there?");
     assert_eq!(rig.headlines(noisy), ["echo: noisy"]);
 
-    let is_over = |reply: &Message| reply.id > asked && reply.content.contains("survived");
+    let is_over = |reply: &Message| reply.id > asked && reply.content.starts_with("survived");
     wait_within(Duration::from_mins(5), "the flood to end", || rig.replies(noisy).into_iter().find(is_over));
 }
 

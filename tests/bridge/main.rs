@@ -16,6 +16,7 @@ mod pauses;
 mod phone;
 mod processes;
 mod reminders;
+mod sandbox;
 mod steering;
 mod storage;
 #[path = "../support/mod.rs"]

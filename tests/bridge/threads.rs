@@ -67,13 +67,14 @@ fn an_approval_is_never_granted_unasked() {
     for (label, decision, runs) in [
         ("Deny", "reject_once", false),
         ("Allow once", "allow_once", true),
-        ("Always allow", "allow_always", true),
+        ("Always allow", "allow_once", true),
     ] {
-        let card = rig.ask(thread, &format!("@approve touch {decision}"), &format!("touch {decision}"));
-        assert!(!rig.path(&format!("work/{decision}")).exists());
+        let file = label.replace(' ', "-");
+        let card = rig.ask(thread, &format!("@approve touch {file}"), &format!("touch {file}"));
+        assert!(!rig.path(&format!("work/{file}")).exists());
         rig.click(&card, label);
-        rig.reply(thread, &format!("decision: {decision}"));
-        assert_eq!(rig.path(&format!("work/{decision}")).exists(), runs);
+        rig.reply_after(thread, card.id, &format!("decision: {decision}"));
+        assert_eq!(rig.path(&format!("work/{file}")).exists(), runs);
     }
 }
 
@@ -148,6 +149,7 @@ fn with_no_config_it_uses_this_directory_and_the_first_agent_on_the_path() {
     rig.env.push(("PATH".into(), rig.path("bin").into()));
     assert!(rig.run_failing(&["serve"]).contains("none of codex, claude, pi and opencode is on PATH"));
 
+    rig.keep_agent_state_in_home("opencode");
     rig.write("bin/opencode", "#!/bin/sh\nexec \"$TEST_AGENT\" \"$TEST_ROOT/agent\"");
     std::fs::set_permissions(rig.path("bin/opencode"), std::os::unix::fs::PermissionsExt::from_mode(0o755))
         .unwrap();

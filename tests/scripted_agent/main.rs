@@ -13,6 +13,7 @@
 //! | `like-claude` | It gives its name as Claude, which makes it an agent that can compact |
 //! | `slow-start` | It does not answer `initialize` while the file exists |
 
+mod mcp;
 mod script;
 
 use std::collections::HashMap;
@@ -39,10 +40,15 @@ struct Agent {
 }
 
 fn main() {
+    if std::env::args().any(|argument| argument == "--mcp") {
+        return mcp::serve();
+    }
     let agent =
         Arc::new(Agent { home: std::env::args().nth(1).expect("a directory").into(), ..Agent::default() });
     let env: HashMap<_, _> = std::env::vars().collect();
-    agent.record(&json!({ "method": "started", "params": { "pid": std::process::id(), "env": env, "cwd": std::env::current_dir().unwrap() } }));
+    agent.record(
+        &json!({ "method": "started", "params": { "env": env, "cwd": std::env::current_dir().unwrap() } }),
+    );
     if let Ok(last_words) = fs::read_to_string(agent.home.join("die-at-start")) {
         eprintln!("{last_words}");
         std::process::exit(3);
@@ -73,7 +79,9 @@ impl Agent {
             Some("session/new" | "session/resume" | "session/load") if self.has("logged-out") => {
                 Err((-32000, "Authentication required"))
             }
-            Some("session/new") => Ok(self.open(&format!("s{}", std::process::id()))),
+            Some("session/new") => {
+                Ok(self.open(&format!("s{}", std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos())))
+            }
             Some(method @ ("session/resume" | "session/load")) => {
                 self.reopen(params["sessionId"].as_str().unwrap(), method == "session/load")
             }

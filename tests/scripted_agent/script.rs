@@ -14,6 +14,7 @@
 //! | `@ask-secretly SCHEMA` | The same, but says only `action: ` and whether the form was accepted |
 //! | `@ask-aside SCHEMA` | Asks, and goes on without waiting for the answer |
 //! | `@permit CALL` | Asks permission, for one time only, for this JSON tool call, and says `decision: ` and which |
+//! | `@permit-from FILE` | The same for the call in a file |
 //! | `@recall` | Says `recalled: ` and this session's earlier prompts |
 //! | `@model` | Says `model: ` and the model and level in force |
 //! | `@later TEXT` | Says it after the turn's end |
@@ -60,8 +61,9 @@ pub fn play(agent: &Agent, id: &Value, prompt: &str) {
             "ask" => agent.say(&format!("answer: {}", ask(agent, argument).recv().unwrap())),
             "ask-secretly" => agent.say(&format!("action: {}", ask(agent, argument).recv().unwrap()["action"])),
             "ask-aside" => drop(ask(agent, argument)),
-            "permit" => {
-                let decision = permission(agent, argument.parse().unwrap(), &["allow_once", "reject_once"]);
+            "permit" | "permit-from" => {
+                let call = if step == "permit" { argument.into() } else { std::fs::read_to_string(argument).unwrap() };
+                let decision = permission(agent, call.parse().unwrap(), &["allow_once", "reject_once"]);
                 agent.say(&format!("decision: {decision}"));
             }
             "recall" => agent.say(&format!("recalled: {}", earlier.replace('\n', " | "))),
@@ -119,7 +121,10 @@ fn permission(agent: &Agent, mut call: Value, kinds: &[&str]) -> String {
 }
 
 fn guarded(agent: &Agent, kind: &str, title: &str, command: &str) {
-    let call = json!({ "title": title, "kind": kind, "rawInput": { "command": command } });
+    let mut call = json!({ "title": title, "kind": kind, "rawInput": { "command": command } });
+    if kind == "edit" {
+        call["content"] = json!([{ "type": "diff", "path": title, "newText": "" }]);
+    }
     let decision = permission(agent, call, &["allow_once", "allow_always", "reject_once"]);
     if decision.starts_with("allow") {
         tool(agent, title, || shell(command));

@@ -27,6 +27,7 @@ data_dir = "data"
 time_zone = "Europe/Berlin"
 discord = { token = "${DISCORD_TOKEN}", api_url = "${TEST_DISCORD}" }
 agents.scripted = { protocol = "acp", command = ["${TEST_AGENT}", "${TEST_ROOT}/agent"] }
+sandbox.writable = ["agent"]
 projects = [{ name = "shop", work_dir = "work", agent = "scripted" }]
 "#;
 
@@ -89,9 +90,31 @@ impl Rig {
         fs::write(self.path(relative), content).unwrap();
     }
 
+    /// Lets the sandbox find `agent` with no setting, as the state of a program of this name.
+    pub fn keep_agent_state_in_home(&self, name: &str) {
+        std::os::unix::fs::symlink(self.path("agent"), self.path(&format!("home/.{name}"))).unwrap();
+    }
+
     /// Empty if there is no such file.
     pub fn read(&self, relative: &str) -> String {
         fs::read_to_string(self.path(relative)).unwrap_or_default()
+    }
+
+    /// Runs `script` in `work` as the user would, outside any sandbox, and returns what it printed.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]).env_clear().envs(self.env.iter().cloned()).current_dir(self.path("work"));
+        let Output { status, stdout, stderr } = shell.output().unwrap();
+        assert!(status.success(), "{script}: {}", String::from_utf8_lossy(&stderr));
+        String::from_utf8(stdout).unwrap()
+    }
+
+    /// Makes `work` a git repository with one commit, which holds `kept.txt`.
+    pub fn provide_repository(&self) {
+        self.write("home/.gitconfig", "[user]\nname = t\nemail = t@example.com\n");
+        self.write("work/kept.txt", "old\n");
+        self.shell("git init --initial-branch=main && git add . && git commit -m first");
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
@@ -191,6 +214,14 @@ impl Rig {
     #[track_caller]
     pub fn keeper(&self) -> u32 {
         wait_until("a keeper", || self.processes().into_iter().find(Process::is_keeper)).pid
+    }
+
+    /// The scripted agent, by its id outside the sandbox.
+    #[track_caller]
+    pub fn agent(&self) -> u32 {
+        let program = scripted_agent().display().to_string();
+        wait_until("an agent", || self.processes().into_iter().find(|it| it.command.starts_with(&program)))
+            .pid
     }
 
     #[track_caller]
@@ -339,7 +370,7 @@ pub fn is_progress(message: &Message) -> bool {
 /// Looks again and again, for what gives no signal of its own.
 #[track_caller]
 pub fn wait_until<T>(what: &str, check: impl FnMut() -> Option<T>) -> T {
-    wait_within(Duration::from_secs(90), what, check)
+    wait_within(patience(), what, check)
 }
 
 #[track_caller]
@@ -371,7 +402,7 @@ fn merge(base: &mut toml::Value, over: toml::Value) {
 }
 
 /// `cargo test` builds it, unless it is told to run one target.
-fn scripted_agent() -> PathBuf {
+pub fn scripted_agent() -> PathBuf {
     let agent = Path::new(BINARY).with_file_name("examples").join("scripted-agent");
     assert!(agent.exists(), "run `cargo build --examples` first");
     agent

@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use threadkeeper_journal::{EntryId, Outcome, SteerFate, TurnId, Usage};
 
-use super::rpc::MAX_OPEN;
+use super::rpc::{MAX_OPEN, unreadable};
 use super::wording::Transcript;
-use super::{Signal, TurnIntent, Writes, steer_key};
+use super::{Prompt, Signal, TurnIntent, Writes, steer_key};
 
 pub struct Course {
     id: TurnId,
@@ -23,6 +23,8 @@ pub struct Course {
     /// What the agent replied to the requests that precede the task.
     replies: BTreeMap<String, Value>,
     pub outcome: Option<Outcome>,
+    /// Why the model's latest message could not be read. It may have been the answer.
+    pub unread: Option<String>,
     pub transcript: Transcript,
     pub usage: Usage,
 }
@@ -31,8 +33,8 @@ pub struct Course {
 pub enum Next<'a> {
     /// Apply the settings, then write the task under [`Course::task_key`].
     Task,
-    /// Write each of these texts under its key.
-    Steers(Vec<(String, &'a str)>),
+    /// Write each of these under its key.
+    Steers(Vec<(String, &'a Prompt)>),
     Interrupt,
 }
 
@@ -64,7 +66,7 @@ impl Course {
             for (entry, steer) in turn.steers.iter().filter(|_| course.begun).take(MAX_OPEN) {
                 match course.steers.get(entry) {
                     None => out.mark(course.key(&format!("expect:{entry}"))),
-                    Some(false) => steers.push((steer_key(*entry), steer.text.as_str())),
+                    Some(false) => steers.push((steer_key(*entry), steer)),
                     Some(true) => {}
                 }
             }
@@ -109,6 +111,7 @@ impl Course {
             steers: BTreeMap::new(),
             replies: BTreeMap::new(),
             outcome: None,
+            unread: None,
             transcript: Transcript::default(),
             usage: Usage::default(),
         }
@@ -122,6 +125,10 @@ impl Course {
         }
         let unwritten = self.steers.extract_if(.., |_, written| !*written);
         signals.extend(unwritten.map(|(entry, _)| Signal::SteerClosed { entry, fate: SteerFate::Rejected }));
+    }
+
+    pub fn is_sent(&self) -> bool {
+        self.sent
     }
 
     pub fn key(&self, step: &str) -> String {
@@ -186,7 +193,10 @@ impl Course {
         let course = course.take_if(|course| course.outcome.is_some() && course.steers.is_empty())?;
         Some(Signal::TurnEnded {
             turn: course.id,
-            outcome: course.outcome?,
+            outcome: match (course.outcome?, course.unread) {
+                (Outcome::Completed {}, Some(error)) => unreadable(&error),
+                (outcome, _) => outcome,
+            },
             answer: polish(course.transcript.into_answer()),
             usage: course.usage,
         })

@@ -143,7 +143,7 @@ impl Prompt {
     fn load(&self, files: &Files) -> (String, Vec<Image>) {
         let (mut text, mut images) = (self.text.clone(), Vec::new());
         for file in &self.attachments {
-            let (name, path) = (&file.name, files.path_with_extension(file));
+            let (name, path) = (&file.name, files.lend(file));
             let content = |limit| (file.size <= limit).then(|| files.read(file).ok()).flatten();
             match &file.media {
                 Media::Image { mime } if let Some(bytes) = content(Self::INLINE_IMAGE) => {

@@ -5,10 +5,10 @@ use std::env;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use threadkeeper_journal::Approvals;
+use threadkeeper_journal::{Approvals, Restriction};
 use wildmatch::WildMatch;
 
-use crate::sandbox::Enforcer;
+use crate::sandbox::{self, Enforcer};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -40,6 +40,8 @@ pub struct Launch {
     pub attachments_dir: PathBuf,
     /// What confines it, unless the sandbox is off.
     pub sandbox: Option<Enforcer>,
+    #[serde(skip)]
+    pub sandbox_paths: sandbox::Paths,
     /// The [settings in its repository](super::Driver::repository_settings) may take effect.
     pub trusts_repository: bool,
     /// The agent's session to resume, if the conversation has one.
@@ -51,6 +53,8 @@ pub struct Launch {
     pub model: Option<String>,
     pub reasoning: Option<String>,
     pub permissions: Permissions,
+    /// Those of the mode that an approved plan leads to, for an agent that goes on in the same turn.
+    pub after_plan: Option<Permissions>,
     /// The command line of the MCP server that offers our tools over stdio. Empty for none.
     pub tool_server: Vec<String>,
     /// This launch only finds out which models the agent offers, and will take no turn.
@@ -58,6 +62,14 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// A restriction of its own that nothing would hold the agent to.
+    pub fn unenforceable(&self) -> Option<Restriction> {
+        let by_arguments =
+            self.permissions.tools.by_arguments().next().filter(|_| self.dialect != Dialect::Claude);
+        let by_arguments = by_arguments.map(|glob| Restriction::Tools { glob: glob.into() });
+        by_arguments.or_else(|| (self.dialect.driver().unenforceable)(self))
+    }
+
     /// A variable as the agent will see it, unless it is empty.
     pub fn variable(&self, name: &str) -> Option<String> {
         self.env.get(name).cloned().or_else(|| env::var(name).ok()).filter(|value| !value.is_empty())
@@ -102,6 +114,11 @@ impl Rules {
     /// The globs that the user has denied.
     pub fn denials(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|rule| !rule.allow && !rule.built_in).map(|rule| rule.glob.as_str())
+    }
+
+    /// The denials such as `Bash(rm *)`, which only Claude Code understands.
+    pub fn by_arguments(&self) -> impl Iterator<Item = &str> {
+        self.denials().filter(|glob| glob.contains('('))
     }
 
     pub fn allows(&self, name: &str) -> bool {

@@ -14,6 +14,7 @@ mod launch;
 mod pi;
 mod rpc;
 mod signal;
+mod stored;
 #[cfg(test)]
 mod testing;
 mod wording;

@@ -2,13 +2,19 @@
 
 use std::mem;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use threadkeeper_journal::Answer;
 
 use super::rpc::{self, append_paragraph, digest};
 
 /// For `Task::Resume`, to an agent that cannot call its model without a message.
 pub const GO_ON: &str = "Continue.";
+
+/// What the model is told of a request that cannot be shown to anyone.
+pub const UNREADABLE: &str = "This request could not be read, so it was denied.";
+
+/// The longest id that is kept whole.
+pub const MAX_ID: usize = 4096;
 
 /// Tells an agent's answers from the commentary that precedes its tool calls.
 #[derive(Default)]
@@ -64,10 +70,25 @@ pub fn title(tool: &str, input: &Value) -> String {
 pub fn diff<'a>(path: &str, replacements: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let mut lines = vec![path.to_owned()];
     for (old, new) in replacements {
-        lines.extend(old.lines().map(|line| format!("-{line}")));
-        lines.extend(new.lines().map(|line| format!("+{line}")));
+        // A line break that only one side ends with joins or parts two lines, so it is shown as an empty line.
+        let ends_differ = !old.is_empty() && !new.is_empty() && old.ends_with('\n') != new.ends_with('\n');
+        for (sign, text) in [('-', old), ('+', new)] {
+            let last = (ends_differ && text.ends_with('\n')).then_some("");
+            lines.extend(text.lines().chain(last).map(|line| format!("{sign}{line}")));
+        }
     }
     lines.join("\n")
+}
+
+/// A write of a whole file, which as a bare diff would pass for an addition.
+pub fn whole_file(path: &str, content: &str) -> String {
+    diff(&format!("{path} (replaces the whole file, if there is one)"), [("", content)])
+}
+
+/// A tool's further arguments, one to a line.
+pub fn options(arguments: &Map<String, Value>) -> String {
+    let line = |(name, value): (&String, &Value)| format!("{}: {value}", name.escape_debug());
+    arguments.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
 /// What the model is told of an answer that is not a yes.
@@ -86,9 +107,9 @@ pub fn reply_key(request: &str) -> String {
     format!("reply:{}", digest(request))
 }
 
-/// The total of those fields that are present.
-pub fn sum(object: &Value, fields: &[&str]) -> u64 {
-    fields.iter().filter_map(|field| object[field].as_u64()).fold(0, u64::saturating_add)
+/// The id of a tool call or a task. It is never sent back, so an absurdly long one can be cut.
+pub fn short_id(id: &str) -> String {
+    id[..id.floor_char_boundary(MAX_ID)].into()
 }
 
 pub fn add(total: &mut Option<u64>, more: u64) {
@@ -105,6 +126,11 @@ mod tests {
     fn a_title_is_one_short_line() {
         assert_eq!(title("Bash", &json!({ "command": "cd x\n  ls" })), "Bash cd x ls");
         assert_eq!(title("Read", &json!({ "path": "é".repeat(500) })), format!("Read {}…", "é".repeat(115)));
+    }
+
+    #[test]
+    fn a_diff_shows_a_line_break_that_goes() {
+        assert_eq!(diff("f", [("// a\n", "// a"), ("b\n", "c\n")]), "f\n-// a\n-\n+// a\n-b\n+c");
     }
 
     #[test]

@@ -10,7 +10,7 @@ use tokio::net::UnixStream;
 use tokio::sync::{mpsc, watch};
 
 use super::{Home, Request, VERSION};
-use crate::platform;
+use crate::socket::{self, Proof};
 use crate::task::Task;
 
 /// Where things stand with the keeper. Every change means that its log may have grown.
@@ -42,7 +42,8 @@ impl Connection {
         let (tell, news) = watch::channel(News::Connecting);
         let task = Task::spawn(run(home.socket(keeper), outgoing, tell));
         let connection = Self { requests, news, _task: task };
-        connection.send(Request::Attach { version: VERSION, generation, position, beats });
+        let proof = Proof::of(&home.socket(keeper));
+        connection.send(Request::Attach { version: VERSION, generation, position, beats, proof });
         connection
     }
 
@@ -88,16 +89,10 @@ async fn talk(
 /// Fails only if nobody listens. Trouble of our own, such as no descriptor to spare, proves nothing.
 async fn connect(socket: &Path) -> io::Result<UnixStream> {
     loop {
-        let connecting = async {
-            let (path, _dir) = platform::short_path(socket)?;
-            UnixStream::connect(path).await
-        };
-        match connecting.await {
-            Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
-                tracing::warn!(%error, ?socket, "cannot reach the keeper");
-                tokio::time::sleep(Duration::from_secs(1)).await;
-            }
-            connected => return connected,
+        match socket::connect(socket).await {
+            Ok(keeper) => return keeper.ok_or(ErrorKind::NotConnected.into()),
+            Err(error) => tracing::warn!(%error, ?socket, "cannot reach the keeper"),
         }
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }

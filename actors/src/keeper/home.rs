@@ -4,24 +4,25 @@
 //! threads/<thread>/lock          held by the keeper
 //! threads/<thread>/grace         how long the latest keeper goes on without a bridge
 //! threads/<thread>/state/        the agent's own files, where it needs any from us
-//! threads/<thread>/keeper/<n>/   socket, launch.json and the log
+//! threads/<thread>/files/        the thread's attachments, for the agent to read
+//! threads/<thread>/tools/        the socket by which the agent's tools reach the bridge
+//! threads/<thread>/tmp/<n>/      an agent's temporary directory
+//! threads/<thread>/keeper/<n>/   socket, launch.json, the log, and assets/ for the agent to read
 //! ```
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Signal, kill_process};
-use threadkeeper_journal::{KeeperId, StreamId, private_dir};
+use threadkeeper_journal::{KeeperId, StreamId};
 use uuid::Uuid;
 
-use super::{Orders, SUBCOMMAND};
-use crate::agent::{Launch, Process};
+use super::SOCKET;
+use crate::agent::Launch;
 use crate::platform;
+use crate::socket::Proof;
 
 /// How long a keeper that has had its last word may take to exit.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -60,7 +61,7 @@ impl Home {
         Self::inhabited(data_dir).into_iter().filter_map(grace).max().unwrap_or_default()
     }
 
-    fn grace(&self) -> PathBuf {
+    pub(super) fn grace(&self) -> PathBuf {
         self.dir.join("grace")
     }
 
@@ -72,6 +73,26 @@ impl Home {
         self.dir.join("state")
     }
 
+    pub(crate) fn attachments_dir(&self) -> PathBuf {
+        self.dir.join("files")
+    }
+
+    pub(crate) fn tools_dir(&self) -> PathBuf {
+        self.dir.join("tools")
+    }
+
+    pub fn tool_socket(&self) -> PathBuf {
+        self.tools_dir().join(SOCKET)
+    }
+
+    /// Whether the first release started its agent, whose tools therefore come to the control socket.
+    pub fn predates_tool_socket(&self) -> bool {
+        let mut keepers = fs::read_dir(self.keepers()).into_iter().flatten().flatten();
+        keepers.any(|keeper| {
+            keeper.path().join(SOCKET).exists() && Proof::of(&keeper.path().join(SOCKET)).is_none()
+        })
+    }
+
     fn keepers(&self) -> PathBuf {
         self.dir.join("keeper")
     }
@@ -81,53 +102,21 @@ impl Home {
     }
 
     pub(super) fn socket(&self, keeper: KeeperId) -> PathBuf {
-        self.log_dir(keeper).join("socket")
+        self.log_dir(keeper).join(SOCKET)
     }
 
     /// The variable that every process of this thread inherits. It is the name that differs between
     /// threads, so that an agent which runs Threadkeeper itself does not overwrite it.
-    fn marker(&self) -> String {
+    pub(super) fn marker(&self) -> String {
         let name = Uuid::new_v5(&Uuid::NAMESPACE_URL, self.dir.as_os_str().as_encoded_bytes());
         format!("THREADKEEPER_TREE_{:X}", name.simple())
     }
 
-    pub(crate) fn saved_launch(&self, keeper: KeeperId) -> Option<Launch> {
+    pub fn saved_launch(&self, keeper: KeeperId) -> Option<Launch> {
         serde_json::from_slice(&fs::read(self.log_dir(keeper).join("launch.json")).ok()?).ok()
     }
 
-    /// Starts a keeper for `launch`. Its agent sees none of the `hidden` variables.
-    pub(crate) async fn spawn(
-        &self,
-        keeper: KeeperId,
-        launch: &Launch,
-        hidden: &[String],
-        detach_grace: Duration,
-    ) -> io::Result<()> {
-        private_dir(&self.dir)?;
-        private_dir(&self.state_dir())?;
-        let lock = self.lock().await?;
-        self.clear();
-        fs::write(self.grace(), serde_json::to_vec(&detach_grace)?)?;
-        let log_dir = self.log_dir(keeper);
-        private_dir(&log_dir)?;
-        fs::write(log_dir.join("launch.json"), serde_json::to_vec(launch)?)?;
-        let (socket, _dir) = platform::short_path(&self.socket(keeper))?;
-        let listener = UnixListener::bind(socket)?;
-
-        let Process { command, env, unset, .. } = (launch.dialect.driver().prepare)(launch)?;
-        let orders = Orders { command, dir: launch.dir.clone(), log_dir, detach_grace };
-        let mut process = tokio::process::Command::new(platform::own_binary()?);
-        process.arg0("threadkeeper").arg(SUBCOMMAND).arg(serde_json::to_string(&orders)?);
-        for name in hidden.iter().map(String::as_str).chain(unset) {
-            process.env_remove(name);
-        }
-        process.envs(env).env(self.marker(), "1");
-        let mut child = process.stdin(OwnedFd::from(listener)).stdout(lock).stderr(Stdio::null()).spawn()?;
-        tokio::spawn(async move { child.wait().await });
-        Ok(())
-    }
-
-    async fn lock(&self) -> io::Result<File> {
+    pub(super) async fn lock(&self) -> io::Result<File> {
         let file = File::create(self.dir.join("lock"))?;
         let started = Instant::now();
         loop {

@@ -13,6 +13,7 @@ mod lines;
 pub mod log;
 mod process;
 mod rules;
+mod spawn;
 mod tree;
 
 use std::path::PathBuf;
@@ -24,10 +25,16 @@ use threadkeeper_journal::{Generation, Position};
 pub(crate) use self::connection::{Connection, News};
 pub use self::{home::Home, process::run, rules::Rules};
 use crate::agent::Line;
+use crate::sandbox::Enforcer;
+use crate::socket::Proof;
 
 /// The hidden subcommand under which our binary must call [`run`].
 pub const SUBCOMMAND: &str = "keeper";
 
+/// Tells an agent the process id of its keeper, which in a sandbox is not its parent.
+pub const PID_VARIABLE: &str = "THREADKEEPER_KEEPER";
+
+const SOCKET: &str = "socket";
 /// A bridge may meet a keeper from an earlier release, so requests and the log only ever gain things.
 const VERSION: u32 = 1;
 const ATTACHED: u8 = b'+';
@@ -46,6 +53,8 @@ pub(crate) enum Request {
         /// host may take over from a bridge that has only frozen, whose socket never closes.
         #[serde(default)]
         beats: bool,
+        #[serde(default)]
+        proof: Option<Proof>,
     },
     Write {
         key: String,
@@ -61,8 +70,11 @@ pub(crate) enum Request {
 /// The keeper's one argument.
 #[derive(Serialize, Deserialize)]
 struct Orders {
+    /// With whatever puts it in its sandbox.
     command: Vec<String>,
+    sandbox: Option<Enforcer>,
     dir: PathBuf,
+    temp_dir: PathBuf,
     log_dir: PathBuf,
     detach_grace: Duration,
 }

@@ -13,9 +13,10 @@ use threadkeeper_journal::{Exit, ExitCause};
 use super::lines::{self, Lines};
 use super::log::{self, MAX_INPUT_LINE, MAX_OUTPUT_LINE};
 use super::tree::{Pipes, Tree};
-use super::{ATTACHED, GREW, Orders, Request, Rules, VERSION};
+use super::{ATTACHED, GREW, Orders, Request, Rules, SOCKET, VERSION};
 use crate::agent::Line;
 use crate::platform;
+use crate::socket::Proof;
 
 const STDERR_TAIL: usize = 4096;
 /// A pipe holds at most 1 MiB, so this many reads empty it even if an orphan keeps writing.
@@ -32,7 +33,7 @@ pub fn run(orders: &str) -> io::Result<()> {
     rustix::process::setsid()?;
     platform::become_keeper()?;
     let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
-    listener.set_nonblocking(true)?;
+    let proof = Proof::of(&orders.log_dir.join(SOCKET)).ok_or(ErrorKind::NotFound)?;
     let mut log = log::Writer::create(&orders.log_dir)?;
     let (tree, pipes) = match Tree::start(&orders) {
         Ok(started) => started,
@@ -41,6 +42,7 @@ pub fn run(orders: &str) -> io::Result<()> {
 
     let mut keeper = Keeper {
         listener,
+        proof,
         log,
         tree,
         pipes,
@@ -55,11 +57,13 @@ pub fn run(orders: &str) -> io::Result<()> {
         stderr: Vec::new(),
     };
     let cause = keeper.serve(orders.detach_grace);
-    keeper.finish(cause.unwrap_or_else(|error| ExitCause::LogFailed { error: error.to_string() }))
+    keeper.finish(cause.unwrap_or_else(|error| ExitCause::LogFailed { error: error.to_string() }))?;
+    std::fs::remove_dir_all(orders.temp_dir)
 }
 
 struct Keeper {
     listener: UnixListener,
+    proof: Proof,
     log: log::Writer,
     tree: Tree,
     pipes: Pipes,
@@ -162,9 +166,10 @@ impl Keeper {
         }
         let mut greeting = Vec::new();
         let caller = self.caller.take_if(|caller| !caller.read(&mut greeting) || !greeting.is_empty());
-        if let (Some(mut caller), Some(Request::Attach { version, generation, position, beats })) =
+        if let (Some(mut caller), Some(Request::Attach { version, generation, position, beats, proof })) =
             (caller, greeting.first())
             && *version == VERSION
+            && self.proof.matches(proof.as_ref())
             && self.log.holds(*position)
             && self.rules.admits(*generation)
         {

@@ -10,14 +10,17 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, wait};
 use threadkeeper_journal::ExitCause;
 
-use super::Orders;
+use super::{Orders, PID_VARIABLE};
 use crate::platform;
+use crate::sandbox::Enforcer;
 
 /// How long the agent, and then what it left, may take to obey SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Tree {
+    /// Our child: the agent, or the bubblewrap around it.
     agent: Pid,
+    is_wrapped: bool,
     /// Becomes readable when the agent has exited.
     pub exited: UnixStream,
     status: mpsc::Receiver<ExitCause>,
@@ -32,13 +35,8 @@ pub(super) struct Pipes {
 impl Tree {
     pub fn start(orders: &Orders) -> Result<(Self, Pipes), ExitCause> {
         let program = orders.command.first().cloned().unwrap_or_default();
-        if !orders.dir.is_dir() {
-            return Err(ExitCause::DirMissing { dir: orders.dir.display().to_string() });
-        }
-        Self::spawn(&program, orders).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => ExitCause::ProgramMissing { program },
-            _ => ExitCause::CannotStart { error: format!("{program}: {error}") },
-        })
+        let cannot_start = |error| ExitCause::CannotStart { error: format!("{program}: {error}") };
+        Self::spawn(&program, orders).map_err(cannot_start)
     }
 
     fn spawn(program: &str, orders: &Orders) -> io::Result<(Self, Pipes)> {
@@ -47,6 +45,7 @@ impl Tree {
             .args(orders.command.iter().skip(1))
             .current_dir(&orders.dir)
             .env("PWD", &orders.dir)
+            .env(PID_VARIABLE, std::process::id().to_string())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -56,12 +55,19 @@ impl Tree {
         std::thread::spawn(move || reap(agent, &report, notifier));
         let pipes =
             Pipes { stdin: child.stdin.take(), stdout: child.stdout.take(), stderr: child.stderr.take() };
-        Ok((Self { agent, exited, status }, pipes))
+        let is_wrapped = orders.sandbox == Some(Enforcer::Bubblewrap);
+        Ok((Self { agent, is_wrapped, exited, status }, pipes))
     }
 
     /// Why the agent exited. Waits until it has.
     pub fn cause(&self) -> ExitCause {
-        self.status.recv().unwrap_or(ExitCause::Ended {})
+        match self.status.recv().unwrap_or(ExitCause::Ended {}) {
+            // bubblewrap reports a signal as a shell would.
+            ExitCause::Exited { code: code @ 129..=192 } if self.is_wrapped => {
+                ExitCause::Killed { signal: code - 128 }
+            }
+            cause => cause,
+        }
     }
 
     /// Returns once nothing of the tree is left. The agent goes first, so it can save its transcript
@@ -69,7 +75,9 @@ impl Tree {
     pub fn end(&self) {
         let me = getpid();
         if platform::descendants(me).contains(&self.agent) {
-            let _ = kill_process(self.agent, Signal::TERM);
+            // bubblewrap passes no signal on. Below it is the first process of its namespace, and then the agent.
+            let wrapped = platform::descendants(self.agent).get(1).copied().filter(|_| self.is_wrapped);
+            let _ = kill_process(wrapped.unwrap_or(self.agent), Signal::TERM);
             let _ = self.status.recv_timeout(GRACE);
         }
         let started = Instant::now();

@@ -4,11 +4,12 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use threadkeeper_journal::{Exit, ExitCause, Generation, Handshake, KeeperId, Position};
+use threadkeeper_journal::{Answer, Ask, Exit, ExitCause, Files, Generation, Handshake, KeeperId, Position};
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::World;
+use super::trust::RepositorySettings;
+use super::{World, project_files};
 use crate::agent::{Intent, Launch, Signal, Write};
 use crate::keeper::{Connection, Home, News, Request, log};
 use crate::link::Link;
@@ -39,8 +40,15 @@ pub(super) trait Listener: Send {
 }
 
 pub(super) enum Beginning {
-    Spawn { launch: Result<Box<Launch>, String>, seated: Option<oneshot::Receiver<()>> },
-    Reattach { handshake: Option<Handshake> },
+    /// With `trust`, the repository has settings that need a person's word.
+    Spawn {
+        launch: Result<Box<Launch>, ExitCause>,
+        trust: Option<RepositorySettings>,
+        seated: Option<oneshot::Receiver<()>>,
+    },
+    Reattach {
+        handshake: Option<Handshake>,
+    },
 }
 
 pub(super) struct Backend<L> {
@@ -72,17 +80,42 @@ impl<L: Listener> Backend<L> {
                     Err(ExitCause::KeeperLost {})
                 }
             },
-            Beginning::Spawn { launch, seated } => {
-                let launch = launch.map_err(|error| ExitCause::CannotStart { error })?;
+            Beginning::Spawn { launch, trust, seated } => {
+                let mut launch = launch?;
+                launch.trusts_repository = match trust {
+                    Some(settings) => self.is_trusted(settings).await?,
+                    None => !launch.survey,
+                };
                 if let Some(seated) = seated {
                     self.wait_for_seat(seated).await?;
                 }
                 let hidden = self.world.setup().secret_variables();
-                let spawned = self.home.spawn(self.keeper, &launch, &hidden, self.policy.detach_grace).await;
-                spawned.map_err(|error| ExitCause::CannotStart { error: error.to_string() })?;
+                self.home.spawn(self.keeper, &mut launch, &hidden, self.policy.detach_grace).await?;
                 Ok(Link::new(self.keeper, *launch, None))
             }
         }
+    }
+
+    /// Asks the thread, unless that has been decided before.
+    async fn is_trusted(&mut self, settings: RepositorySettings) -> Result<bool, ExitCause> {
+        if let Some(trusts) = settings.decision(&self.world.journal).await {
+            return Ok(trusts);
+        }
+        let request = format!("trust:{}", self.keeper);
+        self.listener
+            .hear(AgentNews::NeedsTrust { request: request.clone(), files: settings.files.clone() })
+            .await;
+        let answer =
+            |want: &Want| want.intent.answers.iter().find(|(to, _)| *to == request).map(|(_, it)| it.clone());
+        let answered = self.want.wait_for(|want| want.end || answer(want).is_some()).await;
+        let trusts = match answered.ok().and_then(|want| answer(&want)).ok_or(ExitCause::Ended {})? {
+            Answer::AllowOnce {} => true,
+            Answer::Deny {} => false,
+            _nobody_decided => return Ok(false),
+        };
+        // Should this fail, the question is only asked once more.
+        let _ = settings.remember(&self.world.journal, trusts).await;
+        Ok(trusts)
     }
 
     async fn wait_for_seat(&mut self, mut seated: oneshot::Receiver<()>) -> Result<(), ExitCause> {
@@ -102,6 +135,7 @@ impl<L: Listener> Backend<L> {
         let next_beat = self.world.host().map(|_| now);
         let mut run = Run {
             link,
+            files: self.world.files.lending_to(self.home.attachments_dir()),
             log: log::Reader::new(&self.home.log_dir(self.keeper), from),
             connection: Connection::open(&self.home, self.keeper, self.generation, from, next_beat.is_some()),
             next_beat,
@@ -169,10 +203,12 @@ impl<L: Listener> Backend<L> {
         if entries.iter().any(|(_, entry)| matches!(entry, log::Entry::Heard(_))) {
             (run.last_heard, run.last_active) = (Instant::now(), Instant::now());
         }
-        let report = run.link.read(entries, &self.want.borrow().intent);
-        for (_, signal) in &report.signals {
+        let mut report = run.link.read(entries, &self.want.borrow().intent);
+        for (_, signal) in &mut report.signals {
             if let Signal::CannotStart { cause } = signal {
                 run.fault.get_or_insert(cause.clone());
+            } else if let Signal::Asked { ask: Ask::Approval { action }, .. } = signal {
+                project_files::locate(action, &run.link.launch().dir);
             }
         }
         if !report.signals.is_empty() {
@@ -223,7 +259,7 @@ impl<L: Listener> Backend<L> {
             if run.trimmed.replace(want.segment) != Some(want.segment) {
                 run.connection.send(Request::Trim { position: want.segment });
             }
-            for Write { key, line } in run.link.due(&want.intent, &self.world.files) {
+            for Write { key, line } in run.link.due(&want.intent, &run.files) {
                 run.connection.send(Request::Write { key, line });
             }
         }
@@ -233,6 +269,7 @@ impl<L: Listener> Backend<L> {
 /// One attachment to one keeper.
 struct Run {
     link: Link,
+    files: Files,
     log: log::Reader,
     connection: Connection,
     /// Until the log has been read to its end, we do not know what was written already.

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use ractor::{Actor, ActorRef, SpawnErr};
 use threadkeeper_journal::{Cause, Dismissal, Error, Exit, Files, Journal, Settings, StreamId, Timestamp};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{sleep, timeout};
 
 use super::seats::Seats;
 use super::session_actor::Letter;
 use super::supervisor::{Message, Supervisor};
-use super::{Chat, Gate, Setup, World, survey};
+use super::{Chat, Gate, Setup, ToolClient, World, survey};
 use crate::agent::Model;
 use crate::session::{Command, Refusal, Session};
 use crate::task::backoff;
@@ -27,6 +27,8 @@ pub struct Options {
     pub journal: Journal,
     pub chat: Arc<dyn Chat>,
     pub setup: Arc<dyn Setup>,
+    /// Gets each connection of an agent to our tools.
+    pub tools: mpsc::Sender<ToolClient>,
     /// When the journal was last restored from a backup.
     pub restored: Option<Timestamp>,
 }
@@ -63,12 +65,13 @@ pub struct Hub {
 impl Hub {
     /// Wakes the threads that have unfinished work. None starts a turn before [`Self::open_except`].
     pub async fn start(
-        Options { data_dir, journal, chat, setup, restored }: Options,
+        Options { data_dir, journal, chat, setup, tools, restored }: Options,
     ) -> Result<Self, SpawnErr> {
         let (files, seats, gate) = (Files::new(&data_dir), Seats::default(), Mutex::new(Gate::Closed));
         seats.set_limit(setup.live_agents());
         let (setup, floods) = (watch::Sender::new(setup), Default::default());
-        let world = Arc::new(World { data_dir, journal, files, chat, setup, restored, seats, gate, floods });
+        let world =
+            Arc::new(World { data_dir, journal, files, chat, tools, setup, restored, seats, gate, floods });
         let (supervisor, _) = Actor::spawn(None, Supervisor { world: world.clone() }, ()).await?;
         Ok(Self { world, supervisor })
     }

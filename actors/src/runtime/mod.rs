@@ -12,21 +12,25 @@ mod child;
 mod courier;
 mod hub;
 mod progress;
+mod project_files;
 mod seats;
 mod session_actor;
 mod supervisor;
 mod survey;
+mod tool_socket;
+mod trust;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use threadkeeper_journal::{Files, Journal, Settings, StreamId, Timestamp};
-use tokio::sync::watch;
+use threadkeeper_journal::{ExitCause, Files, Journal, Settings, StreamId, Timestamp};
+use tokio::sync::{mpsc, watch};
 
 pub use self::chat::{Call, Chat, Failure};
 pub use self::courier::Courier;
 pub use self::hub::{Hub, Options, SendError};
+pub use self::tool_socket::ToolClient;
 use crate::agent::Launch;
 use crate::session::{Policy, Voice};
 
@@ -36,8 +40,8 @@ pub trait Setup: Send + Sync {
 
     fn voice(&self, project: &str) -> &dyn Voice;
 
-    /// The dialect, command, environment and tool server for `settings`, or why there are none.
-    fn launch(&self, stream: StreamId, project: &str, settings: &Settings) -> Result<Launch, String>;
+    /// All of a launch that follows from the config and `settings`, or why there can be none.
+    fn launch(&self, stream: StreamId, project: &str, settings: &Settings) -> Result<Launch, ExitCause>;
 
     /// The variables of ours that no agent may inherit.
     fn secret_variables(&self) -> Vec<String>;
@@ -51,6 +55,7 @@ struct World {
     journal: Journal,
     files: Files,
     chat: Arc<dyn Chat>,
+    tools: mpsc::Sender<ToolClient>,
     setup: watch::Sender<Arc<dyn Setup>>,
     restored: Option<Timestamp>,
     seats: seats::Seats,

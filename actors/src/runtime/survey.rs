@@ -20,8 +20,13 @@ pub(super) async fn survey(
     let (setup, unique) = (world.setup(), Uuid::new_v4().to_string());
     let home = Home::at(world.data_dir.join("surveys").join(&unique));
     let launch = setup.launch(StreamId(0), project, settings).map(|launch| {
-        let (dir, state_dir) = (settings.dir.clone(), home.state_dir());
-        Box::new(Launch { dir, state_dir, unique, survey: true, tool_server: Vec::new(), ..launch })
+        Box::new(Launch {
+            unique,
+            survey: true,
+            tool_server: Vec::new(),
+            permissions: Default::default(),
+            ..launch
+        })
     });
     // Nobody will come back for this agent if the bridge dies.
     let policy = setup.policy(project);
@@ -32,7 +37,7 @@ pub(super) async fn survey(
     let (keeper, generation) = (KeeperId(1), Generation(1));
     let backend =
         Backend { world, policy, home: home.clone(), keeper, generation, want, listener: &mut findings };
-    backend.run(Beginning::Spawn { launch, seated: None }).await;
+    backend.run(Beginning::Spawn { launch, trust: None, seated: None }).await;
     let _ = std::fs::remove_dir_all(home.dir());
     findings.exit.map_or(Ok(findings.models), Err)
 }

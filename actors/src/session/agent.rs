@@ -1,5 +1,6 @@
 //! The life of a thread's agent process.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use threadkeeper_journal::*;
@@ -33,6 +34,8 @@ pub struct Agent {
     /// The latest turn boundary, where a new reader of the log begins.
     pub segment: Position,
     pub last_busy: Timestamp,
+    /// The titles of its background commands and sub-agents, by task.
+    pub background: BTreeMap<String, String>,
     idle_limit: Duration,
     has_worked: bool,
 }
@@ -52,6 +55,7 @@ impl Process {
                     taken: Position(0),
                     segment: Position(0),
                     last_busy: at,
+                    background: BTreeMap::new(),
                     idle_limit: *idle_limit,
                     has_worked: false,
                 });
@@ -70,6 +74,13 @@ impl Process {
                 (agent.handshake, agent.last_busy) = (Some(handshake.clone()), at)
             }
             Event::OutputTaken { position, segment } => (agent.taken, agent.segment) = (*position, *segment),
+            Event::BackgroundStarted { task, title } => {
+                drop(agent.background.insert(task.clone(), title.clone()))
+            }
+            Event::BackgroundFinished { task } => {
+                agent.background.remove(task);
+                agent.last_busy = at;
+            }
             Event::AgentDetached {} => agent.attached = false,
             Event::AgentReattached {} => agent.attached = true,
             Event::AgentDismissed { why } => agent.dismissed = Some(*why),
@@ -107,7 +118,7 @@ impl Session {
     /// The agent, if it has nothing to do and so could give up its slot.
     pub fn idle_agent(&self) -> Option<&Agent> {
         let has_work = self.turn().is_some() || self.queue.next().is_some() || self.questions.blocks_agent();
-        self.agent().filter(|agent| agent.dismissed.is_none() && !has_work)
+        self.agent().filter(|agent| agent.dismissed.is_none() && !has_work && agent.background.is_empty())
     }
 
     pub(super) fn idle_deadline(&self) -> Option<Timestamp> {
@@ -154,6 +165,15 @@ impl Draft<'_> {
         }
     }
 
+    /// An interrupt may not reach background work, so that ends with its agent. False if there is none.
+    pub(super) fn end_background_work(&mut self) -> bool {
+        let has_any = self.session.agent().is_some_and(|agent| !agent.background.is_empty());
+        if has_any {
+            self.dismiss(Dismissal::Stopped);
+        }
+        has_any
+    }
+
     pub(super) fn dismiss(&mut self, why: Dismissal) {
         if self.session.agent().is_some_and(|agent| agent.dismissed.is_none()) {
             self.emit(Event::AgentDismissed { why });
@@ -164,6 +184,11 @@ impl Draft<'_> {
         self.close_steers(|_| true);
         self.cancel_questions();
         self.emit(Event::AgentExited { exit: exit.clone() });
+        if !agent.background.is_empty() {
+            self.tell(&Notice::BackgroundEnded {
+                titles: agent.background.values().map(String::as_str).collect(),
+            });
+        }
         let lost_while_away =
             !agent.attached && matches!(exit.cause, ExitCause::KeeperLost {} | ExitCause::Abandoned {});
         match self.session.turn().filter(|turn| turn.is_in_flight()) {
@@ -181,15 +206,7 @@ impl Draft<'_> {
             return;
         }
         let failures = self.session.process.failed_starts;
-        let needs_a_person = matches!(
-            exit.cause,
-            ExitCause::ProgramMissing { .. }
-                | ExitCause::DirMissing { .. }
-                | ExitCause::LoginNeeded { .. }
-                | ExitCause::Garbage { .. }
-                | ExitCause::Unenforceable { .. }
-        );
-        if needs_a_person || failures + 1 == START_ATTEMPTS {
+        if needs_a_person(&exit.cause) || failures + 1 == START_ATTEMPTS {
             self.emit(Event::StartFailed { retry_at: None });
             self.tell(&Notice::StartFailed { agent: &agent.settings.agent, exit });
             let is_affected = |entry: &Entry| entry.conversation == agent.conversation;
@@ -201,5 +218,29 @@ impl Draft<'_> {
             let wait = backoff(failures, Duration::from_secs(1), Duration::from_secs(30));
             self.emit(Event::StartFailed { retry_at: Some(self.cx.now + wait) });
         }
+    }
+}
+
+/// Whether starting the agent again would fail in the same way.
+fn needs_a_person(cause: &ExitCause) -> bool {
+    use ExitCause::*;
+    match cause {
+        ProgramMissing { .. }
+        | DirMissing { .. }
+        | DirForbidden { .. }
+        | NoSandbox { .. }
+        | ProjectMissing { .. }
+        | LoginNeeded { .. }
+        | Garbage { .. }
+        | Unenforceable { .. } => true,
+        Exited { .. }
+        | Killed { .. }
+        | Ended {}
+        | Moved {}
+        | Abandoned {}
+        | KeeperLost {}
+        | LogFailed { .. }
+        | HandshakeTimedOut {}
+        | CannotStart { .. } => false,
     }
 }

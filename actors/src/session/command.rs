@@ -185,6 +185,11 @@ pub enum ReminderOrder {
 #[derive(Clone, Debug)]
 pub enum AgentNews {
     WaitingForSlot,
+    /// It starts only once a person has said whether these settings in its repository may take effect.
+    NeedsTrust {
+        request: String,
+        files: Vec<PathBuf>,
+    },
     Output(Report),
     /// The keeper and its agent are alive, and the log has been read to its end.
     Attached,

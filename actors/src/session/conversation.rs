@@ -3,7 +3,7 @@
 //! An entry belongs to the conversation that was current when it was admitted, and a turn keeps the
 //! settings that it began with. So no change here ever has to wait, or disturbs work under way.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::LazyLock;
 
 use threadkeeper_journal::*;
@@ -12,6 +12,8 @@ use super::{Change, Draft, Notice, Refusal, Ruling, SettingsChange, Turn};
 
 /// Beyond this many, the oldest can no longer be switched to. It is above any queue's length.
 const KEPT: usize = 1000;
+/// Beyond this many, the oldest thing that was always allowed is asked about again.
+const RULES_KEPT: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conversations {
@@ -35,6 +37,8 @@ pub struct Conversation {
     pub lock: Option<String>,
     pub turns: u64,
     pub usage: Usage,
+    /// The [rule](Action::rule) of each action that was always allowed.
+    pub(super) allowed: VecDeque<String>,
     /// Some turn may have reached the agent's session, so losing that session is worth telling.
     pub(super) has_history: bool,
     /// Some turn has certainly reached it, and no compaction has since cut what that turn said.
@@ -88,6 +92,10 @@ impl Conversations {
             Event::ModeLocked { conversation, group } => {
                 self.update(*conversation, |c| c.lock = Some(group.clone()))
             }
+            Event::AlwaysAllowed { conversation, rule } => self.update(*conversation, |c| {
+                c.allowed.push_front(rule.clone());
+                c.allowed.truncate(RULES_KEPT);
+            }),
             Event::ModeUnlocked { conversation } => self.update(*conversation, |c| c.lock = None),
             Event::SessionAssigned { conversation, session } => {
                 self.update(*conversation, |c| c.session = Some(session.clone()))
@@ -172,6 +180,9 @@ impl Draft<'_> {
         };
         self.emit(event);
         self.tell(&Notice::Changed(changed));
+        if changed == SettingsChange::Approvals {
+            self.apply_approvals();
+        }
         Ok(())
     }
 }

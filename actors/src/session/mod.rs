@@ -5,6 +5,7 @@
 //! recovery is the ordinary path: fold the journal, decide [`Command::Recover`], perform what is due.
 
 mod agent;
+mod approval;
 mod command;
 mod context;
 mod conversation;
@@ -35,7 +36,7 @@ pub use self::effect::{Delivery, Effect};
 pub use self::mode::{Mode, Modes};
 pub use self::notice::{Amendment, Notice, Refusal, SettingsChange};
 pub use self::outbox::Outbox;
-pub use self::prompt::answers;
+pub use self::prompt::{SANDBOX_PROMPT, answers};
 pub use self::question::{Question, Questions, Secret};
 pub use self::queue::{Queue, Queued, Standing};
 pub use self::reminder::{ReminderStatus, Reminders, Scheduled};

@@ -99,6 +99,15 @@ impl Modes {
         granted(new).or(granted(old).map(|_| Approvals::Ask))
     }
 
+    /// The mode that an approved plan leads to from a read-only one, and the level that this sets.
+    pub fn after_plan(&self, name: &str) -> Option<(Mode, Option<Approvals>)> {
+        let planning = Some(self.get_or_strict(name)).filter(|mode| mode.read_only)?;
+        let working = self.in_group(&planning.group).find(|mode| !mode.read_only);
+        let working = self.get_or_strict(working.map_or(Self::DEFAULT, |mode| &mode.name));
+        let approvals = self.approvals_after(&planning.name, &working.name);
+        Some((working, approvals))
+    }
+
     pub fn in_group<'a>(&'a self, group: &'a str) -> impl Iterator<Item = &'a Mode> + Clone {
         self.0.iter().filter(move |mode| mode.group == group)
     }
@@ -143,12 +152,9 @@ impl Draft<'_> {
     /// Leaves a read-only mode for one that can carry the plan out. The lock guards only people.
     pub(super) fn approve_plan(&mut self) {
         let Some(turn) = self.session.turn() else { return };
-        let modes = &self.cx.policy.modes;
-        let planning = modes.get_or_strict(&turn.settings.mode);
-        if planning.read_only {
-            let working = modes.in_group(&planning.group).find(|mode| !mode.read_only);
-            let mode = working.map_or(Modes::DEFAULT, |mode| &mode.name).to_owned();
-            let approvals = modes.approvals_after(&planning.name, &mode);
+        if let Some((Mode { name: mode, .. }, approvals)) =
+            self.cx.policy.modes.after_plan(&turn.settings.mode)
+        {
             self.emit(Event::PlanApproved { conversation: turn.entry.conversation, mode, approvals });
         }
     }

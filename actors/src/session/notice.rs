@@ -7,45 +7,107 @@ use super::{Move, Question, Queued, Scheduled, Turn};
 #[derive(Debug)]
 pub enum Notice<'a> {
     Working,
-    TurnEnded { turn: &'a Turn, outcome: &'a Outcome, answer: &'a str, usage: &'a Usage },
-    Unprompted { text: &'a str },
+    TurnEnded {
+        turn: &'a Turn,
+        outcome: &'a Outcome,
+        answer: &'a str,
+        usage: &'a Usage,
+    },
+    Unprompted {
+        text: &'a str,
+    },
     AtCapacity,
     StoppedBeforeStart,
 
-    Queued { ahead: usize },
+    Queued {
+        ahead: usize,
+    },
     QueuedBehindPause,
     QueuedBehindQuestion,
     Steered,
-    SteerReturned { entry: &'a Entry },
-    FromScript { text: &'a str },
-    Withdrawn { count: usize },
-    Held { entries: &'a [&'a Queued] },
+    SteerReturned {
+        entry: &'a Entry,
+    },
+    FromScript {
+        text: &'a str,
+    },
+    Withdrawn {
+        count: usize,
+    },
+    Held {
+        entries: &'a [&'a Queued],
+    },
 
-    Interrupted { turn: &'a Turn, exit: &'a Exit },
-    AutoContinued { turn: &'a Turn, exit: &'a Exit, limit: u32 },
+    Interrupted {
+        turn: &'a Turn,
+        exit: &'a Exit,
+    },
+    AutoContinued {
+        turn: &'a Turn,
+        exit: &'a Exit,
+        limit: u32,
+    },
     WaitingForSlot,
-    StartFailed { agent: &'a str, exit: &'a Exit },
+    StartFailed {
+        agent: &'a str,
+        exit: &'a Exit,
+    },
     FreshSession,
+    BackgroundEnded {
+        titles: Vec<&'a str>,
+    },
 
-    Question { question: &'a Question },
-    Forbidden { action: &'a Action, mode: &'a str },
+    Question {
+        question: &'a Question,
+    },
+    Forbidden {
+        action: &'a Action,
+        mode: &'a str,
+    },
+    /// A request was denied because it could not be read, or shown whole.
+    Unshown {
+        what: &'a str,
+    },
     Changed(SettingsChange),
 
-    ReminderAdded { reminder: &'a Scheduled },
-    ReminderFired { reminder: &'a Scheduled, late: bool },
-    ReminderPaused { reminder: &'a Scheduled, why: &'a ReminderPause },
-    ReminderResumed { reminder: &'a Scheduled },
-    ReminderRemoved { reminder: &'a Scheduled, still_running: bool },
+    ReminderAdded {
+        reminder: &'a Scheduled,
+    },
+    ReminderFired {
+        reminder: &'a Scheduled,
+        late: bool,
+    },
+    ReminderPaused {
+        reminder: &'a Scheduled,
+        why: &'a ReminderPause,
+    },
+    ReminderResumed {
+        reminder: &'a Scheduled,
+    },
+    ReminderRemoved {
+        reminder: &'a Scheduled,
+        still_running: bool,
+    },
 
     HostMissed,
     HostReturned,
     Moving(&'a Move),
     MoveCancelled,
-    MoveAbandoned { to: &'a str },
-    Moved { from: &'a str, keeps_context: bool },
+    MoveAbandoned {
+        to: &'a str,
+    },
+    Moved {
+        from: &'a str,
+        keeps_context: bool,
+    },
 
-    Quarantined { error: &'a Error },
-    FilesRefused { names: Vec<&'a str>, error: &'a str },
+    Quarantined {
+        error: &'a Error,
+    },
+    FilesRefused {
+        names: Vec<&'a str>,
+        error: &'a str,
+    },
 }
 
 /// Which setting changed. The session holds its new value.

@@ -229,6 +229,7 @@ impl Draft<'_> {
             }
             _ => {}
         }
+        self.deny_if_shown_by(post);
         Ok(())
     }
 }

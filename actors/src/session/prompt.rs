@@ -14,6 +14,12 @@ message and not your terminal, so make that message short and complete in itself
 When you need a decision, ask with your question tool, or with `ask_user` if you have none: \
 they get buttons. To hand over a file use `send_file`; to come back to something later use `reminder_add`.";
 
+/// Added to the system prompt of an agent that is confined.
+pub const SANDBOX_PROMPT: &str = "\n\n\
+You run in a sandbox. You can write in your working directory, in build caches and in $TMPDIR. The user's keys and \
+credentials are hidden, and git's config and hooks may be read-only. If a missing file, a denied permission or a read-only \
+file system stops you, do not work around it: name the path, and say that `/sandbox PATH` shows the setting which changes it.";
+
 impl Modes {
     /// The same for every mode of a group. Each prompt names the one in force.
     pub fn system_prompt(&self, mode: &str) -> String {

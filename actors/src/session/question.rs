@@ -4,13 +4,10 @@ use std::collections::VecDeque;
 
 use threadkeeper_journal::*;
 
-use super::report::MAX_TITLE_CHARS;
+use super::approval::{hollow_if_huge, subject};
 use super::{Amendment, Draft, Message, Notice, Refusal, Response, Ruling, Turn};
 
 const MAX_OPEN: usize = 32;
-const MAX_PARTS: usize = 25;
-/// Of a form, a plan or what is to be approved.
-const MAX_BYTES: usize = 1 << 20;
 /// Enough for every request that a protocol can have open.
 const ANSWERS_KEPT: usize = 256;
 
@@ -20,6 +17,8 @@ pub struct Questions {
     /// The answers that the agent may have yet to get.
     settled: VecDeque<(Question, Answer)>,
     last: QuestionId,
+    /// The latest question has yet to get its card, and the messages that are queued lead up to that.
+    is_posting: bool,
     /// The conversation of the latest agent process, which is the one that asks.
     serving: ConversationId,
     /// The latest that expired with no request to answer. Its conversation's next prompt tells of it.
@@ -37,6 +36,8 @@ pub struct Question {
     pub expires: Option<Timestamp>,
     /// For each part of a form, its answer so far.
     pub values: Vec<Option<Vec<String>>>,
+    /// The messages that show it, of which a long diff takes several.
+    pub(super) posts: Vec<PostId>,
 }
 
 /// The answer to a secret part. It lives in the actor's memory, and nowhere else.
@@ -63,7 +64,7 @@ impl Questions {
                     self.lapsed.take_if(|it| is_prompt && it.conversation == entry.conversation);
             }
             Event::QuestionAsked { question: id, asker, ask, expires } => {
-                self.last = *id;
+                (self.last, self.is_posting) = (*id, true);
                 let values = vec![None; parts(ask).len()];
                 self.open.push(Question {
                     id: *id,
@@ -72,7 +73,15 @@ impl Questions {
                     ask: ask.clone(),
                     expires: *expires,
                     values,
+                    posts: Vec::new(),
                 });
+            }
+            Event::ReplyQueued { post, item } if self.is_posting => {
+                self.open
+                    .iter_mut()
+                    .filter(|open| open.id == self.last)
+                    .for_each(|open| open.posts.push(*post));
+                self.is_posting = !matches!(item, Outgoing::Message { topic: Some(_), .. });
             }
             Event::PartAnswered { question, part, values } => {
                 let question = self.open.iter_mut().find(|open| open.id == *question);
@@ -115,7 +124,9 @@ impl Questions {
     /// The answers to the agent's own requests. One whose secret went with a crash counts as cancelled.
     pub(super) fn for_agent(&self, secrets: &[Secret]) -> Vec<(String, Answer)> {
         let complete = |question: &Question, mut answer: Answer| {
-            if let Answer::Filled { values } = &mut answer {
+            if answer == (Answer::AllowAlways {}) {
+                answer = Answer::AllowOnce {};
+            } else if let Answer::Filled { values } = &mut answer {
                 for (part, slot) in
                     values.iter_mut().enumerate().filter(|(part, _)| question.parts()[*part].secret)
                 {
@@ -145,7 +156,7 @@ impl Questions {
 fn parts(ask: &Ask) -> &[Part] {
     match ask {
         Ask::Form { parts } => parts,
-        Ask::Approval { .. } | Ask::Plan { .. } => &[],
+        Ask::Approval { .. } | Ask::Plan { .. } | Ask::Trust { .. } => &[],
     }
 }
 
@@ -161,7 +172,9 @@ impl Question {
             Ask::Approval { action } if action.offers_always => {
                 &[Answer::AllowOnce {}, Answer::AllowAlways {}, Answer::Deny {}]
             }
-            Ask::Approval { .. } | Ask::Plan { .. } => &[Answer::AllowOnce {}, Answer::Deny {}],
+            Ask::Approval { .. } | Ask::Plan { .. } | Ask::Trust { .. } => {
+                &[Answer::AllowOnce {}, Answer::Deny {}]
+            }
         }
     }
 
@@ -178,26 +191,6 @@ impl Question {
 /// The item whose number, from 1, is `word`.
 fn numbered<'a, T>(items: &'a [T], word: &str) -> Option<&'a T> {
     items.get(word.trim().parse::<usize>().ok()?.checked_sub(1)?)
-}
-
-/// Drops the body of an ask that is too large to keep, and says whether it did.
-fn hollow_if_huge(ask: &mut Ask) -> bool {
-    let option_size = |it: &PartOption| size_of::<PartOption>() + it.label.len() + it.description.len();
-    let size = |part: &Part| part.text.len() + part.options.iter().map(option_size).sum::<usize>();
-    match ask {
-        Ask::Approval { action } if action.name.len() + action.detail.len() > MAX_BYTES => {
-            (action.name, action.detail) =
-                (action.name.chars().take(MAX_TITLE_CHARS).collect(), String::new());
-        }
-        Ask::Plan { plan } if plan.len() > MAX_BYTES => *plan = String::new(),
-        Ask::Form { parts }
-            if parts.len() > MAX_PARTS || parts.iter().map(size).sum::<usize>() > MAX_BYTES =>
-        {
-            *parts = Vec::new();
-        }
-        _ => return false,
-    }
-    true
 }
 
 /// What typed text means for `part`: options by number or by label, or else the text itself.
@@ -230,7 +223,9 @@ impl Draft<'_> {
 
     pub(super) fn ask(&mut self, asker: Asker, mut ask: Ask) {
         // Rules judge all of it. A person is never asked to allow what cannot be shown whole.
-        let ruling = self.ruling_on(&ask).or(hollow_if_huge(&mut ask).then_some(Answer::Unaskable {}));
+        let ruling = self.ruling_on(&ask);
+        let is_huge = hollow_if_huge(&mut ask);
+        let ruling = ruling.or(is_huge.then_some(Answer::Unaskable {}));
         let ttl = match &mut ask {
             Ask::Form { parts } => {
                 // Only an answer to the agent's own request can bypass the journal.
@@ -240,7 +235,7 @@ impl Draft<'_> {
                 }
                 self.cx.policy.question_ttl
             }
-            Ask::Approval { .. } | Ask::Plan { .. } => self.cx.policy.approval_ttl,
+            Ask::Approval { .. } | Ask::Plan { .. } | Ask::Trust { .. } => self.cx.policy.approval_ttl,
         };
         let id = self.session.questions.last.next().max(QuestionId(self.cx.now.0));
         self.emit(Event::QuestionAsked {
@@ -253,10 +248,13 @@ impl Draft<'_> {
         let Some(answer) = ruling else {
             return self.show(Topic::Question { question: id }, &Notice::Question { question: &question });
         };
-        if let (Answer::Forbidden { mode }, Ask::Approval { action }) = (&answer, &question.ask)
-            && !self.session.outbox.is_backed_up()
-        {
-            self.tell(&Notice::Forbidden { action, mode });
+        match (&answer, &question.ask) {
+            _ if self.session.outbox.is_backed_up() => {}
+            (Answer::Forbidden { mode }, Ask::Approval { action }) => {
+                self.tell(&Notice::Forbidden { action, mode })
+            }
+            (Answer::Unaskable {}, ask) => self.tell_unshown(subject(ask)),
+            _ => {}
         }
         self.settle(id, answer, None);
     }
@@ -267,21 +265,10 @@ impl Draft<'_> {
         if turn.is_some_and(|turn| turn.stop.is_some()) || !self.session.is_open() {
             return Some(Answer::Cancelled {});
         }
-        let settings =
-            turn.map(|turn| &turn.settings).or(self.session.agent().map(|agent| &agent.settings))?;
-        if let Ask::Approval { action } = ask {
-            let granted_from = match action.class {
-                ActionClass::Ours => Approvals::Ask,
-                ActionClass::Edit | ActionClass::Read => Approvals::Edits,
-                ActionClass::Command | ActionClass::Skill | ActionClass::Mcp | ActionClass::Other => {
-                    Approvals::All
-                }
-            };
-            if self.cx.policy.modes.get_or_strict(&settings.mode).forbids(action) {
-                return Some(Answer::Forbidden { mode: settings.mode.clone() });
-            } else if settings.approvals >= granted_from {
-                return Some(Answer::AllowOnce {});
-            }
+        if let Ask::Approval { action } = ask
+            && let Some(verdict) = self.verdict_on(action)
+        {
+            return Some(verdict);
         }
         let is_malformed = matches!(ask, Ask::Form { parts } if parts.is_empty());
         let is_crowded = self.session.questions.open.len() >= MAX_OPEN || self.session.outbox.is_flooded();
@@ -327,7 +314,7 @@ impl Draft<'_> {
         let (part, values) = match response {
             Response::Verdict(_) if question.is_form() => return Err(Refusal::NoSuchOption),
             Response::Verdict(mut answer) => {
-                // The card must not say "always" of an agent that cannot remember it.
+                // The card must not say "always" of what could not be recognised again.
                 if answer == (Answer::AllowAlways {}) && !question.verdicts().contains(&answer) {
                     answer = Answer::AllowOnce {};
                 }
@@ -362,7 +349,7 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn settle(&mut self, id: QuestionId, answer: Answer, by: Option<UserId>) {
+    pub(super) fn settle(&mut self, id: QuestionId, answer: Answer, by: Option<UserId>) {
         let Some(question) = self.session.questions.get(id).cloned() else { return };
         self.emit(Event::QuestionSettled { question: id, answer: answer.clone(), by });
         self.amend(
@@ -371,6 +358,9 @@ impl Draft<'_> {
         );
         match (&question.asker, &question.ask, answer) {
             (_, Ask::Plan { .. }, Answer::AllowOnce {} | Answer::AllowAlways {}) => self.approve_plan(),
+            (_, Ask::Approval { action }, Answer::AllowAlways {}) => {
+                self.always_allow(question.conversation, action)
+            }
             (Asker::Nobody {}, Ask::Form { parts }, Answer::Filled { values }) => {
                 let text = super::prompt::answers(parts, &values);
                 let entry = self.entry(Origin::Answer {}, Input { text, ..Input::default() });

@@ -6,12 +6,16 @@ use super::{Agent, AgentNews, Draft, Guard, Notice, Report};
 use crate::agent::Signal;
 
 pub(super) const MAX_TITLE_CHARS: usize = 300;
+const MAX_BACKGROUND_TASKS: usize = 256;
 
 impl Draft<'_> {
     pub(super) fn hear(&mut self, news: AgentNews) {
         let Some(agent) = self.session.agent().cloned() else { return };
         match news {
             AgentNews::WaitingForSlot => self.tell(&Notice::WaitingForSlot),
+            AgentNews::NeedsTrust { request, files } => {
+                self.ask(Asker::Agent { request }, Ask::Trust { files })
+            }
             AgentNews::Output(report) => self.take_output(&agent, report),
             AgentNews::Attached => self.reattached(&agent),
             // An agent that waits for a person has every reason to be silent.
@@ -55,6 +59,9 @@ impl Draft<'_> {
     fn take_signal(&mut self, agent: &Agent, signal: Signal, offered_steers: &[EntryId]) {
         let conversation = agent.conversation;
         let running = self.session.turn().filter(|turn| turn.keeper == agent.keeper).map(|turn| turn.id);
+        let background = self.session.agent().map(|agent| &agent.background);
+        let has_room = background.is_some_and(|tasks| tasks.len() < MAX_BACKGROUND_TASKS);
+        let is_running = |task: &str| background.is_some_and(|tasks| tasks.contains_key(task));
         match (signal, running) {
             (Signal::Session { id }, _)
                 if self.session.conversations.get(conversation).session.as_ref() != Some(&id) =>
@@ -82,6 +89,16 @@ impl Draft<'_> {
                 self.ask(request.map_or(Asker::Nobody {}, |request| Asker::Agent { request }), ask);
             }
             (Signal::Withdrawn { request }, _) => self.withdraw_question(&Asker::Agent { request }),
+            (Signal::Denied { what }, _) => self.tell_unshown(&what),
+            (Signal::BackgroundStarted { task, title }, _) if has_room && !is_running(&task) => {
+                self.emit(Event::BackgroundStarted {
+                    task,
+                    title: title.chars().take(MAX_TITLE_CHARS).collect(),
+                })
+            }
+            (Signal::BackgroundFinished { task }, _) if is_running(&task) => {
+                self.emit(Event::BackgroundFinished { task })
+            }
             (Signal::SteerClosed { entry, fate }, _) => self.close_steer(entry, fate),
             (Signal::TurnEnded { turn, outcome, answer, usage }, Some(running)) if turn == running => {
                 // An earlier bridge may have offered a steer that lies further on in the log.

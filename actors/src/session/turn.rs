@@ -122,6 +122,12 @@ impl Turn {
                 self.settings.mode = mode.clone();
                 self.settings.approvals = approvals.unwrap_or(self.settings.approvals);
             }
+            // A level of approvals holds at once. One that comes with a mode waits for the next turn, as the mode does.
+            Event::SettingsChanged { conversation, settings }
+                if *conversation == self.entry.conversation && settings.mode == self.settings.mode =>
+            {
+                self.settings.approvals = settings.approvals;
+            }
             Event::ReplyQueued {
                 item: Outgoing::Message { topic: Some(Topic::Progress { .. }), .. },
                 ..
@@ -203,8 +209,10 @@ impl Draft<'_> {
             (None, Some(entry)) if is_earlier(entry) => {
                 self.emit(Event::MessageWithdrawn { entry: entry.id });
                 self.tell(&Notice::StoppedBeforeStart);
+                self.cancel_questions();
+                self.end_background_work();
             }
-            (None, _) => return Err(Refusal::NothingToStop),
+            (None, _) => self.end_background_work().then_some(()).ok_or(Refusal::NothingToStop)?,
         }
         self.hold_waiting(Hold::Stopped, is_earlier);
         Ok(())
@@ -254,6 +262,9 @@ impl Draft<'_> {
             self.judge_run(&turn, &outcome, &answer);
         }
         self.remove_card(Topic::Progress { turn: turn.id });
+        if turn.stop.is_some() {
+            self.end_background_work();
+        }
         if self.session.agent().is_some_and(|agent| agent.can().one_shot) {
             self.dismiss(Dismissal::Replaced);
         }

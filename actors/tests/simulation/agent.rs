@@ -201,7 +201,9 @@ impl Agent {
         let number = env.number();
         let (method, params) = match env.rng.u32(..10) {
             0..2 => {
-                let call = format!(r#"{{"kind":"execute","rawInput":{{"command":"q{number}"}}}}"#);
+                let call = format!(
+                    r#"{{"toolCallId":"q{number}","kind":"execute","rawInput":{{"command":"q{number}"}}}}"#
+                );
                 let options =
                     r#"[{"kind":"allow_once","optionId":"allow"},{"kind":"reject_once","optionId":"deny"}]"#;
                 ("session/request_permission", format!(r#""toolCall":{call},"options":{options}"#))
@@ -230,7 +232,9 @@ impl Agent {
         if env.strikes(4, "fault: model failed") {
             self.fail(&key, -32603);
         } else if env.strikes(8, "fault: model at capacity") {
-            self.update(r#""agent_message_chunk","content":{"text":"Selected model is at capacity."}"#);
+            self.update(
+                r#""agent_message_chunk","content":{"type":"text","text":"Selected model is at capacity."}"#,
+            );
             self.respond(&key, done);
             env.audit.ended_quietly(turn.id);
         } else if turn.monitor && env.chance(50) {
@@ -248,7 +252,9 @@ impl Agent {
     }
 
     fn say(&mut self, text: &str) {
-        self.update(&format!(r#""agent_message_chunk","messageId":"1","content":{{"text":"{text}"}}"#));
+        self.update(&format!(
+            r#""agent_message_chunk","messageId":"1","content":{{"type":"text","text":"{text}"}}"#
+        ));
     }
 
     fn update(&mut self, fields: &str) {

@@ -38,6 +38,7 @@ impl Voice for Terse {
                     Ask::Approval { action } => ("approval", &action.detail),
                     Ask::Plan { plan } => ("approval", plan),
                     Ask::Form { parts } => ("form", &parts[0].text),
+                    Ask::Trust { .. } => unreachable!("a simulated repository has no settings"),
                 };
                 let is_long = named(text, "q").any(|number| number % 3 == 0);
                 with_file_if(is_long, card(format!("question {text}"), kind, question.id.0))

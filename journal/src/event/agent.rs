@@ -72,6 +72,18 @@ pub enum ExitCause {
     DirMissing {
         dir: String,
     },
+    /// The directory is one that the sandbox hides, or a link that leads out of the project.
+    DirForbidden {
+        dir: String,
+    },
+    /// The sandbox is on, and nothing on this machine can enforce it.
+    NoSandbox {
+        error: String,
+    },
+    /// The thread's project has left the config.
+    ProjectMissing {
+        project: String,
+    },
     LoginNeeded {
         error: String,
     },

@@ -80,6 +80,9 @@ pub enum Event {
     StartFailed { retry_at: Option<Timestamp> },
     /// Output that answers no prompt of ours.
     AgentSpoke { text: String },
+    /// Work that can outlast a turn: a background command, or a sub-agent.
+    BackgroundStarted { task: String, title: String },
+    BackgroundFinished { task: String },
 
     // Turns.
     /// The in-flight guard: durable before the prompt leaves for that keeper.
@@ -104,6 +107,8 @@ pub enum Event {
     /// One part of a question with several. A secret's `values` are left out.
     PartAnswered { question: QuestionId, part: usize, values: Vec<String> },
     QuestionSettled { question: QuestionId, answer: Answer, by: Option<UserId> },
+    /// For the rest of the conversation, nobody is asked about an action whose [`Action::rule`] this is.
+    AlwaysAllowed { conversation: ConversationId, rule: String },
 
     // Reminders.
     ReminderAdded { reminder: ReminderId, spec: Reminder, conversation: ConversationId, due: Timestamp },

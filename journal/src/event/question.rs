@@ -29,6 +29,10 @@ pub enum Ask {
     Form {
         parts: Vec<Part>,
     },
+    /// May these settings in the repository take effect?
+    Trust {
+        files: Vec<PathBuf>,
+    },
 }
 
 /// Something that an agent wants to do. A card shows all of it, so it holds all that a yes grants.
@@ -53,6 +57,38 @@ pub struct Action {
     /// `edits` does not cover it: one of its files is not the project's own, or a rule of the user's says to ask.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sensitive: bool,
+}
+
+/// How much "always" covers beside the action that was shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Breadth {
+    /// The same again, to the letter.
+    Exact,
+    /// Anything of its class with the same files.
+    Files,
+    /// The same tool or skill with any arguments.
+    Tool,
+}
+
+impl Action {
+    pub fn breadth(&self) -> Breadth {
+        match self.class {
+            ActionClass::Edit | ActionClass::Read if !self.files.is_empty() => Breadth::Files,
+            ActionClass::Mcp | ActionClass::Skill => Breadth::Tool,
+            _ => Breadth::Exact,
+        }
+    }
+
+    /// A digest that is the same for just the actions within this one's [`Breadth`].
+    pub fn rule(&self) -> String {
+        let Self { class, name, detail, dir, options, files, .. } = self;
+        let covered = match self.breadth() {
+            Breadth::Exact => rmp_serde::to_vec(&(class, name, detail, dir, options, files)),
+            Breadth::Files => rmp_serde::to_vec(&(class, files)),
+            Breadth::Tool => rmp_serde::to_vec(&(class, name)),
+        };
+        crate::sha256(covered.expect("an action that was journaled can be encoded"))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -120,6 +120,8 @@ pub enum StopReason {
     Person,
     TimeLimit,
     Silence,
+    /// The approvals were lowered, and its agent had been started to ask less.
+    Approvals,
 }
 
 /// What to do about a turn whose outcome is unknown.

@@ -63,6 +63,8 @@ pub fn convert(project: &mut Keys, discord: &mut Keys, out: &mut Table) -> Resul
     }
     set(out, "discord.allow_users", Some(users));
     set(out, "discord.admins", Some(admins));
+    // Of the commands that need `admin_from` there, these are the ones that we have.
+    set(out, "discord.admin_commands", Some(vec!["diff", "path"]));
     Ok(())
 }
 

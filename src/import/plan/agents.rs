@@ -1,5 +1,6 @@
 //! A project's agent, its providers, and the further agents that the fork can switch to.
 
+use threadkeeper_actors::session::Modes;
 use toml::{Table, Value};
 
 use super::keys::{Keys, set};
@@ -22,7 +23,9 @@ pub fn convert(
     )?;
     let (mut options, mut others) = (agent.table("options"), Vec::new());
     let is_planning = options.is("mode", "plan");
-    for (kind, own) in options.named_tables("agents") {
+    let mut denied = options.list("disallowed_tools");
+    for (kind, mut own) in options.named_tables("agents") {
+        denied.extend(own.list("disallowed_tools"));
         match name_of(&kind) {
             Some(other) if other == name => options.overlay(own),
             Some(other) if other != "acp" => others.push((other, own)),
@@ -60,8 +63,36 @@ pub fn convert(
     set(&mut table, "providers", Some(providers));
     set(out, &format!("agents.{name}"), Some(table));
 
+    for mode in Modes::default().names() {
+        set(out, &format!("modes.{mode}.deny_tools"), Some(for_every_agent(&denied)));
+    }
     set(out, "modes.build.instructions", instructions(&mut options));
     Ok((name, options.text("work_dir")))
+}
+
+/// Claude Code's names for tools, and those of the other agents' tools that do the same.
+fn for_every_agent(tools: &[String]) -> Vec<String> {
+    let mut names = Vec::new();
+    for tool in tools {
+        let twins: &[&str] = match tool.to_lowercase().as_str() {
+            "bash" => &["exec_command", "powershell"],
+            "edit" | "multiedit" | "write" => &["Edit", "Write", "apply_patch"],
+            "read" => &["view_image"],
+            "glob" => &["find", "ls"],
+            "webfetch" | "websearch" => &["web_search"],
+            "agent" | "task" => &["Agent", "Task", "spawn_agent"],
+            _ => &[],
+        };
+        // The name of an MCP server stands for all its tools.
+        let all_its_tools =
+            tool.strip_prefix("mcp__").filter(|rest| !rest.contains("__")).map(|_| format!("{tool}__*"));
+        for name in [all_its_tools.as_deref().unwrap_or(tool)].iter().chain(twins) {
+            if !names.iter().any(|known: &String| known.eq_ignore_ascii_case(name)) {
+                names.push((*name).to_owned());
+            }
+        }
+    }
+    names
 }
 
 fn instructions(options: &mut Keys) -> Option<String> {
@@ -92,14 +123,16 @@ fn settings(name: &str, options: &mut Keys) -> Result<Table, String> {
         "pi" => set(&mut table, "rpc", options.flag("rpc")),
         _ => {}
     }
-    // Our `edits` reaches any file, and `all` has no sandbox, so only the unbounded modes have a twin.
+    // The modes between differ from ours in what they cover, so they become the one that asks.
     match options.text("mode").map(|mode| mode.to_lowercase().replace(['-', '_'], "")).as_deref() {
         None | Some("default" | "suggest") => {}
         Some("plan") => set(&mut table, "mode", Some("plan")),
         Some("yolo" | "bypasspermissions") => set(&mut table, "approvals", Some("all")),
         Some(_) => options.note(
             "mode",
-            &format!("{name} will ask first, since what comes nearest allows more: `agents.{name}.approvals = \"edits\"`"),
+            &format!(
+                "{name} will ask first, and what comes nearest is `agents.{name}.approvals = \"edits\"`"
+            ),
         ),
     }
     Ok(table)
@@ -117,14 +150,6 @@ fn command(name: &str, options: &mut Keys) -> Result<Vec<String>, String> {
             arguments.extend(
                 options.list("plugin_dir").iter().map(|dir| format!("--plugin-dir={}", from_home(dir))),
             );
-            let denied = options.list("disallowed_tools");
-            if !denied.is_empty() {
-                arguments.push(format!("--disallowedTools={}", denied.join(",")));
-                options.note(
-                    "disallowed_tools",
-                    "it binds Claude Code alone, and `/agent` can turn to any other that is installed",
-                );
-            }
         }
         _ => {}
     }

@@ -21,8 +21,15 @@ pub(super) async fn examine(config: &Config, report: &mut Report) {
         let scratch = tempfile::tempdir()?;
         let (data_dir, setup) = (scratch.path().to_owned(), Arc::new(config.source.load()?));
         let journal = Location::embedded(&data_dir).open()?;
-        let hub =
-            Hub::start(Options { data_dir, journal, chat: Arc::new(Nobody), setup, restored: None }).await?;
+        let hub = Hub::start(Options {
+            data_dir,
+            journal,
+            chat: Arc::new(Nobody),
+            setup,
+            tools: tokio::sync::mpsc::channel(1).0,
+            restored: None,
+        })
+        .await?;
         each_agent(&hub, config, report).await;
         config.require_agents()
     };

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use indicatif::HumanBytes;
+use threadkeeper_actors::sandbox::Enforcer;
 use threadkeeper_journal::Error;
 
 use super::Report;
@@ -56,6 +57,18 @@ pub(super) fn files(config: &Config, report: &mut Report) {
         heads => heads.and_then(|heads| Ok(heads?.len())),
     };
     report.step("journal", threads, |threads| format!("readable; threads: {threads}"));
+}
+
+pub(super) fn sandbox(config: &Config, report: &mut Report) {
+    for project in &config.projects {
+        let (name, sandbox) = (&project.name, &project.sandbox);
+        match (sandbox.enforcer(), sandbox.describe()) {
+            (_, Err(error)) => report.fail("sandbox", &format!("{name}: {error}")),
+            (Ok(None), _) => report.warn("sandbox", &format!("{name}: off, so its agents have all your rights\nhelp: take `enabled = false` out of [sandbox]")),
+            (Ok(Some(Enforcer::Landlock)), _) => report.pass("sandbox", &format!("{name}: Landlock; with bubblewrap installed, git's hooks and config would be guarded too")),
+            (_, Ok(enforcer)) => report.pass("sandbox", &format!("{name}: {enforcer}")),
+        }
+    }
 }
 
 fn free_space(data_dir: &Path) -> anyhow::Result<u64> {

@@ -40,6 +40,7 @@ impl Doctor {
 async fn examine(source: &Source, report: &mut Report) {
     let Some(config) = report.step("config", source.load(), machine::describe_config) else { return };
     machine::files(&config, report);
+    machine::sandbox(&config, report);
     discord::examine(&config, report).await;
     agents::examine(&config, report).await;
     machine::bridge(&config, report).await;

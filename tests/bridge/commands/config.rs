@@ -69,7 +69,7 @@ fn in_chinese_the_bridge_speaks_and_understands_it() {
     rig.ask(thread, "/modle", "你是想用 `/model` 吗？");
     rig.ask(thread, "/model 大", "此智能体不提供模型 `大`。可选：`small`, `large`");
     for (word, decision) in [("好的。", "allow_once"), ("不要", "reject_once"), ("yes", "allow_once")] {
-        assert!(rig.ask(thread, "@approve true", "允许 `true` 吗？").button("允许一次").is_some());
+        assert!(rig.ask(thread, "@approve true", "允许运行这条命令吗？").button("允许一次").is_some());
         rig.ask(thread, word, &format!("decision: {decision}"));
     }
 }

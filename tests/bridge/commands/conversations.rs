@@ -112,9 +112,10 @@ fn status_shows_what_is_in_force_and_what_waits() {
     let status = rig.ask(thread, "/current", "**Conversation 1**: running");
     let expected = format!(
         "Agent: scripted\nPath: `{}`\nModel: `small` (low) · context 25% used\nMode: `build`\n\
-         Approvals: `ask`\nQueued: 1 · Undelivered replies: ",
+         Approvals: `ask`\nSandbox: ",
         rig.path("work").display()
     );
+    assert!(status.content.contains("\nQueued: 1 · Undelivered replies: "), "{status:?}");
     assert!(status.content.contains(&expected) && !status.notified, "{status:?}");
 }
 

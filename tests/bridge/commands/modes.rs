@@ -4,7 +4,7 @@ use super::*;
 
 const MODES: &str = "
 [modes]
-audit = { instructions = 'Look for faults.', deny_tools = ['web*'] }
+audit = { instructions = 'Look for faults.' }
 review = { group = 'build', read_only = true }
 ";
 
@@ -83,12 +83,11 @@ fn approvals_decide_what_is_asked() {
 fn a_modes_rules_hold_at_approval_time_whatever_is_approved() {
     let (rig, thread) = talking(&format!("agents.scripted.approvals = 'all'{MODES}"));
     let (skill, plan_tool) = (uses("Skill", "compose:review"), uses("ExitPlanMode", ""));
-    let web = uses("webfetch", "");
     for (mode, allowed, denied) in [
-        ("build", vec![&*plan_tool, &web], vec![&*skill]),
+        ("build", vec![&*plan_tool], vec![&*skill]),
         ("plan", vec![&plan_tool], vec![&skill, "@edit x", "@approve touch x"]),
         ("compose", vec![&skill], vec![&plan_tool]),
-        ("audit", vec![&uses("Skill", "deploy")], vec![&skill, &plan_tool, &web]),
+        ("audit", vec![&uses("Skill", "deploy")], vec![&skill, &plan_tool]),
     ] {
         rig.say_each(thread, &["/new", &format!("/mode {mode}")]);
         for step in allowed {
@@ -104,12 +103,16 @@ fn a_modes_rules_hold_at_approval_time_whatever_is_approved() {
 }
 
 #[test]
-fn a_mode_is_called_read_only_only_on_an_agent_that_enforces_it() {
-    let (rig, thread) = talking("agents.codex.command = ['true']");
-    rig.ask(thread, "/mode plan", "now `plan`\n⚠️ On scripted this mode is not read-only");
-    rig.ask(thread, "/status", "Mode: `plan`\n");
-    rig.ask(thread, "/agent codex", "Conversation 2");
-    rig.ask(thread, "/mode plan", "now `plan` (read-only)");
+fn a_level_applies_at_once_and_lowering_it_stops_an_agent_that_asks_nobody() {
+    let (rig, thread) = talking("");
+    let card = rig.ask(thread, "@approve touch a\n@approve touch b\n@say both", "touch a");
+    rig.ask(thread, "/approvals all", "both");
+    assert!(rig.wait_retired(&card).content.contains("Allowed") && rig.path("work/b").exists());
+
+    rig.discord.say(thread, "@wait never");
+    rig.wait_events(thread, "ToolStarted", 3);
+    rig.ask(thread, "/approvals ask", "started to ask less");
+    rig.ask(thread, "@approve touch c", "Allow");
 }
 
 #[test]
@@ -124,6 +127,7 @@ fn an_approved_plan_leaves_plan_mode_and_a_rejected_one_does_not() {
         rig.reply_after(thread, asked, "decision:");
         rig.restart();
         rig.ask(thread, "/status", &format!("Mode: `{mode}`"));
+        rig.ask(thread, "@edit x", "decision:");
         assert_eq!(rig.path("work/x").exists(), is_written);
     }
 }

@@ -17,13 +17,6 @@ fn git(dir: &Path, args: &str) -> String {
     String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
 }
 
-fn commit_a_file(rig: &Rig) {
-    rig.write("work/kept.txt", "old\n");
-    for args in ["init --initial-branch=main", "add .", "commit -m first"] {
-        git(&rig.path("work"), args);
-    }
-}
-
 /// Where the thread's next turn runs.
 #[track_caller]
 fn workplace(rig: &Rig, thread: u64) -> PathBuf {
@@ -34,7 +27,7 @@ fn workplace(rig: &Rig, thread: u64) -> PathBuf {
 #[test]
 fn a_worktree_is_the_threads_own_and_stays_so() {
     let (mut rig, thread) = talking(OTHER);
-    commit_a_file(&rig);
+    rig.provide_repository();
     rig.ask(thread, "/worktree fix/login", "Conversation 2");
     rig.restart();
     rig.ask(thread, "@sh echo new > kept.txt", "Done");
@@ -57,7 +50,7 @@ fn a_worktree_is_the_threads_own_and_stays_so() {
 #[test]
 fn a_worktree_that_was_deleted_can_be_made_again() {
     let (rig, thread) = talking("");
-    commit_a_file(&rig);
+    rig.provide_repository();
     rig.ask(thread, "/worktree", "Conversation 2");
     let worktree = workplace(&rig, thread);
     fs::remove_dir_all(&worktree).unwrap();
@@ -69,7 +62,7 @@ fn a_worktree_that_was_deleted_can_be_made_again() {
 fn what_git_cannot_do_changes_nothing() {
     let (rig, thread) = talking("");
     assert_refused(&rig, thread, &[("/worktree", "not a git repository"), ("/diff", "not a git repository")]);
-    commit_a_file(&rig);
+    rig.provide_repository();
     let cases = [
         ("/worktree --force", "not a valid branch name"),
         ("/worktree ../out", "not a valid branch name"),
@@ -88,7 +81,7 @@ fn a_project_can_give_every_thread_a_worktree_and_never_falls_back_to_the_shared
     rig.reply(early, "will not run unless");
     assert!(rig.agent_calls("started").is_empty());
 
-    commit_a_file(&rig);
+    rig.provide_repository();
     rig.ask(early, "/worktree", "Conversation 2");
     rig.ask(early, "/continue", "echo: too early");
     let first = workplace(&rig, early);
@@ -99,7 +92,7 @@ fn a_project_can_give_every_thread_a_worktree_and_never_falls_back_to_the_shared
 #[test]
 fn a_diff_is_a_summary_and_a_patch_that_applies() {
     let (rig, thread) = talking("");
-    commit_a_file(&rig);
+    rig.provide_repository();
     rig.ask(thread, "/diff", "no uncommitted changes");
     rig.write("work/kept.txt", b"caf\xe9\n");
     rig.write("work/新.txt", "added\n");
@@ -148,7 +141,7 @@ fn handoff_names_a_variable_and_does_not_print_its_value() {
 #[test]
 fn a_patch_that_holds_the_bots_token_is_not_attached() {
     let (rig, thread) = talking("");
-    commit_a_file(&rig);
+    rig.provide_repository();
     rig.write("work/.env", format!("DISCORD_TOKEN={TOKEN}\n"));
     let reply = rig.ask(thread, "/diff", "1 file changed");
     assert!(reply.files.is_empty() && reply.content.contains("holds the bot's token"), "{reply:?}");
@@ -157,7 +150,7 @@ fn a_patch_that_holds_the_bots_token_is_not_attached() {
 #[test]
 fn a_worktree_of_one_repository_is_not_passed_off_as_anothers() {
     let (rig, thread) = talking("projects = [{ allowed_roots = ['home'] }]");
-    commit_a_file(&rig);
+    rig.provide_repository();
     rig.ask(thread, "/worktree", "Conversation 2");
     git(&rig.path("."), "clone work home/other");
     rig.ask(thread, "/path ~/other", "Conversation 3");
@@ -168,7 +161,7 @@ fn a_worktree_of_one_repository_is_not_passed_off_as_anothers() {
 #[test]
 fn a_branch_that_only_a_remote_has_is_checked_out_and_not_begun_afresh() {
     let (rig, thread) = talking("");
-    commit_a_file(&rig);
+    rig.provide_repository();
     git(&rig.path("."), "clone work theirs");
     for args in ["switch -c fix/login", "commit --allow-empty -m theirs"] {
         git(&rig.path("theirs"), args);

@@ -28,7 +28,6 @@ fn every_key_is_either_converted_or_listed() {
         display = { mode = "compact", thinking_messages = false, tool_messages = false }
         stream_preview = { disabled_agents = ["pi"] }
         speech = { url = "https://api.groq.com/openai/v1", model = "whisper-large-v3-turbo", api_key = "secret-of-groq" }
-        modes = { build = { instructions = "Préfère ${ to $." } }
         projects = [{ name = "shop", work_dir = "/srv/my shop", agent = "claude" }]
 
         [discord]
@@ -37,13 +36,18 @@ fn every_key_is_either_converted_or_listed() {
         ack_style = "reaction"
         allow_users = ["1100000000000000002", "42"]
         admins = ["1100000000000000002"]
+        admin_commands = ["diff", "path"]
+
+        [modes]
+        build = { instructions = "Préfère ${ to $.", deny_tools = ["WebFetch", "web_search", "Bash(rm:*)"] }
+        plan = { deny_tools = ["WebFetch", "web_search", "Bash(rm:*)"] }
+        compose = { deny_tools = ["WebFetch", "web_search", "Bash(rm:*)"] }
 
         [agents]
         pi = { rpc = true, approvals = "all" }
         codex = { env = { CODEX_HOME = "${HOME}/.codex-shop" } }
 
         [agents.claude]
-        command = ["claude", "--disallowedTools=WebFetch,Bash(rm:*)"]
         reasoning = "high"
         provider = "relay"
 
@@ -61,7 +65,6 @@ fn every_key_is_either_converted_or_listed() {
         "project blog",
         "projects.agent.options.agents.codex.mode",
         "projects.agent.options.allowed_tools",
-        "projects.agent.options.disallowed_tools",
         "projects.agent.options.mode",
         "projects.disabled_commands",
         "projects.platforms.options.progress_style",
@@ -169,4 +172,25 @@ fn a_file_without_end_is_refused() {
     let rig = rig_with("");
     std::fs::File::create(rig.path(SOURCE)).unwrap().set_len(1 << 40).unwrap();
     refused(&rig, &[], &["over 512 MiB"]);
+}
+
+#[test]
+fn an_import_widens_nothing_for_another_agent_or_for_a_person_who_is_no_admin() {
+    let mut rig = rig_with(&format!(
+        "[[projects]]
+         name = 'shop'
+         admin_from = '{OWNER}'
+         agent = {{ type = 'claudecode', options = {{ work_dir = '~', cmd = 'true', disallowed_tools = ['Bash(rm:*)'] }} }}
+         platforms = [{{ type = 'discord', options = {{ token = '${{DISCORD_TOKEN}}', allow_from = '{OWNER},42' }} }}]"
+    ));
+    imported(&rig, &[]);
+    rig.write("config.toml", rig.read("config.toml") + "\n[agents.codex]\ncommand = ['true']\n");
+    rig.start();
+    let thread = rig.discord.mention(CHANNEL, "/agent codex");
+    rig.reply(thread, "Conversation 2");
+    rig.ask(thread, "clean up", "cannot be held to the mode's `deny_tools` rule `Bash(rm:*)`");
+    for command in ["/diff", "/path ~", "/cd ~", "/agent claude ~"] {
+        rig.reply_after(thread, rig.discord.acting_as(42).say(thread, command), "Only an admin");
+    }
+    rig.ask(thread, "/path ~", "Conversation 3");
 }

@@ -15,6 +15,7 @@ fn rig_with(source: &str) -> Rig {
     let rig = Rig::new("");
     std::fs::remove_file(rig.path("config.toml")).unwrap();
     rig.write(SOURCE, source);
+    rig.keep_agent_state_in_home("scripted");
     rig
 }
 

@@ -95,7 +95,8 @@ fn no_name_leads_out_of_the_store() {
 
     let stored = paths(&rig.prompts()[1]);
     assert_eq!(stored.len(), names.len());
-    assert!(stored.iter().all(|path| path.is_file() && path.parent() == Some(&rig.path("data/files"))));
+    let lent = rig.path(&format!("data/threads/{thread}/files"));
+    assert!(stored.iter().all(|path| path.is_file() && path.parent() == Some(&lent)));
     assert!(!rig.path("work/out").exists());
 }
 

@@ -132,7 +132,8 @@ fn a_form_that_cannot_be_put_to_anyone_is_rejected_at_once() {
     let rig = Rig::serving("");
     let form = Value::from_iter((0..26).map(|number| (format!("q{number}"), json!({}))));
     let (thread, _) = asked(&rig, &format!("@ask {form}"));
-    assert_eq!((answer(&rig, thread), rig.replies(thread).len()), (json!({ "action": "cancel" }), 1));
+    assert_eq!(answer(&rig, thread), json!({ "action": "cancel" }));
+    assert!(rig.headlines(thread)[0].contains("could not be read or shown whole"));
 }
 
 const SECRET: &str = r#"@ask-secretly {"key":{"title":"API key","format":"password"},"user":{}}"#;

@@ -145,10 +145,11 @@ fn a_call_waits_for_the_bridge_to_come_back() {
 }
 
 /// Passes one request on to the bridge. Returns its client, still waiting, and the bridge's answer.
-fn relay(listener: &UnixListener, rig: &Rig) -> (UnixStream, String) {
+fn relay(listener: &UnixListener, scene: &Scene) -> (UnixStream, String) {
     let line = |from: &UnixStream| BufReader::new(from).lines().next().unwrap().unwrap() + "\n";
     let (client, _) = listener.accept().unwrap();
-    let mut bridge = UnixStream::connect(rig.path("data/control.sock")).unwrap();
+    let mut bridge =
+        UnixStream::connect(scene.path(&format!("data/threads/{}/tools/socket", scene.thread))).unwrap();
     bridge.write_all(line(&client).as_bytes()).unwrap();
     (client, line(&bridge))
 }
@@ -156,8 +157,9 @@ fn relay(listener: &UnixListener, rig: &Rig) -> (UnixStream, String) {
 #[test]
 fn a_call_whose_answer_dies_with_the_bridge_takes_effect_once_and_gets_that_answer() {
     let mut scene = Scene::new("");
-    scene.write("relay/.keep", "");
-    let listener = UnixListener::bind(scene.path("relay/control.sock")).unwrap();
+    let socket = format!("threads/{}/tools/socket", scene.thread);
+    scene.write(&format!("relay/{socket}.proof"), scene.read(&format!("data/{socket}.proof")));
+    let listener = UnixListener::bind(scene.path(&format!("relay/{socket}"))).unwrap();
     let [data, detour] = ["data", "relay"].map(|dir| scene.path(dir).display().to_string());
     let command: Vec<_> = Tools::command(&scene, 0).iter().map(|word| word.replace(&data, &detour)).collect();
     let mut tools = Tools::start(&command);

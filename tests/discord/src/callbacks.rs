@@ -22,7 +22,7 @@ pub(crate) fn token(interaction: u64) -> String {
 
 impl World {
     pub fn acknowledge(&mut self, id: u64, given: &str, call: &Call) -> Outcome {
-        let exchange = self.exchanges.get(&id).filter(|_| given == token(id));
+        let exchange = self.exchanges.get(&id).filter(|it| given == token(id) && !it.is_expired);
         let exchange = exchange.ok_or(Refusal::UNKNOWN_INTERACTION)?;
         if exchange.ack.is_some() {
             return Err(Refusal::ACKNOWLEDGED.because("the interaction was acknowledged twice"));

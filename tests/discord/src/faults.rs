@@ -25,6 +25,7 @@ pub struct Fault {
     method: Option<String>,
     path: String,
     body: String,
+    needs_files: bool,
     skip: usize,
     times: usize,
     hits: usize,
@@ -34,7 +35,17 @@ pub struct Fault {
 impl Fault {
     fn new(effect: Effect) -> Self {
         let (path, body) = Default::default();
-        Self { effect, method: None, path, body, skip: 0, times: usize::MAX, hits: 0, cleared: false }
+        Self {
+            effect,
+            method: None,
+            path,
+            body,
+            needs_files: false,
+            skip: 0,
+            times: usize::MAX,
+            hits: 0,
+            cleared: false,
+        }
     }
 
     /// Answers with this status and performs nothing.
@@ -77,6 +88,11 @@ impl Fault {
         Self { body: text.to_owned(), ..self }
     }
 
+    /// Matches only uploads.
+    pub fn with_files(self) -> Self {
+        Self { needs_files: true, ..self }
+    }
+
     /// Lets the first `skip` matching requests through.
     pub fn skip(self, skip: usize) -> Self {
         Self { skip, ..self }
@@ -90,6 +106,7 @@ impl Fault {
         let matches = !self.cleared
             && self.hits < self.times
             && self.method.as_ref().is_none_or(|method| *method == call.method)
+            && !(self.needs_files && call.files.is_empty())
             && call.path.contains(&self.path)
             && (self.body.is_empty() || call.body.to_string().contains(&self.body));
         let strikes = matches && self.skip == 0;

@@ -21,6 +21,8 @@ pub(crate) struct Exchange {
     pub kind: Kind,
     pub channel: u64,
     pub started: Instant,
+    /// A test has let the time for an acknowledgement run out.
+    pub is_expired: bool,
     /// The message that held the component.
     pub source: Option<u64>,
     pub ack: Option<Ack>,
@@ -46,6 +48,11 @@ pub struct Interaction {
 impl Interaction {
     pub fn ack(&self) -> Option<Ack> {
         self.discord.shared.read().exchanges[&self.id].ack.clone()
+    }
+
+    /// Lets Discord's three seconds run out. From now on the person sees "This interaction failed".
+    pub fn expire(&self) {
+        self.discord.shared.change(|world| world.exchanges.get_mut(&self.id).map(|it| it.is_expired = true));
     }
 
     pub fn wait_ack(&self) -> Ack {
@@ -155,7 +162,7 @@ impl Discord {
                 json["message"] = world.message_json(message);
             }
             let started = Instant::now();
-            let exchange = Exchange { kind, channel, started, source, ack: None, original: None, touched: vec![] };
+            let exchange = Exchange { kind, channel, started, is_expired: false, source, ack: None, original: None, touched: vec![] };
             world.exchanges.insert(id, exchange);
             world.gateway.dispatch(0, "INTERACTION_CREATE", json);
             Interaction { id, discord: self.clone() }

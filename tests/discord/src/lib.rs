@@ -42,6 +42,7 @@ pub use http::Request;
 pub use interactions::{Ack, Interaction};
 pub use mentions::Ping;
 pub use message::{Component, File, Message};
+pub use observe::patience;
 pub use people::Draft;
 use world::Shared;
 

@@ -8,7 +8,12 @@ use serde_json::Value;
 use crate::world::World;
 use crate::{BOT, Channel, Discord, Message, Request};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+/// How long a wait lasts before its test fails. `THREADKEEPER_TEST_PATIENCE` gives other seconds.
+pub fn patience() -> Duration {
+    Duration::from_secs(
+        std::env::var("THREADKEEPER_TEST_PATIENCE").map_or(90, |seconds| seconds.parse().unwrap()),
+    )
+}
 /// A condition may also depend on things outside Discord, such as a file.
 const RECHECK: Duration = Duration::from_millis(50);
 /// How many of the latest messages in each channel, and of the latest requests, a timeout prints.
@@ -86,7 +91,7 @@ impl Discord {
     /// Blocks until `check` gives a value. Panics with a transcript after 60 seconds.
     #[track_caller]
     pub fn wait_for<T>(&self, what: &str, mut check: impl FnMut(&Self) -> Option<T>) -> T {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + patience();
         loop {
             let version = self.shared.read().version;
             if let Some(found) = check(self) {

@@ -47,7 +47,7 @@ impl RealAgent {
         }
     }
 
-    /// Writes the agent's configuration under `home`, which several agents may share.
+    /// Writes the agent's configuration, and a stored login, under `home`, which several agents may share.
     pub fn configure(self, home: &Path, model: &Model) -> io::Result<Launch> {
         // Codex refuses to put its helper programs in a home that lies inside the temporary directory.
         let tmp = home.join("tmp");
@@ -98,18 +98,19 @@ features = {{ plugins = false, apps = false }}
 name = "scripted"
 base_url = "{url}/v1"
 wire_api = "responses"
-env_key = "SCRIPTED_MODEL_KEY"
+requires_openai_auth = true
 "#
     );
     write(home, ".codex/config.toml", config)?;
-    Ok(launch.var("SCRIPTED_MODEL_KEY", "dummy"))
+    write(home, ".codex/auth.json", json!({ "OPENAI_API_KEY": "dummy" }))?;
+    Ok(launch)
 }
 
 fn claude(launch: Launch, home: &Path, url: &str, [model, _]: [&str; 2]) -> io::Result<Launch> {
     write(home, ".claude/settings.json", json!({ "model": model }))?;
+    write(home, ".claude.json", json!({ "primaryApiKey": "dummy" }))?;
     Ok(launch
         .var("ANTHROPIC_BASE_URL", url)
-        .var("ANTHROPIC_API_KEY", "dummy")
         // The default of ten, with its backoff, would make a failing turn take minutes.
         .var("CLAUDE_CODE_MAX_RETRIES", 2)
         .var("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1)
@@ -123,19 +124,19 @@ fn pi(launch: Launch, home: &Path, url: &str, models: [&str; 2]) -> io::Result<L
     let provider = json!({
         "baseUrl": format!("{url}/v1"),
         "api": "openai-completions",
-        "apiKey": "dummy",
         "models": ids.map(|id| json!({ "id": id, "reasoning": true, "input": ["text", "image"] })),
     });
     let settings =
         json!({ "defaultProvider": "scripted", "defaultModel": ids[0], "retry": { "baseDelayMs": 100 } });
     write(home, ".pi/agent/models.json", json!({ "providers": { "scripted": provider } }))?;
     write(home, ".pi/agent/settings.json", settings)?;
+    write(home, ".pi/agent/auth.json", json!({ "scripted": { "type": "api_key", "key": "dummy" } }))?;
     Ok(launch.var("PI_OFFLINE", 1))
 }
 
 fn opencode(launch: Launch, home: &Path, url: &str, models: [&str; 2]) -> io::Result<Launch> {
     let provider = json!({
-        "options": { "baseURL": format!("{url}/v1"), "apiKey": "dummy" },
+        "options": { "baseURL": format!("{url}/v1") },
         "whitelist": models.map(without_provider),
     });
     let config = json!({
@@ -145,6 +146,11 @@ fn opencode(launch: Launch, home: &Path, url: &str, models: [&str; 2]) -> io::Re
         "permission": { "bash": "ask" },
     });
     write(home, ".config/opencode/opencode.json", config)?;
+    write(
+        home,
+        ".local/share/opencode/auth.json",
+        json!({ "anthropic": { "type": "api", "key": "dummy" } }),
+    )?;
     Ok(launch
         .var("OPENCODE_DISABLE_AUTOUPDATE", 1)
         .var("OPENCODE_DISABLE_DEFAULT_PLUGINS", 1)

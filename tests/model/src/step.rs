@@ -23,6 +23,9 @@ pub(crate) enum Action {
 }
 
 impl Step {
+    /// Goes on the wire as `\ud83d`, which is valid JSON and no Rust string can hold.
+    pub const HALF_A_PAIR: char = '\u{f8ff}';
+
     /// Streams an answer word by word, and ends the turn.
     pub fn text(text: impl Into<String>) -> Self {
         Self::new(Action::Finish).saying(text)

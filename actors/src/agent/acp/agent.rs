@@ -1,40 +1,15 @@
 //! What the handshake learns about an agent.
 
 use std::collections::VecDeque;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use threadkeeper_journal::{Capabilities, Handshake};
 
-use crate::agent::rpc::{list, string, text};
+use super::claude;
+use super::kind::Kind;
+use super::wire::Configured;
 use crate::agent::{Launch, TOOL_SERVER};
-
-/// The agents whose habits we allow for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Codex,
-    Claude,
-    Opencode,
-    #[default]
-    Other,
-}
-
-impl Kind {
-    pub fn named(name: &str) -> Self {
-        let name = name.to_lowercase();
-        let known = [("opencode", Self::Opencode), ("codex", Self::Codex), ("claude", Self::Claude)];
-        known.into_iter().find(|(word, _)| name.contains(word)).map_or(Self::Other, |(_, kind)| kind)
-    }
-
-    /// Looks past a launcher such as `npx`, but not at directories or at the agent's own flags.
-    pub fn run_by(command: &[String]) -> Self {
-        let words = command.iter().filter(|word| !word.starts_with('-')).take(2);
-        let names = words.filter_map(|word| Path::new(word).file_name()?.to_str());
-        names.map(Self::named).find(|kind| *kind != Self::Other).unwrap_or_default()
-    }
-}
 
 /// Stored as the handshake's memo.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,7 +45,10 @@ impl Agent {
         let servers = launch.tool_server.split_first().map(
             |(command, args)| json!({ "name": TOOL_SERVER, "command": command, "args": args, "env": [] }),
         );
-        let mut params = json!({ "cwd": launch.dir.to_string_lossy(), "mcpServers": servers.as_slice() });
+        // These two load some of a repository's settings unasked, and a survey must load none.
+        let avoids_repository = launch.survey && matches!(self.kind, Kind::Codex | Kind::Opencode);
+        let dir = if avoids_repository { &launch.assets_dir } else { &launch.dir };
+        let mut params = json!({ "cwd": dir.to_string_lossy(), "mcpServers": servers.as_slice() });
         let (title, instructions) = (launch.title.trim(), &launch.system_prompt);
         match existing {
             Some(id) => params["sessionId"] = id.into(),
@@ -79,12 +57,9 @@ impl Agent {
             }
             None => {}
         }
-        if instructions.is_empty() {
-            return params;
-        }
         if self.kind == Kind::Claude {
-            params["_meta"] = json!({ "systemPrompt": { "append": instructions } });
-        } else if self.instructed {
+            params["_meta"] = claude::session_meta(launch);
+        } else if self.instructed && !instructions.is_empty() {
             let content = json!([{ "type": "text", "text": instructions }]);
             params["systemPrompt"] = json!({ "mode": "append", "content": content });
         }
@@ -121,28 +96,14 @@ pub struct Setting {
 }
 
 impl Settings {
-    /// Takes in the `configOptions` of a result or an update, if it has any.
-    pub fn update(&mut self, holder: &Value) {
+    /// Takes in the options of a result or an update, if it has any.
+    pub fn update(&mut self, configured: &Configured) {
         let read = |category| {
-            let option = option(holder, category);
-            Some(Setting { id: string(&option["id"])?, value: string(&option["currentValue"])? })
+            let option = configured.option(category)?;
+            Some(Setting { id: option.id.clone(), value: option.current_value.as_ref()?.as_str()?.into() })
         };
-        if holder["configOptions"].is_array() {
+        if configured.config_options.is_some() {
             *self = Self { model: read("model"), reasoning: read("thought_level") };
         }
     }
-}
-
-/// Agents agree on the categories of their options, and not on the ids.
-pub fn option<'a>(holder: &'a Value, category: &str) -> &'a Value {
-    let mut options = list(&holder["configOptions"]).iter();
-    options.find(|option| option["category"] == category).unwrap_or(&Value::Null)
-}
-
-/// An option's values with their names, whether or not they come in groups.
-pub fn choices(option: &Value) -> impl Iterator<Item = (&str, &str)> {
-    list(&option["options"])
-        .iter()
-        .flat_map(|entry| entry.get("options").map_or(std::slice::from_ref(entry), list))
-        .filter_map(|choice| Some((choice["value"].as_str()?, text(&choice["name"]))))
 }

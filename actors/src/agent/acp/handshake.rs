@@ -5,13 +5,16 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 use threadkeeper_journal::{Approvals, ExitCause};
 
-use super::agent::{Agent, Kind, Setting, choices, option};
-use super::turn::AUTH_REQUIRED;
-use crate::agent::rpc::{self, Response, describe, list, string, text};
+use super::agent::{Agent, Setting};
+use super::kind::Kind;
+use super::opencode::{PLUGIN_LOADED, PLUGIN_MISSING};
+use super::wire::{
+    ConfigOption, Configured, Failure, Initialized, SessionCapabilities, SessionInfo, SessionPage,
+};
+use crate::agent::rpc::{self, Response, describe};
 use crate::agent::{Launch, Model, Signal, Writes};
 
 const VERSION: u64 = 1;
-const RESOURCE_NOT_FOUND: i64 = -32002;
 /// The number of requests after which we stop paging through sessions.
 const MAX_PAGES: usize = 50;
 /// A model's reasoning levels show only once it is selected. A survey tries this many.
@@ -19,8 +22,8 @@ const MAX_PROBES: usize = 64;
 
 pub struct Opening {
     agent: Agent,
-    /// The agent's `agentCapabilities`.
-    offers: Value,
+    offers: SessionCapabilities,
+    has_plugin: bool,
     models: Vec<Model>,
     /// The first is the current one. None is left once the handshake has failed.
     steps: VecDeque<Step>,
@@ -57,7 +60,14 @@ enum Step {
 impl Default for Opening {
     fn default() -> Self {
         let steps = [Step::Initialize].into();
-        Self { agent: Agent::default(), offers: Value::Null, models: Vec::new(), steps, answered: 0 }
+        Self {
+            agent: Agent::default(),
+            offers: SessionCapabilities::default(),
+            has_plugin: false,
+            models: Vec::new(),
+            steps,
+            answered: 0,
+        }
     }
 }
 
@@ -82,6 +92,11 @@ impl Opening {
             Step::Probe { id, model } => set(id, &self.models[*model].id),
         };
         rpc::call(out, &self.key(), method, params);
+    }
+
+    /// Loading a session also replays its history, which the thread has seen.
+    pub fn notified(&mut self, method: &str) {
+        self.has_plugin |= method == PLUGIN_LOADED;
     }
 
     /// Returns the agent once it is ready.
@@ -123,29 +138,35 @@ impl Opening {
         signals: &mut Vec<Signal>,
     ) -> Result<(), ExitCause> {
         match (step, response) {
-            (Step::Initialize, Ok(result)) => self.initialized(launch, result, signals)?,
+            (Step::Initialize, Ok(result)) => {
+                self.initialized(launch, rpc::read(result).map_err(unreadable)?, signals)?
+            }
             (Step::Reopen { .. }, Ok(result)) => {
-                self.opened(launch, launch.session.clone().unwrap_or_default(), result, signals);
+                self.opened(launch, launch.session.clone().unwrap_or_default(), result, signals)?;
             }
             (Step::New, Ok(result)) => {
-                let id = string(&result["sessionId"]).ok_or(cannot_start("the new session has no id"))?;
-                if self.supports("title") && !launch.title.trim().is_empty() && !launch.survey {
+                let SessionInfo { session_id } = rpc::read(result).map_err(unreadable)?;
+                if self.offers.title.0 && !launch.title.trim().is_empty() && !launch.survey {
                     self.steps.push_back(Step::Title);
                 }
-                self.opened(launch, id, result, signals);
+                self.opened(launch, session_id, result, signals)?;
             }
             (Step::Title | Step::Prefer { .. } | Step::Probe { .. }, Err(_)) | (Step::Title, Ok(_)) => {}
-            (Step::Mode { .. } | Step::Prefer { .. }, Ok(result)) => self.agent.settings.update(result),
-            (Step::Probe { model, .. }, Ok(result)) => self.models[model].levels = levels(result),
-            (_, Err(error)) if error["code"] == AUTH_REQUIRED => {
+            (Step::Mode { .. } | Step::Prefer { .. }, Ok(result)) => {
+                self.agent.settings.update(&Configured::read(result).map_err(unreadable)?)
+            }
+            (Step::Probe { model, .. }, Ok(result)) => {
+                self.models[model].levels = levels(&Configured::read(result).map_err(unreadable)?)
+            }
+            (_, Err(error)) if Failure::is(error, Failure::AUTH_REQUIRED) => {
                 return Err(ExitCause::LoginNeeded { error: describe(error) });
             }
             (Step::Reopen { .. }, Err(error)) if says_missing(error) => self.start_afresh(signals),
-            (Step::Reopen { .. }, Err(error)) if self.supports("list") => {
+            (Step::Reopen { .. }, Err(error)) if self.offers.list.0 => {
                 self.steps.push_back(Step::List { cursor: None, failure: describe(error) });
             }
-            (Step::List { failure, .. }, Ok(page)) if self.lacks_session(launch, page) => {
-                match string(&page["nextCursor"]) {
+            (Step::List { failure, .. }, Ok(page)) if let Some(page) = lacking_session(launch, page) => {
+                match page.next_cursor {
                     None => self.start_afresh(signals),
                     Some(_) if self.answered > MAX_PAGES => return Err(cannot_start(failure)),
                     cursor => self.steps.push_back(Step::List { cursor, failure }),
@@ -162,29 +183,38 @@ impl Opening {
     fn initialized(
         &mut self,
         launch: &Launch,
-        result: &Value,
+        result: Initialized,
         signals: &mut Vec<Signal>,
     ) -> Result<(), ExitCause> {
-        let version = &result["protocolVersion"];
-        if *version != VERSION {
+        let version = result.protocol_version;
+        if version != VERSION {
             return Err(cannot_start(format!("the agent speaks ACP version {version}, not {VERSION}")));
         }
-        self.offers = result["agentCapabilities"].clone();
-        let name = result["agentInfo"]["name"].as_str();
-        let kind = name.map_or_else(|| Kind::run_by(&launch.command), Kind::named);
+        let by_command = Kind::run_by(&launch.command);
+        let (kind, obeyed) = result
+            .agent_info
+            .map_or((by_command, by_command), |info| (Kind::named(&info.name), Kind::obeyed_by(&info.name)));
+        if let Some(restriction) =
+            obeyed.unenforceable(launch).filter(|_| !is_from_an_earlier_release(launch))
+        {
+            return Err(ExitCause::Unenforceable { restriction });
+        }
+        let capabilities = result.agent_capabilities.unwrap_or_default();
+        let extensions = [result.extensions, capabilities.extensions].into_iter().flatten();
+        self.offers = capabilities.session_capabilities.unwrap_or_default();
         self.agent = Agent {
             kind,
-            steers: [result, &self.offers].iter().any(|at| at["_meta"]["steering"]["supported"] == true),
-            takes_images: self.offers["promptCapabilities"]["image"] == true,
-            reopens: self.supports("close") && self.supports("resume"),
-            instructed: kind == Kind::Claude || self.supports("systemPrompt"),
+            steers: extensions.filter_map(|it| it.steering).any(|steering| steering.supported.0),
+            takes_images: capabilities.prompt_capabilities.is_some_and(|prompts| prompts.image.0),
+            reopens: self.offers.close.0 && self.offers.resume.0,
+            instructed: kind == Kind::Claude || self.offers.system_prompt.0,
             ..Agent::default()
         };
         if launch.session.is_none() || launch.survey {
             self.steps.push_back(Step::New);
-        } else if self.supports("resume") {
+        } else if self.offers.resume.0 {
             self.steps.push_back(Step::Reopen { method: "session/resume" });
-        } else if self.offers["loadSession"] == true {
+        } else if capabilities.load_session.0 {
             self.steps.push_back(Step::Reopen { method: "session/load" });
         } else {
             self.start_afresh(signals);
@@ -192,50 +222,63 @@ impl Opening {
         Ok(())
     }
 
-    fn opened(&mut self, launch: &Launch, id: String, result: &Value, signals: &mut Vec<Signal>) {
+    fn opened(
+        &mut self,
+        launch: &Launch,
+        id: String,
+        result: &Value,
+        signals: &mut Vec<Signal>,
+    ) -> Result<(), ExitCause> {
+        let configured = Configured::read(result).map_err(unreadable)?;
+        if self.agent.kind == Kind::Opencode && !self.has_plugin && !is_from_an_earlier_release(launch) {
+            return Err(cannot_start(PLUGIN_MISSING));
+        }
         signals.push(Signal::Session { id: id.clone() });
         self.agent.session = id;
-        self.agent.settings.update(result);
-
-        let models = option(result, "model");
+        self.agent.settings.update(&configured);
         if launch.survey {
-            let levels = levels(result);
-            self.models = choices(models)
-                .map(|(id, name)| Model { id: id.into(), name: name.into(), levels: levels.clone() })
-                .collect();
-            let probed = 0..self.models.len().min(MAX_PROBES);
-            self.steps.extend(probed.map(|model| Step::Probe { id: text(&models["id"]).into(), model }));
-            return;
+            self.survey(&configured);
+            return Ok(());
         }
 
-        let modes = option(result, "mode");
-        if let Some(value) = mode_for(self.agent.kind, launch)
-            && choices(modes).any(|(offered, _)| offered == value)
-        {
-            let id = text(&modes["id"]).to_owned();
-            self.agent.mode = Some(Setting { id: id.clone(), value: value.into() });
-            self.steps.push_back(Step::Mode { id, value });
+        if let (Some(value), Some(modes)) = (mode_for(self.agent.kind, launch), configured.option("mode")) {
+            self.agent.mode = Some(Setting { id: modes.id.clone(), value: value.into() });
+            self.steps.push_back(Step::Mode { id: modes.id.clone(), value });
         }
         for (category, wanted) in [("model", &launch.model), ("thought_level", &launch.reasoning)] {
-            if let (Some(id), Some(value)) = (string(&option(result, category)["id"]), wanted.clone()) {
-                self.steps.push_back(Step::Prefer { id, value });
+            if let (Some(option), Some(value)) = (configured.option(category), wanted.clone()) {
+                self.steps.push_back(Step::Prefer { id: option.id.clone(), value });
             }
         }
+        Ok(())
+    }
+
+    fn survey(&mut self, configured: &Configured) {
+        let Some(models) = configured.option("model") else { return };
+        let levels = levels(configured);
+        self.models = models
+            .choices()
+            .map(|it| Model { id: it.value.clone(), name: it.name.clone(), levels: levels.clone() })
+            .collect();
+        let probed = 0..self.models.len().min(MAX_PROBES);
+        self.steps.extend(probed.map(|model| Step::Probe { id: models.id.clone(), model }));
     }
 
     fn start_afresh(&mut self, signals: &mut Vec<Signal>) {
         signals.push(Signal::SessionLost);
         self.steps.push_back(Step::New);
     }
+}
 
-    fn lacks_session(&self, launch: &Launch, page: &Value) -> bool {
-        let is_ours = |session: &Value| session["sessionId"].as_str() == launch.session.as_deref();
-        page["sessions"].is_array() && !list(&page["sessions"]).iter().any(is_ours)
-    }
+/// Such a launch has no assets, and was promised less. It finishes as it began.
+fn is_from_an_earlier_release(launch: &Launch) -> bool {
+    launch.assets_dir.as_os_str().is_empty()
+}
 
-    fn supports(&self, capability: &str) -> bool {
-        !matches!(self.offers["sessionCapabilities"][capability], Value::Null | Value::Bool(false))
-    }
+/// A page of sessions, if it can be read and the launch's is not on it.
+fn lacking_session(launch: &Launch, page: &Value) -> Option<SessionPage> {
+    let page: SessionPage = rpc::read(page).ok()?;
+    page.sessions.iter().all(|it| Some(&it.session_id) != launch.session.as_ref()).then_some(page)
 }
 
 fn introduction() -> Value {
@@ -258,17 +301,22 @@ fn mode_for(kind: Kind, launch: &Launch) -> Option<&'static str> {
     }
 }
 
-fn levels(result: &Value) -> Vec<String> {
-    choices(option(result, "thought_level")).map(|(level, _)| level.to_owned()).collect()
+fn levels(configured: &Configured) -> Vec<String> {
+    let choices = configured.option("thought_level").into_iter().flat_map(ConfigOption::choices);
+    choices.map(|level| level.value.clone()).collect()
 }
 
 /// Most agents use one error code for every failure, so the words have to tell.
 fn says_missing(error: &Value) -> bool {
     let words = describe(error).to_lowercase();
     let phrases = ["no rollout found", "session not found", "unknown session", "no such session"];
-    error["code"] == RESOURCE_NOT_FOUND || phrases.iter().any(|phrase| words.contains(phrase))
+    Failure::is(error, Failure::NOT_FOUND) || phrases.iter().any(|phrase| words.contains(phrase))
 }
 
 fn cannot_start(error: impl Into<String>) -> ExitCause {
     ExitCause::CannotStart { error: error.into() }
+}
+
+fn unreadable(error: String) -> ExitCause {
+    cannot_start(format!("the agent's reply cannot be read: {error}"))
 }

@@ -1,7 +1,13 @@
 //! The Agent Client Protocol, version 1.
 
+mod action;
 mod agent;
+mod claude;
+mod codex;
 mod handshake;
+mod kind;
+mod mentions;
+mod opencode;
 mod permission;
 mod process;
 mod question;
@@ -10,20 +16,23 @@ mod session;
 mod tests;
 mod transcript;
 mod turn;
+mod unknown;
+mod wire;
 
 use serde_json::Value;
 use threadkeeper_journal::Handshake;
 
-use self::{handshake::Opening, question::Pending, session::Session};
-use super::rpc::{Incoming, Requests};
+use self::question::{Denial, Pending};
+use self::{handshake::Opening, kind::Kind, session::Session, wire::CancelRequest};
+use super::rpc::{self, Incoming, Requests};
 use super::{Driver, Intent, Launch, Protocol, Signal, Writes};
 
 pub(super) const DRIVER: Driver = Driver {
     protocol: |launch, handshake| Box::new(Acp::new(launch, handshake)),
     prepare: process::prepare,
     handoff: process::handoff,
-    unenforceable: |_| None,
-    repository_settings: |_| Vec::new(),
+    unenforceable: |launch| Kind::run_by(&launch.command).unenforceable(launch),
+    repository_settings: process::repository_settings,
 };
 
 struct Acp {
@@ -58,8 +67,7 @@ impl Protocol for Acp {
                 }
             }
             (Phase::Opening(_), Incoming::Request { id, method, .. }) => self.requests.refuse(id, method),
-            // Loading a session replays its history, which the thread has seen.
-            (Phase::Opening(_), Incoming::Notification { .. }) => {}
+            (Phase::Opening(opening), Incoming::Notification { method, .. }) => opening.notified(method),
             (Phase::Open(session), Incoming::Response { key, response }) => {
                 session.answered(&self.launch, key, response, signals);
                 if session.end_turn_if_settled(signals) {
@@ -67,14 +75,21 @@ impl Protocol for Acp {
                 }
             }
             (Phase::Open(session), Incoming::Request { id, method, params }) => {
-                match Pending::read(method, params, session.call(&params["toolCall"]["toolCallId"])) {
-                    Some(question) => self.requests.ask(id, params, question, signals),
+                match Pending::read(method, params, session) {
+                    Some(Ok(question)) => self.requests.ask(id, params, question, signals),
+                    Some(Err(Denial { result, what })) => {
+                        session.denied();
+                        self.requests.deny(id, result, &what, signals);
+                    }
                     None => self.requests.refuse(id, method),
                 }
             }
             (Phase::Open(session), Incoming::Notification { method, params }) => match method {
                 "session/update" => session.updated(params, signals),
-                "$/cancel_request" => self.requests.withdraw(&params["requestId"], signals),
+                "_claude/sdkMessage" => signals.extend(claude::background_work(params)),
+                "$/cancel_request" if let Ok(CancelRequest { request_id }) = rpc::read(params) => {
+                    self.requests.withdraw(&request_id, signals);
+                }
                 _ => {}
             },
         }
@@ -84,7 +99,7 @@ impl Protocol for Acp {
         let answered = self.requests.wrote(key);
         let Phase::Open(session) = &mut self.phase else { return };
         match answered {
-            Some(pending) if pending.is_denied_by(&frame["result"]) => session.denied(),
+            Some(pending) if pending.is_denied_by(frame) => session.denied(),
             Some(_) => {}
             None => session.wrote(key, frame, signals),
         }

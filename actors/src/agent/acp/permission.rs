@@ -1,67 +1,64 @@
 //! `session/request_permission`.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
-use threadkeeper_journal::{Action, ActionClass, Answer, Ask};
+use threadkeeper_journal::{Answer, Ask};
 
-use crate::agent::TOOL_SERVER;
-use crate::agent::rpc::{list, string, text};
+use super::kind::Kind;
+use super::session::Session;
+use super::wire::{OptionKind, PermissionOptions, PermissionReply, PermissionRequest, ToolKind};
+use super::{action, claude, codex, opencode};
+use crate::agent::rpc;
 
-/// The ids of the agent's options.
+/// The ids of the agent's options. Those that outlast the request are never chosen.
 pub struct Permission {
     once: Option<String>,
-    always: Option<String>,
     reject: Option<String>,
+    offers_always: bool,
+}
+
+#[derive(Deserialize)]
+struct Proposal {
+    plan: String,
 }
 
 impl Permission {
-    pub fn read(params: &Value, known: &Value) -> (Self, Ask) {
-        let option = |kind| {
-            let option = list(&params["options"]).iter().find(|option| option["kind"] == kind)?;
-            string(&option["optionId"])
-        };
-        let permission = Self {
-            once: option("allow_once"),
-            always: option("allow_always"),
-            reject: option("reject_once"),
-        };
-
-        let field = |name| params["toolCall"].get(name).filter(|it| !it.is_null()).unwrap_or(&known[name]);
-        let (kind, title, input) = (text(field("kind")), text(field("title")), field("rawInput"));
-        if let ("switch_mode", Some(plan)) = (kind, string(&input["plan"])) {
-            return (permission, Ask::Plan { plan });
+    pub fn read(params: &Value) -> Self {
+        let PermissionOptions { options } = rpc::read(params).unwrap_or_default();
+        let id = |kind| options.iter().find(|option| option.kind == kind).map(|it| it.option_id.clone());
+        Self {
+            once: id(OptionKind::AllowOnce),
+            reject: id(OptionKind::RejectOnce),
+            offers_always: id(OptionKind::AllowAlways).is_some(),
         }
-        let tool = [text(field("name")), title].into_iter().find(|name| is_identifier(name)).unwrap_or(kind);
-        let (class, name) = match kind {
-            // Codex calls these `execute`, like its commands.
-            _ if params["_meta"]["is_mcp_tool_approval"] == true => {
-                let ours = known["rawInput"]["server"] == TOOL_SERVER;
-                (if ours { ActionClass::Ours } else { ActionClass::Other }, text(&input["tool"]))
-            }
-            "execute" => (ActionClass::Command, tool),
-            "edit" | "delete" | "move" => (ActionClass::Edit, tool),
-            "read" | "search" => (ActionClass::Read, tool),
-            _ if tool.eq_ignore_ascii_case("skill") => {
-                (ActionClass::Skill, input["name"].as_str().or(input["skill"].as_str()).unwrap_or(tool))
-            }
-            _ if is_ours(tool) => (ActionClass::Ours, tool),
-            _ => (ActionClass::Other, tool),
-        };
-        let detail = detail(class, title, input, field("content"));
-        let action = Action {
-            class,
-            name: name.into(),
-            detail,
-            offers_always: permission.always.is_some(),
-            ..Action::default()
-        };
-        (permission, Ask::Approval { action })
     }
 
-    /// An answer never picks an option that outlasts it: with none that fits, the request is cancelled.
+    /// What to ask a person or, if a yes could grant more than they would see, a few words for the request.
+    pub fn ask(&self, params: &Value, session: &Session) -> Result<Ask, String> {
+        let PermissionRequest { tool_call, meta } =
+            rpc::read(params).map_err(|_| "a request for permission")?;
+        let known = session.call(tool_call.id()).cloned().unwrap_or_default();
+        let call = tool_call.over(known);
+        let what = || call.title.clone().unwrap_or_else(|| action::name(&call).into());
+        self.once.as_ref().ok_or_else(what)?;
+        if call.kind == Some(ToolKind::SwitchMode)
+            && let Some(Ok(Proposal { plan })) = call.raw_input.as_ref().map(rpc::read)
+        {
+            return Ok(Ask::Plan { plan });
+        }
+        let action = match session.kind() {
+            Kind::Claude => claude::action(&call, self.offers_always),
+            Kind::Codex => codex::action(&call, meta.is_some_and(|meta| meta.is_mcp_tool_approval)),
+            Kind::Opencode => opencode::action(&call),
+            Kind::Other => action::read(&call),
+        };
+        action.map(|action| Ask::Approval { action }).ok_or_else(what)
+    }
+
+    /// With no option that fits the answer, the request is cancelled.
     pub fn result(&self, answer: &Answer) -> Value {
         let chosen = match answer {
-            Answer::AllowOnce {} => self.once.as_ref(),
-            Answer::AllowAlways {} => self.always.as_ref().or(self.once.as_ref()),
+            Answer::AllowOnce {} | Answer::AllowAlways {} => self.once.as_ref(),
             Answer::Cancelled {} => None,
             _ => self.reject.as_ref(),
         };
@@ -71,42 +68,7 @@ impl Permission {
         }
     }
 
-    pub fn is_granted_by(&self, result: &Value) -> bool {
-        let chosen = string(&result["outcome"]["optionId"]);
-        chosen.is_some() && chosen != self.reject
+    pub fn is_granted_by(&self, reply: &Value) -> bool {
+        rpc::read(reply).is_ok_and(|PermissionReply { result }| Some(result.outcome.option_id) != self.reject)
     }
-}
-
-fn is_identifier(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
-}
-
-fn is_ours(tool: &str) -> bool {
-    tool.strip_prefix("mcp__").and_then(|name| name.split_once("__")).is_some_and(|(at, _)| at == TOOL_SERVER)
-}
-
-fn detail(class: ActionClass, title: &str, input: &Value, content: &Value) -> String {
-    let diffs: Vec<_> = list(content).iter().filter(|part| part["type"] == "diff").map(diff).collect();
-    match (class, &input["command"], &input["diff"]) {
-        (ActionClass::Command, Value::String(command), _) => command.clone(),
-        (ActionClass::Edit, _, Value::String(diff)) => diff.clone(),
-        (ActionClass::Edit, ..) if !diffs.is_empty() => diffs.join("\n\n"),
-        _ if input.as_object().is_some_and(|input| !input.is_empty()) => format!("{title}\n{input:#}"),
-        _ => title.into(),
-    }
-}
-
-/// Agents may send whole files, so the lines that both begin or end with are left out.
-fn diff(change: &Value) -> String {
-    let [old, new] = ["oldText", "newText"].map(|side| text(&change[side]).lines().collect::<Vec<_>>());
-    let head = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
-    let (old, new) = (&old[head..], &new[head..]);
-    let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
-    let mut diff = text(&change["path"]).to_owned();
-    for (sign, lines) in [("-", old), ("+", new)] {
-        for line in &lines[..lines.len() - tail] {
-            diff.extend(["\n", sign, line]);
-        }
-    }
-    diff
 }

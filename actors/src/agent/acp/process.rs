@@ -1,30 +1,87 @@
 //! The process behind an ACP agent.
 
-use std::path::Path;
-use std::{env, io};
+use std::io;
+use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value, json};
-use threadkeeper_journal::Approvals;
+use serde_json::Value;
+use uuid::Uuid;
 
-use crate::agent::rpc::TOOL_TIMEOUT;
-use crate::agent::{Launch, Permissions, Process, TOOL_SERVER, claude, codex};
+use super::kind::{Kind, needs_read_only_directory};
+use super::{opencode, unknown};
+use crate::agent::{Footprint, Launch, Process, claude, codex};
 
-/// A wrapper script can hide which agent this is, so each gets the variables of all. The user's own win.
+/// A wrapper script can hide which agent this is, so each gets the variables of all.
 pub fn prepare(launch: &Launch) -> io::Result<Process> {
+    let kind = Kind::run_by(&launch.command);
+    refuse_untrusted_programs(kind, launch)?;
     let mut process = claude::environment(launch);
-    let defaults = [
-        // opencode also serves HTTP on loopback, to anyone at all unless it has a password.
-        ("OPENCODE_SERVER_PASSWORD", launch.unique.clone()),
-        ("OPENCODE_PERMISSION", opencode_permission(&launch.permissions).to_string()),
-        ("OPENCODE_CONFIG_CONTENT", opencode_config(launch).to_string()),
-        ("CODEX_CONFIG", codex::base_config(launch).to_string()),
-    ];
-    for (name, value) in defaults {
-        if env::var_os(name).is_none_or(|inherited| inherited.is_empty()) {
-            process.env.entry(name.into()).or_insert(value);
+
+    // opencode also serves HTTP on loopback, to anyone at all unless it has a password.
+    let password = launch.variable("OPENCODE_SERVER_PASSWORD").unwrap_or_else(|| Uuid::new_v4().to_string());
+    process.env.insert("OPENCODE_SERVER_PASSWORD".into(), password);
+    // Behind a wrapper, nobody has been asked about opencode's settings in the repository.
+    let trusts_repository = launch.trusts_repository && kind == Kind::Opencode;
+    if !trusts_repository {
+        process.env.insert("OPENCODE_DISABLE_PROJECT_CONFIG".into(), "1".into());
+    }
+    for (variable, ours) in [
+        ("OPENCODE_CONFIG_CONTENT", opencode::install(launch, trusts_repository)?),
+        ("CODEX_CONFIG", codex::base_config(launch)),
+    ] {
+        // A value that is not JSON is left for the agent, or for our handshake with it, to refuse.
+        if let Ok(mut config) = launch.variable(variable).map_or(Ok(Value::Null), |own| own.parse()) {
+            merge(&mut config, ours);
+            process.env.insert(variable.into(), config.to_string());
         }
     }
-    Ok(process)
+
+    let footprint = match kind {
+        Kind::Claude => claude::footprint(launch),
+        Kind::Codex => (codex::DRIVER.prepare)(launch)?.footprint,
+        Kind::Opencode => opencode::footprint(launch),
+        Kind::Other => unknown::footprint(launch),
+    };
+    Ok(Process {
+        footprint: Footprint { read_only: needs_read_only_directory(launch), ..footprint },
+        ..process
+    })
+}
+
+pub fn repository_settings(launch: &Launch) -> Vec<PathBuf> {
+    match Kind::run_by(&launch.command) {
+        Kind::Claude => claude::repository_settings(launch),
+        Kind::Codex => (codex::DRIVER.repository_settings)(launch),
+        Kind::Opencode => opencode::repository_settings(launch),
+        Kind::Other => Vec::new(),
+    }
+}
+
+/// Two agents cannot be kept from running what a repository names. A survey opens its session elsewhere.
+fn refuse_untrusted_programs(kind: Kind, launch: &Launch) -> io::Result<()> {
+    let reason = match kind {
+        _ if launch.trusts_repository || launch.survey => return Ok(()),
+        Kind::Codex if !repository_settings(launch).is_empty() => {
+            "codex-acp always loads a repository's .codex. Trust the repository, or use the protocol `codex`"
+        }
+        Kind::Opencode if opencode::has_plugins(launch) => {
+            "opencode always runs a repository's plugins. Trust the repository, or remove them"
+        }
+        Kind::Claude | Kind::Codex | Kind::Opencode | Kind::Other => return Ok(()),
+    };
+    Err(io::Error::other(reason))
+}
+
+/// Adds `ours` to the user's `config`.
+fn merge(config: &mut Value, ours: Value) {
+    match (config, ours) {
+        (Value::Object(fields), Value::Object(ours)) => {
+            for (name, value) in ours {
+                merge(fields.entry(name).or_insert(Value::Null), value);
+            }
+        }
+        (Value::Array(items), Value::Array(ours)) => items.extend(ours),
+        (config, ours) => *config = ours,
+    }
 }
 
 pub fn handoff(launch: &Launch) -> Option<Vec<String>> {
@@ -36,46 +93,4 @@ pub fn handoff(launch: &Launch) -> Option<Vec<String>> {
         _ => return None,
     };
     Some(vec![program.into(), flag.into(), launch.session.clone()?])
-}
-
-fn opencode_config(launch: &Launch) -> Value {
-    // Otherwise a command that a read-only mode forbids would end the turn.
-    let mut config = json!({ "experimental": { "continue_loop_on_deny": true } });
-    if !launch.tool_server.is_empty() {
-        // The session starts the server, but only an entry here can give it a timeout.
-        config["mcp"][TOOL_SERVER] = json!({
-            "type": "local",
-            "command": launch.tool_server,
-            "enabled": false,
-            "timeout": TOOL_TIMEOUT.as_millis(),
-        });
-    }
-    config
-}
-
-/// As with our own rules, the last entry that matches decides.
-fn opencode_permission(permissions: &Permissions) -> Value {
-    let mut entries = Map::new();
-    let mut add = |name: String, action: Value| {
-        entries.shift_remove(&name);
-        entries.insert(name, action);
-    };
-    if permissions.approvals != Approvals::All || permissions.read_only {
-        add("bash".into(), "ask".into());
-        add("edit".into(), "ask".into());
-    }
-    // To opencode, `allow` means without asking. To us it only lifts an earlier denial.
-    for rule in permissions.tools.0.iter().skip_while(|rule| rule.allow) {
-        add(rule.glob.to_lowercase(), if rule.allow { "ask" } else { "deny" }.into());
-    }
-    if permissions.tools.allows("skill") && !permissions.skills.0.is_empty() {
-        let mut skills = Map::new();
-        for rule in &permissions.skills.0 {
-            skills.shift_remove(&rule.glob);
-            skills.insert(rule.glob.clone(), json!(if rule.allow { "allow" } else { "deny" }));
-        }
-        add("skill".into(), skills.into());
-    }
-    add(format!("{TOOL_SERVER}_*"), "allow".into());
-    entries.into()
 }

@@ -1,9 +1,10 @@
 //! The requests of an agent that go to a person.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use threadkeeper_journal::{Answer, Ask};
 
 use super::permission::Permission;
+use super::session::Session;
 use crate::agent::rpc::{Form, Question};
 
 pub enum Pending {
@@ -11,21 +12,32 @@ pub enum Pending {
     Form(Form),
 }
 
+/// A request that nobody can be asked about.
+pub struct Denial {
+    pub result: Value,
+    pub what: String,
+}
+
 impl Pending {
-    /// `call` is what we know of the tool call that the request names.
-    pub fn read(method: &str, params: &Value, call: &Value) -> Option<(Self, Ask)> {
-        match method {
+    /// `None` for a method that asks nothing of a person.
+    pub fn read(method: &str, params: &Value, session: &Session) -> Option<Result<(Self, Ask), Denial>> {
+        Some(match method {
             "session/request_permission" => {
-                let (permission, ask) = Permission::read(params, call);
-                Some((Self::Permission(permission), ask))
+                let permission = Permission::read(params);
+                match permission.ask(params, session) {
+                    Ok(ask) => Ok((Self::Permission(permission), ask)),
+                    Err(what) => Err(Denial { result: permission.result(&Answer::Unaskable {}), what }),
+                }
             }
-            "elicitation/create" => Form::read(params).map(|(form, ask)| (Self::Form(form), ask)),
-            _ => None,
-        }
+            "elicitation/create" => Form::read(params)
+                .map(|(form, ask)| (Self::Form(form), ask))
+                .ok_or_else(|| Denial { result: json!({ "action": "cancel" }), what: "a form".into() }),
+            _ => return None,
+        })
     }
 
-    pub fn is_denied_by(&self, result: &Value) -> bool {
-        matches!(self, Self::Permission(permission) if !permission.is_granted_by(result))
+    pub fn is_denied_by(&self, reply: &Value) -> bool {
+        matches!(self, Self::Permission(permission) if !permission.is_granted_by(reply))
     }
 }
 

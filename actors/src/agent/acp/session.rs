@@ -6,8 +6,11 @@ use serde_json::{Value, json};
 use threadkeeper_journal::{Outcome, SteerFate, TurnId, Usage};
 
 use super::agent::{Agent, Settings};
+use super::kind::Kind;
 use super::turn::{Stage, Turn};
-use crate::agent::rpc::{self, Response, append, call_id, describe, digest, split_key, text};
+use super::wire::{Configured, Notification, Status, ToolCall, Update, UpdateKind};
+use super::{codex, mentions};
+use crate::agent::rpc::{self, Response, append, describe, digest, split_key};
 use crate::agent::wording::looks_like_a_command;
 use crate::agent::{Image, Intent, Launch, Line, Signal, Task, TurnIntent, Writes, steer_key};
 
@@ -29,11 +32,12 @@ impl Session {
         Self { settings: agent.settings.clone(), agent, turn: None, unprompted: String::new(), flushes: 0 }
     }
 
-    pub fn call(&self, id: &Value) -> &Value {
-        self.turn
-            .as_ref()
-            .and_then(|turn| turn.calls.get(call_id(id)))
-            .map_or(&Value::Null, |call| &call.fields)
+    pub fn kind(&self) -> Kind {
+        self.agent.kind
+    }
+
+    pub fn call(&self, id: &str) -> Option<&ToolCall> {
+        self.turn.as_ref()?.calls.get(id).map(|call| &call.fields)
     }
 
     pub fn denied(&mut self) {
@@ -43,17 +47,34 @@ impl Session {
     }
 
     pub fn updated(&mut self, params: &Value, signals: &mut Vec<Signal>) {
-        if params["sessionId"] != self.agent.session {
-            return;
-        }
-        let update = &params["update"];
-        self.settings.update(update);
-        match &mut self.turn {
-            Some(turn) if turn.is_running() => turn.updated(update, signals),
-            _ if update["sessionUpdate"] == "agent_message_chunk" => {
-                append(&mut self.unprompted, text(&update["content"]["text"]));
+        let update = match rpc::read::<Notification>(params) {
+            Ok(Notification { session_id, update }) if session_id == self.agent.session => update,
+            Ok(_) => return,
+            Err(error) => return self.missed_update(params, error),
+        };
+        if let (Kind::Codex, Update::ToolCall(call) | Update::ToolCallChanged(call)) =
+            (self.agent.kind, &update)
+        {
+            signals.extend(codex::sub_agents(call));
+            if matches!(call.status, Some(Status::Completed | Status::Failed))
+                && self.call(call.id()).is_none()
+            {
+                signals.push(Signal::BackgroundFinished { task: call.id().into() });
             }
+        }
+        match (&mut self.turn, update) {
+            (_, Update::Configured(configured)) => self.settings.update(&configured),
+            (Some(turn), update) if turn.is_running() => turn.updated(update, signals),
+            (_, Update::AgentMessageChunk(chunk)) => append(&mut self.unprompted, chunk.content.text()),
             _ => {}
+        }
+    }
+
+    fn missed_update(&mut self, params: &Value, error: String) {
+        let Some(turn) = self.turn.as_mut().filter(|turn| turn.is_running()) else { return };
+        match rpc::read(params) {
+            Ok(Notification { update: UpdateKind::AgentMessageChunk, .. }) => turn.garbled = Some(error),
+            Ok(_) | Err(_) => turn.forget_calls(),
         }
     }
 
@@ -80,9 +101,14 @@ impl Session {
                 turn.prompt_answered(self.agent.kind, response);
                 if turn.cancelled && !turn.calls.is_empty() {
                     turn.cleanup = self.agent.cleanup(launch, &self.settings);
+                } else if self.agent.kind == Kind::Codex {
+                    signals.extend(turn.commands_left_running());
                 }
             }
-            (Stage::Model | Stage::Reasoning, Ok(result)) => self.settings.update(result),
+            (Stage::Model | Stage::Reasoning, Ok(result)) => match Configured::read(result) {
+                Ok(configured) => self.settings.update(&configured),
+                Err(error) => turn.outcome = Some(rpc::unreadable(&error)),
+            },
             (stage, Err(error)) => {
                 let error = format!("cannot set the {}: {}", stage.name(), describe(error));
                 turn.outcome = Some(Outcome::Failed { error });
@@ -186,6 +212,7 @@ impl Session {
             Task::Resume => out.frame(&key, || frame(vec![text_block(RESUME)])),
             Task::Prompt(prompt) => out.prompt(&key, prompt, |text, images| {
                 let instructions = if wanted.first { &launch.system_prompt } else { "" };
+                let text = mentions::only_typed(self.agent.kind, &text, &prompt.typed);
                 Line::Frame(frame(self.blocks(instructions, &text, images)).to_string())
             }),
         }
@@ -215,7 +242,8 @@ impl Session {
         for (entry, steer) in &wanted.steers {
             // Left to itself, an idle agent would start a turn that no response ever closes.
             let meta = json!({ "steering": { "idleBehavior": "promptRequired" } });
-            let params = json!({ "sessionId": session, "prompt": [user_block(&steer.text)], "_meta": meta });
+            let text = mentions::only_typed(self.agent.kind, &steer.text, &steer.typed);
+            let params = json!({ "sessionId": session, "prompt": [user_block(&text)], "_meta": meta });
             rpc::call(out, &steer_key(*entry), "_session/steering", params);
         }
     }

@@ -1,16 +1,17 @@
 //! One turn, from its prompt to its outcome.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::mem;
 
 use serde_json::Value;
 use threadkeeper_journal::{EntryId, Outcome, SteerFate, TurnId, Usage};
 
-use super::agent::Kind;
+use super::kind::Kind;
 use super::transcript::Transcript;
+use super::wire::{Failure, PromptResult, Status, SteerResult, Tokens, ToolCall, ToolKind, Update};
 use crate::agent::Signal;
-use crate::agent::rpc::{MAX_HELD, MAX_OPEN, Response, call_id, describe, plain, text, title, weight};
+use crate::agent::rpc::{self, MAX_HELD, MAX_OPEN, Response, describe, plain, title};
 
-pub const AUTH_REQUIRED: i64 = -32000;
 const AT_CAPACITY: &str = "Selected model is at capacity";
 
 /// The requests that begin a turn, in order. The key of each is its name and the turn's id.
@@ -49,6 +50,8 @@ pub struct Turn {
     pub cancelled: bool,
     /// We denied an approval, and the agent has done nothing since.
     pub denied: bool,
+    /// Why a piece of the answer could not be read.
+    pub garbled: Option<String>,
     /// Steers that were written, and whether the agent has accepted each.
     pub steers: BTreeMap<EntryId, bool>,
     pub outcome: Option<Outcome>,
@@ -64,7 +67,7 @@ pub struct Turn {
 #[derive(Default)]
 pub struct Call {
     /// All its updates merged: a permission request may do no more than name it.
-    pub fields: Value,
+    pub fields: ToolCall,
     weight: usize,
     announced: bool,
 }
@@ -83,71 +86,86 @@ impl Turn {
         format!("cleanup:{}:{}", self.id, self.cleanup.len())
     }
 
-    pub fn updated(&mut self, update: &Value, signals: &mut Vec<Signal>) {
-        let chunk = text(&update["content"]["text"]);
-        match text(&update["sessionUpdate"]) {
-            "agent_message_chunk" if !chunk.is_empty() => {
+    pub fn updated(&mut self, update: Update, signals: &mut Vec<Signal>) {
+        match update {
+            Update::AgentMessageChunk(chunk) if !chunk.content.text().is_empty() => {
                 self.denied = false;
-                self.transcript.say(update["messageId"].as_str(), chunk);
-                signals.push(Signal::Text { delta: chunk.into() });
+                self.transcript.say(chunk.message_id.as_deref(), chunk.content.text());
+                signals.push(Signal::Text { delta: chunk.content.text().into() });
             }
-            "agent_thought_chunk" if !chunk.is_empty() => {
-                signals.push(Signal::Thought { delta: chunk.into() })
+            Update::AgentThoughtChunk(chunk) if !chunk.content.text().is_empty() => {
+                signals.push(Signal::Thought { delta: chunk.content.text().into() });
             }
-            "tool_call" => {
+            Update::ToolCall(mut call) => {
                 self.denied = false;
                 self.transcript.tool_started();
-                if self.calls.len() < MAX_OPEN {
-                    self.calls.entry(call_id(&update["toolCallId"]).into()).or_default();
+                if self.calls.len() < MAX_OPEN && !self.calls.contains_key(call.id()) {
+                    self.calls.insert(call.id().into(), Call::default());
+                    // A call tends to begin under its tool's name, and to be retitled once its input is known.
+                    call.name = call.name.or_else(|| call.title.clone());
                 }
-                self.call_updated(update, signals);
+                self.call_updated(call, signals);
             }
-            "tool_call_update" => self.call_updated(update, signals),
-            "usage_update" => {
-                self.usage.context_used = update["used"].as_u64();
-                self.usage.context_size = update["size"].as_u64();
+            Update::ToolCallChanged(call) => self.call_updated(call, signals),
+            Update::Usage { used, size } => {
+                (self.usage.context_used, self.usage.context_size) = (Some(used), Some(size));
             }
-            _ => {}
+            Update::AgentMessageChunk(_)
+            | Update::AgentThoughtChunk(_)
+            | Update::Configured(_)
+            | Update::Other => {}
         }
     }
 
-    fn call_updated(&mut self, update: &Value, signals: &mut Vec<Signal>) {
-        let id = call_id(&update["toolCallId"]);
+    fn call_updated(&mut self, update: ToolCall, signals: &mut Vec<Signal>) {
+        let (id, status) = (update.id().to_owned(), update.status);
         let held: usize = self.calls.values().map(|call| call.weight).sum();
-        let Some(Call { fields: call, weight: own, announced }) = self.calls.get_mut(id) else { return };
-        // A call tends to begin under its tool's name, and to be retitled once its input is known.
-        if call.is_null() {
-            call["name"] = update["title"].clone();
-        }
-        for field in ["name", "title", "kind", "status", "rawInput", "content"] {
-            if !update[field].is_null() {
-                call[field] = update[field].clone();
-            }
-        }
-        if !*announced && is_described(call) {
+        let Some(Call { fields, weight, announced }) = self.calls.get_mut(&id) else { return };
+        *fields = update.over(mem::take(fields));
+        if !*announced && is_described(fields) {
             *announced = true;
-            signals.push(Signal::ToolStarted { call: id.into(), title: title(text(&call["title"])) });
+            signals.push(Signal::ToolStarted { call: id.clone(), title: title(fields.title()) });
         }
-        let others = held - std::mem::replace(own, weight(call));
-        if others + *own > MAX_HELD {
-            (*call, *own) = (Value::Null, 0);
+        let others = held - mem::replace(weight, fields.weight());
+        if others + *weight > MAX_HELD {
+            (*fields, *weight) = Default::default();
         }
-        if let status @ ("completed" | "failed") = text(&update["status"]) {
-            self.calls.remove(id);
-            signals.push(Signal::ToolFinished { call: id.into(), ok: status == "completed" });
+        if let Some(status @ (Status::Completed | Status::Failed)) = status {
+            self.calls.remove(&id);
+            signals.push(Signal::ToolFinished { call: id, ok: status == Status::Completed });
         }
+    }
+
+    /// An update that cannot be read may have changed any call, and what is stale must not be shown for approval.
+    pub fn forget_calls(&mut self) {
+        for Call { fields, weight, .. } in self.calls.values_mut() {
+            (*fields, *weight) = Default::default();
+        }
+    }
+
+    /// Codex reports the end of such a command whenever it comes.
+    pub fn commands_left_running(&self) -> impl Iterator<Item = Signal> {
+        let completed = self.outcome == Some(Outcome::Completed {});
+        let commands = self
+            .calls
+            .iter()
+            .filter(move |(_, call)| completed && call.fields.kind == Some(ToolKind::Execute));
+        commands.map(|(id, call)| Signal::BackgroundStarted {
+            task: id.clone(),
+            title: title(call.fields.title()),
+        })
     }
 
     pub fn steer_answered(&mut self, entry: EntryId, response: Response<'_>, signals: &mut Vec<Signal>) {
         let running = self.is_running();
         let Some(accepted) = self.steers.get_mut(&entry) else { return };
-        let fate = match response.map(|result| text(&result["outcome"])) {
+        let fate = match response.map(rpc::read) {
             // This comes before the model has seen it, so its fate depends on how the turn ends.
-            Ok("injected") if running => {
+            Ok(Ok(SteerResult::Injected)) if running => {
                 *accepted = true;
                 return self.transcript.steered();
             }
-            Ok("promptRequired" | "failed") | Err(_) => SteerFate::Rejected,
+            Ok(Ok(SteerResult::PromptRequired | SteerResult::Failed)) | Err(_) => SteerFate::Rejected,
             Ok(_) => SteerFate::Unknown,
         };
         self.steers.remove(&entry);
@@ -155,23 +173,29 @@ impl Turn {
     }
 
     pub fn prompt_answered(&mut self, kind: Kind, response: Response<'_>) {
-        self.outcome = Some(match response {
-            Ok(result) => {
-                self.usage.input_tokens = result["usage"]["inputTokens"].as_u64();
-                self.usage.output_tokens = result["usage"]["outputTokens"].as_u64();
-                self.outcome_of(kind, result)
+        self.outcome = Some(match response.map(rpc::read::<PromptResult>) {
+            Ok(Ok(result)) => {
+                let tokens: Tokens =
+                    result.usage.as_ref().and_then(|it| rpc::read(it).ok()).unwrap_or_default();
+                (self.usage.input_tokens, self.usage.output_tokens) =
+                    (tokens.input_tokens, tokens.output_tokens);
+                self.outcome_of(kind, &result)
             }
+            Ok(Err(error)) => rpc::unreadable(&error),
             Err(_) if self.cancelled => Outcome::Stopped {},
-            Err(error) if error["code"] == AUTH_REQUIRED => Outcome::LoginNeeded { error: describe(error) },
+            Err(error) if Failure::is(error, Failure::AUTH_REQUIRED) => {
+                Outcome::LoginNeeded { error: describe(error) }
+            }
             Err(error) => Outcome::Failed { error: describe(error) },
         });
     }
 
-    fn outcome_of(&mut self, kind: Kind, result: &Value) -> Outcome {
+    fn outcome_of(&mut self, kind: Kind, result: &PromptResult) -> Outcome {
         let incomplete = |reason: &str| Outcome::Incomplete { reason: reason.into() };
-        match result["stopReason"].as_str().unwrap_or("end_turn") {
+        match result.stop_reason.as_str() {
             "cancelled" if self.cancelled => Outcome::Stopped {},
             "cancelled" | "end_turn" if self.denied => incomplete("an approval was denied"),
+            "end_turn" if let Some(error) = &self.garbled => rpc::unreadable(error),
             "end_turn" => match self.disguised_error(kind, result) {
                 Some(error) if error.starts_with(AT_CAPACITY) => Outcome::AtCapacity { begun: true },
                 Some(error) => Outcome::Failed { error: plain(error) },
@@ -187,15 +211,15 @@ impl Turn {
 
     /// Codex ends a failed turn like any other, with the error as the one message that has no id.
     /// The releases that give their messages ids are those that report `usage`, if only as null.
-    fn disguised_error(&mut self, kind: Kind, result: &Value) -> Option<String> {
-        let applies = kind == Kind::Codex && self.stage == Stage::Prompt && result.get("usage").is_some();
+    fn disguised_error(&mut self, kind: Kind, result: &PromptResult) -> Option<String> {
+        let applies = kind == Kind::Codex && self.stage == Stage::Prompt && result.usage.is_some();
         applies.then(|| self.transcript.take_anonymous())?
     }
 }
 
 /// False while the model is still writing the call's input, and its title is a name or a placeholder.
-fn is_described(call: &Value) -> bool {
-    let is_bare = call["title"] == call["name"] && !text(&call["title"]).contains(' ');
-    let has_no_input = call["rawInput"].as_object().is_some_and(|input| input.is_empty());
-    !((is_bare || has_no_input) && call["status"] == "pending")
+fn is_described(call: &ToolCall) -> bool {
+    let is_bare = call.title == call.name && !call.title().contains(' ');
+    let has_no_input = call.raw_input.as_ref().and_then(Value::as_object).is_some_and(|it| it.is_empty());
+    !((is_bare || has_no_input) && call.status == Some(Status::Pending))
 }

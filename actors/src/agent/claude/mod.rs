@@ -3,77 +3,116 @@
 //! Claude Code knows messages and results, not our turns. Each message carries a UUID, a result
 //! lists the messages that it answers, and a turn lasts until all of its messages are accounted for.
 
+mod action;
 mod gate;
 mod output;
 mod process;
 mod requests;
+mod settings;
 #[cfg(test)]
 mod tests;
+mod wire;
 
 use std::collections::BTreeMap;
 use std::{convert, mem};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use threadkeeper_journal::{Capabilities, ExitCause, Handshake, Outcome, SteerFate};
 use uuid::Uuid;
 
 pub(super) use self::process::environment;
 use self::requests::Requests;
+pub(super) use self::settings::{footprint, repository_settings};
+use self::wire::{
+    Assistant, Conclusion, ControlResponse, Header, Kind, Lifecycle, MessageState, StreamEvent, System, User,
+};
 use super::course::{Course, Next, Sent};
-use super::rpc::{list, text};
-use super::wording::{GO_ON, Transcript, looks_like_a_command};
+use super::rpc::{read, unreadable};
+use super::wording::{GO_ON, MAX_ID, Transcript, looks_like_a_command};
 use super::*;
 
 pub(super) const DRIVER: Driver = Driver {
     protocol: |launch, handshake| Box::new(Claude::new(launch, handshake.is_some())),
     prepare: |launch| Ok(process::prepare(launch)),
     handoff: process::handoff,
-    unenforceable: |_| None,
-    repository_settings: |_| Vec::new(),
+    unenforceable: process::unenforceable,
+    repository_settings,
 };
 
 const INITIALIZE: &str = "initialize";
+const RESTRICT: &str = "restrict";
+/// Names a run that Claude Code begins by itself, among its background tasks.
+const OWN_RUN: &str = "own-run";
 
 struct Claude {
     launch: Launch,
     ready: bool,
     course: Option<Course>,
     /// The turn's messages that have no result yet, by UUID.
-    unanswered: BTreeMap<String, Sent>,
+    unanswered: BTreeMap<String, Unanswered>,
     requests: Requests,
     /// What it says in a turn of its own, such as when a background task ends.
     unprompted: Transcript,
+    in_own_run: bool,
+}
+
+struct Unanswered {
+    message: Sent,
+    started: bool,
+}
+
+/// What is read back from our own writes.
+#[derive(Deserialize)]
+struct Written {
+    uuid: String,
 }
 
 impl Protocol for Claude {
     fn heard(&mut self, frame: &Value, signals: &mut Vec<Signal>) {
-        match text(&frame["type"]) {
-            "control_response" => self.response(&frame["response"], signals),
-            "control_request" => {
+        let Ok(header) = read::<Header>(frame) else { return };
+        let is_main = header.parent_tool_use_id.is_none();
+        let is_our_run = self.course.as_ref().is_some_and(|course| course.begun);
+        let request_id = header.request_id.filter(|id| id.len() <= MAX_ID);
+        match header.kind {
+            Kind::ControlRequest if let Some(id) = request_id => {
                 let said = self.course.as_ref().map_or(&self.unprompted, |course| &course.transcript);
-                signals.extend(self.requests.open(frame, said.commentary()));
+                signals.extend(self.requests.open(id, frame, said.commentary()));
             }
-            "control_cancel_request" => signals.extend(self.requests.withdraw(text(&frame["request_id"]))),
-            "command_lifecycle" => self.lifecycle(frame, signals),
-            "system" if frame["subtype"] == "init" => self.init(frame, signals),
-            "result" if frame["startup_failure_reason"].is_null() => self.result(frame, signals),
-            "result" => signals.push(output::failure_to_start(frame)),
-            _ => match self.course.as_mut().filter(|course| course.begun) {
-                Some(course) => output::follow(frame, course, signals),
-                None => output::transcribe(frame, &mut self.unprompted),
-            },
+            Kind::ControlCancelRequest if let Some(id) = request_id => {
+                signals.extend(self.requests.withdraw(&id));
+            }
+            Kind::ControlResponse => self.response(read(frame), signals),
+            Kind::CommandLifecycle if let Ok(lifecycle) = read(frame) => self.lifecycle(&lifecycle, signals),
+            Kind::System if let Ok(notice) = read(frame) => self.system(notice, signals),
+            Kind::Result => self.result(read(frame), signals),
+            Kind::Assistant => self.assistant(read(frame), is_main, signals),
+            Kind::User if is_our_run && let Ok(User { message }) = read(frame) => {
+                signals.extend(output::tool_calls(&message));
+            }
+            Kind::StreamEvent
+                if is_our_run
+                    && is_main
+                    && let Ok(StreamEvent { event }) = read(frame) =>
+            {
+                signals.extend(output::streamed(event.delta));
+            }
+            _ => {}
         }
         self.end_turn(signals);
     }
 
     fn wrote(&mut self, key: &str, frame: &Value, signals: &mut Vec<Signal>) {
         self.requests.wrote(key, frame);
-        if let Some(message) = Course::wrote(&mut self.course, key, signals) {
-            self.unanswered.insert(text(&frame["uuid"]).to_owned(), message);
+        if let Some(message) = Course::wrote(&mut self.course, key, signals)
+            && let Ok(Written { uuid }) = read(frame)
+        {
+            self.unanswered.insert(uuid, Unanswered { message, started: false });
         } else if let Some(course) = &mut self.course
             && course.step(key) == Some("effort")
         {
-            course.usage.reasoning = frame["request"]["settings"]["effortLevel"].as_str().map(Into::into);
+            let level = frame.pointer("/request/settings/effortLevel");
+            course.usage.reasoning = level.and_then(|level| read(level).ok());
         }
         self.end_turn(signals);
     }
@@ -81,6 +120,7 @@ impl Protocol for Claude {
     fn due(&self, intent: &Intent, out: &mut Writes<'_>) {
         let mut stopping = false;
         if !self.ready {
+            out.frame(RESTRICT, || control(RESTRICT, process::restrictions(&self.launch)));
             out.frame(INITIALIZE, || control(INITIALIZE, process::initialize(&self.launch)));
         } else if let Some(turn) = &intent.turn {
             // A refusal that overtook the interrupt would let the model go on.
@@ -88,8 +128,8 @@ impl Protocol for Claude {
             match next {
                 Next::Task => drop(self.send_task(course, turn, out)),
                 Next::Steers(steers) => {
-                    for (key, text) in steers {
-                        out.frame(&key, || self.literal(&course.key(&key), text.into(), Vec::new()));
+                    for (key, Prompt { text, typed, .. }) in steers {
+                        out.frame(&key, || self.literal(&course.key(&key), text, typed, Vec::new()));
                     }
                 }
                 Next::Interrupt => {
@@ -112,8 +152,9 @@ impl Claude {
             ready,
             course: None,
             unanswered: BTreeMap::new(),
-            requests: Requests::new(launch.permissions.clone()),
+            requests: Requests::new(launch),
             unprompted: Transcript::default(),
+            in_own_run: false,
         }
     }
 
@@ -129,7 +170,7 @@ impl Claude {
         let key = course.task_key();
         match &turn.task {
             Task::Prompt(prompt) => out.prompt(&key, prompt, |text, images| {
-                Line::Frame(self.literal(&key, text, images).to_string())
+                Line::Frame(self.literal(&key, &text, &prompt.typed, images).to_string())
             }),
             Task::Resume => out.frame(&key, || self.message(&key, GO_ON.into())),
             Task::Compact => out.frame(&key, || self.message(&key, "/compact".into())),
@@ -148,85 +189,143 @@ impl Claude {
         })
     }
 
-    /// A message that is not taken for a slash command.
-    fn literal(&self, name: &str, text: String, images: Vec<Image>) -> Value {
-        let like_a_command = looks_like_a_command(&text);
+    /// A message that is not taken for a slash command, and in which only what was `typed` can name a file.
+    fn literal(&self, name: &str, text: &str, typed: &str, images: Vec<Image>) -> Value {
+        // A mention hands its file to the model past the hook.
+        let may_read = self.launch.permissions.tools.allows("Read");
+        let data = text.strip_suffix(typed).filter(|_| may_read).unwrap_or(text);
         let images = images.into_iter().map(|Image { mime, base64 }| {
             json!({ "type": "image", "source": { "type": "base64", "media_type": mime, "data": base64 } })
         });
         let mut message =
             self.message(name, images.chain([json!({ "type": "text", "text": text })]).collect());
         // The flag also withholds context such as the list of skills, so other messages go without it.
-        if like_a_command {
+        if looks_like_a_command(text) || has_trigger(data) {
             message["client_composed"] = true.into();
         }
         message
     }
 
-    fn response(&mut self, response: &Value, signals: &mut Vec<Signal>) {
-        let id = text(&response["request_id"]);
-        let reply = if response["subtype"] == "success" {
-            Ok(&response["response"])
-        } else {
-            Err(text(&response["error"]))
+    fn response(&mut self, frame: Result<ControlResponse, String>, signals: &mut Vec<Signal>) {
+        let cannot_start = |error: String| Signal::CannotStart { cause: ExitCause::CannotStart { error } };
+        let response = match (frame, &mut self.course) {
+            (Ok(ControlResponse { response }), _) => response,
+            (Err(error), _) if !self.ready => return signals.push(cannot_start(error)),
+            (Err(error), Some(course)) if !course.is_sent() => {
+                return course.outcome = Some(unreadable(&error));
+            }
+            (Err(_), _) => return,
         };
-        match (reply, &mut self.course) {
-            (Ok(reply), _) if id == INITIALIZE => {
-                self.ready = true;
-                let can = Capabilities { steer: true, compact: true, change_model: true, one_shot: false };
-                signals.push(Signal::Offers { models: output::models(reply) });
-                signals.push(Signal::Ready { handshake: Handshake { can, memo: String::new() } });
-            }
-            (Err(error), _) if id == INITIALIZE => {
-                signals.push(Signal::CannotStart { cause: ExitCause::CannotStart { error: error.into() } });
-            }
-            (reply, Some(course)) => course.replied(id, reply),
-            (_, None) => {}
+        match (response.request_id.as_str(), response.reply(), &mut self.course) {
+            (INITIALIZE | RESTRICT, Err(error), _) => signals.push(cannot_start(error.into())),
+            (INITIALIZE, Ok(reply), _) => match read(reply) {
+                Ok(initialized) => {
+                    self.ready = true;
+                    let can =
+                        Capabilities { steer: true, compact: true, change_model: true, one_shot: false };
+                    signals.push(Signal::Offers { models: output::models(initialized) });
+                    signals.push(Signal::Ready { handshake: Handshake { can, memo: String::new() } });
+                }
+                Err(error) => signals.push(cannot_start(error)),
+            },
+            (id, reply, Some(course)) => course.replied(id, reply),
+            (_, _, None) => {}
         }
     }
 
-    /// Opens every run. Only now is there a session that can be resumed, so its id is not reported sooner.
-    fn init(&mut self, frame: &Value, signals: &mut Vec<Signal>) {
-        if let Some(id) = frame["session_id"].as_str().filter(|id| self.launch.session.as_deref() != Some(id))
-        {
-            signals.push(Signal::Session { id: id.into() });
-        }
-        self.requests.gate.learn_skills(&frame["skills"]);
-        if let Some(course) = &mut self.course {
-            course.usage.model = frame["model"].as_str().map(Into::into);
+    fn system(&mut self, notice: System, signals: &mut Vec<Signal>) {
+        signals.extend(output::background(&notice));
+        match notice {
+            // Opens every run. Only now is there a session that can be resumed, so its id is not reported sooner.
+            System::Init { session_id, model, skills } => {
+                if self.launch.session.as_ref() != Some(&session_id) {
+                    signals.push(Signal::Session { id: session_id });
+                }
+                self.requests.gate.learn_skills(skills);
+                if let Some(course) = &mut self.course {
+                    course.usage.model = model;
+                }
+                if self.unanswered.is_empty() {
+                    self.in_own_run = true;
+                    let title = "Following up on a background task".into();
+                    signals.push(Signal::BackgroundStarted { task: OWN_RUN.into(), title });
+                }
+            }
+            System::CompactBoundary { compact_metadata } => {
+                if let Some(course) = self.course.as_mut().filter(|course| course.begun) {
+                    course.usage.context_used = compact_metadata.post_tokens;
+                }
+            }
+            System::TaskStarted { .. }
+            | System::TaskUpdated { .. }
+            | System::TaskNotification { .. }
+            | System::Other => {}
         }
     }
 
-    fn lifecycle(&mut self, frame: &Value, signals: &mut Vec<Signal>) {
-        let uuid = text(&frame["command_uuid"]);
-        let (Some(course), Some(&message)) = (&mut self.course, self.unanswered.get(uuid)) else { return };
-        match text(&frame["state"]) {
-            "started" => {
-                course.taken(message, signals);
-                self.flush_unprompted(signals);
+    /// A subagent's tool calls are shown, and its words are not.
+    fn assistant(&mut self, said: Result<Assistant, String>, is_main: bool, signals: &mut Vec<Signal>) {
+        match (said, self.course.as_mut().filter(|course| course.begun)) {
+            (Ok(said), Some(course)) => {
+                signals.extend(output::tool_calls(&said.message));
+                if is_main {
+                    output::follow(&said, course);
+                }
             }
-            "completed" => {
-                course.taken(message, signals);
-                course.outcome.get_or_insert(Outcome::Completed {});
-                self.unanswered.remove(uuid);
-            }
-            "cancelled" | "discarded" | "refused" => {
-                course.dropped(message, SteerFate::Rejected, signals);
-                self.unanswered.remove(uuid);
-            }
+            (Ok(said), None) if is_main => output::transcribe(&said, &mut self.unprompted),
+            (Err(error), Some(course)) if is_main => course.unread = Some(error),
             _ => {}
         }
     }
 
-    fn result(&mut self, frame: &Value, signals: &mut Vec<Signal>) {
-        let uuids = list(&frame["user_message_uuids"]).iter();
-        let answered: Vec<_> = uuids.filter_map(|uuid| self.unanswered.remove(text(uuid))).collect();
-        self.flush_unprompted(signals);
-        if let Some(course) = self.course.as_mut().filter(|_| !answered.is_empty()) {
-            for message in answered {
-                course.taken(message, signals);
+    fn lifecycle(&mut self, Lifecycle { command_uuid, state }: &Lifecycle, signals: &mut Vec<Signal>) {
+        let (Some(course), Some(open)) = (&mut self.course, self.unanswered.get_mut(command_uuid)) else {
+            return;
+        };
+        match state {
+            MessageState::Started => {
+                open.started = true;
+                course.taken(open.message, signals);
+                self.flush_unprompted(signals);
             }
-            output::conclude(frame, course);
+            MessageState::Completed => {
+                course.taken(open.message, signals);
+                course.outcome.get_or_insert(Outcome::Completed {});
+                self.unanswered.remove(command_uuid);
+            }
+            MessageState::Cancelled => {
+                course.dropped(open.message, SteerFate::Rejected, signals);
+                self.unanswered.remove(command_uuid);
+            }
+            MessageState::Other => {}
+        }
+    }
+
+    fn result(&mut self, result: Result<Conclusion, String>, signals: &mut Vec<Signal>) {
+        if let Some(failure) = result.as_ref().ok().and_then(output::failure_to_start) {
+            return signals.push(failure);
+        }
+        // One that cannot be read is taken to answer all that has been started.
+        let is_answered = |uuid: &String, open: &mut Unanswered| {
+            result.as_ref().map_or(open.started, |result| result.user_message_uuids.contains(uuid))
+        };
+        let answered: Vec<_> = self.unanswered.extract_if(.., is_answered).collect();
+        self.flush_unprompted(signals);
+        self.end_own_run(signals);
+        if let Some(course) = self.course.as_mut().filter(|_| !answered.is_empty()) {
+            for (_, open) in answered {
+                course.taken(open.message, signals);
+            }
+            match result {
+                Ok(result) => output::conclude(&result, course),
+                Err(error) => course.outcome = Some(unreadable(&error)),
+            }
+        }
+    }
+
+    fn end_own_run(&mut self, signals: &mut Vec<Signal>) {
+        if mem::take(&mut self.in_own_run) {
+            signals.push(Signal::BackgroundFinished { task: OWN_RUN.into() });
         }
     }
 
@@ -243,11 +342,17 @@ impl Claude {
             && self.requests.is_empty()
             && let Some(ended) = Course::end(&mut self.course, convert::identity)
         {
-            self.requests = Requests::new(self.launch.permissions.clone());
+            self.requests = Requests::new(&self.launch);
+            self.end_own_run(signals);
             self.flush_unprompted(signals);
             signals.push(ended);
         }
     }
+}
+
+/// `@` names a file, an agent or an MCP resource, and keywords such as `ultracode` change how a turn is run.
+fn has_trigger(text: &str) -> bool {
+    text.contains('@') || text.to_ascii_lowercase().contains("ultra")
 }
 
 fn control(id: &str, request: Value) -> Value {

@@ -1,120 +1,129 @@
-//! Reads what Claude Code says: text, tool calls, results and its models.
+//! Reads what Claude Code says: text, tool calls, background tasks, results and its models.
 
-use serde_json::Value;
 use threadkeeper_journal::{ExitCause, Outcome};
 
+use super::wire::{Assistant, Block, Conclusion, Delta, Initialized, Message, OfferedModel, System};
 use crate::agent::course::Course;
-use crate::agent::rpc::{call_id, list, text};
-use crate::agent::wording::{Transcript, add, sum, title};
-use crate::agent::{Model, Signal};
+use crate::agent::wording::{Transcript, add, short_id, title};
+use crate::agent::{Model, Signal, rpc};
 
-const INPUT_TOKENS: &[&str] = &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-
-/// Follows a frame of our turn. A subagent's tool calls are shown, and its words are not.
-pub fn follow(frame: &Value, course: &mut Course, signals: &mut Vec<Signal>) {
-    transcribe(frame, &mut course.transcript);
-    let (message, delta) = (&frame["message"], &frame["event"]["delta"]);
-    if is_main(frame) {
-        match text(&delta["type"]) {
-            "text_delta" => signals.push(Signal::Text { delta: text(&delta["text"]).into() }),
-            "thinking_delta" => signals.push(Signal::Thought { delta: text(&delta["thinking"]).into() }),
-            _ => {}
-        }
-        let notice = || text(&message["content"][0]["text"]).to_owned();
-        if frame["error"] == "authentication_failed" {
-            course.outcome = Some(Outcome::LoginNeeded { error: notice() });
-        } else if is_from_model(frame) {
-            let usage = &message["usage"];
-            course.usage.model = message["model"].as_str().map(Into::into);
-            course.usage.context_used =
-                Some(sum(usage, INPUT_TOKENS).saturating_add(sum(usage, &["output_tokens"])));
-        } else if frame["local_command_outcome"]["kind"] == "failed" {
-            course.outcome = Some(Outcome::Failed { error: notice() });
-        } else if frame["subtype"] == "compact_boundary" {
-            course.usage.context_used = frame["compact_metadata"]["post_tokens"].as_u64();
-        }
-    }
-    for block in list(&message["content"]) {
-        match text(&block["type"]) {
-            "tool_use" => signals.push(Signal::ToolStarted {
-                call: call_id(&block["id"]).into(),
-                title: title(text(&block["name"]), &block["input"]),
-            }),
-            "tool_result" => signals.push(Signal::ToolFinished {
-                call: call_id(&block["tool_use_id"]).into(),
-                ok: block["is_error"] != true,
-            }),
-            _ => {}
-        }
+pub fn streamed(delta: Delta) -> Option<Signal> {
+    match delta {
+        Delta::Text { text } => Some(Signal::Text { delta: text }),
+        Delta::Thinking { thinking } => Some(Signal::Thought { delta: thinking }),
+        Delta::Other => None,
     }
 }
 
-pub fn transcribe(frame: &Value, transcript: &mut Transcript) {
-    for block in list(&frame["message"]["content"]).iter().filter(|_| is_main(frame) && is_from_model(frame))
-    {
-        match text(&block["type"]) {
-            "text" => transcript.said(text(&block["text"])),
-            "tool_use" => transcript.called_a_tool(),
-            _ => {}
-        }
+/// Follows what the main agent says in our turn.
+pub fn follow(said: &Assistant, course: &mut Course) {
+    transcribe(said, &mut course.transcript);
+    let notice = || match said.message.content.first() {
+        Some(Block::Text { text }) => text.clone(),
+        _ => String::new(),
+    };
+    if said.error.as_deref() == Some("authentication_failed") {
+        course.outcome = Some(Outcome::LoginNeeded { error: notice() });
+    } else if is_from_model(said) {
+        let tokens = said.message.usage.unwrap_or_default();
+        course.unread = None;
+        course.usage.model.clone_from(&said.message.model);
+        course.usage.context_used = Some(tokens.input().saturating_add(tokens.output()));
+    } else if said.local_command_outcome.as_ref().is_some_and(|outcome| outcome.kind == "failed") {
+        course.outcome = Some(Outcome::Failed { error: notice() });
     }
 }
 
-fn is_main(frame: &Value) -> bool {
-    frame["parent_tool_use_id"].is_null()
+pub fn transcribe(said: &Assistant, transcript: &mut Transcript) {
+    for block in said.message.content.iter().filter(|_| is_from_model(said)) {
+        match block {
+            Block::Text { text } => transcript.said(text),
+            Block::ToolUse { .. } => transcript.called_a_tool(),
+            Block::ToolResult { .. } | Block::Other => {}
+        }
+    }
 }
 
 /// Claude Code also puts its own notices and errors in the model's mouth.
-fn is_from_model(frame: &Value) -> bool {
-    frame["type"] == "assistant" && frame["error"].is_null() && frame["message"]["model"] != "<synthetic>"
+fn is_from_model(said: &Assistant) -> bool {
+    said.error.is_none() && said.message.model.as_deref() != Some("<synthetic>")
+}
+
+pub fn tool_calls(message: &Message) -> impl Iterator<Item = Signal> {
+    message.content.iter().filter_map(|block| match block {
+        Block::ToolUse { id, name, input } => {
+            Some(Signal::ToolStarted { call: short_id(id), title: title(name, input) })
+        }
+        Block::ToolResult { tool_use_id, is_error } => {
+            Some(Signal::ToolFinished { call: short_id(tool_use_id), ok: *is_error != Some(true) })
+        }
+        Block::Text { .. } | Block::Other => None,
+    })
+}
+
+/// The start or the end of a background command, monitor or subagent.
+pub fn background(notice: &System) -> Option<Signal> {
+    let started = |id, title| Signal::BackgroundStarted { task: short_id(id), title: rpc::title(title) };
+    let finished = |id| Signal::BackgroundFinished { task: short_id(id) };
+    match notice {
+        System::TaskStarted { task_id, description, is_backgrounded, ambient } => {
+            (*is_backgrounded != Some(false) && !ambient).then(|| started(task_id, description))
+        }
+        System::TaskUpdated { task_id, patch } => match patch.status.as_deref() {
+            Some("completed" | "failed" | "killed") => Some(finished(task_id)),
+            _ => (patch.is_backgrounded == Some(true))
+                .then(|| started(task_id, patch.description.as_ref().unwrap_or(task_id))),
+        },
+        System::TaskNotification { task_id } => Some(finished(task_id)),
+        System::Init { .. } | System::CompactBoundary { .. } | System::Other => None,
+    }
 }
 
 /// Takes in a result that answers some of the turn's messages.
-pub fn conclude(result: &Value, course: &mut Course) {
+pub fn conclude(result: &Conclusion, course: &mut Course) {
     course.transcript.answered();
-    let usage = &mut course.usage;
-    add(&mut usage.input_tokens, sum(&result["usage"], INPUT_TOKENS));
-    add(&mut usage.output_tokens, sum(&result["usage"], &["output_tokens"]));
-    usage.context_size = context_size(&result["modelUsage"], usage.model.as_deref());
+    let (usage, tokens) = (&mut course.usage, result.usage.unwrap_or_default());
+    add(&mut usage.input_tokens, tokens.input());
+    add(&mut usage.output_tokens, tokens.output());
+    usage.context_size = context_size(result, usage.model.as_deref());
 
-    let (reason, stop) = (text(&result["terminal_reason"]), text(&result["stop_reason"]));
+    let reason = result.terminal_reason.as_deref().filter(|reason| *reason != "completed");
+    let stop = result.stop_reason.as_deref().filter(|stop| matches!(*stop, "max_tokens" | "refusal"));
     course.outcome = Some(match course.outcome.take() {
-        _ if reason.starts_with("aborted") => Outcome::Stopped {},
-        Some(login @ Outcome::LoginNeeded { .. }) if result["is_error"] == true => login,
+        _ if reason.is_some_and(|reason| reason.starts_with("aborted")) => Outcome::Stopped {},
+        Some(login @ Outcome::LoginNeeded { .. }) if result.is_error => login,
         // A failed API call has the subtype "success", and a failed compaction is not even an error.
-        _ if result["is_error"] == true => Outcome::Failed { error: error(result) },
-        Some(failed @ Outcome::Failed { .. }) if result["local_command"] == "compact" => failed,
-        _ if !matches!(reason, "" | "completed") => Outcome::Incomplete { reason: reason.into() },
-        _ if matches!(stop, "max_tokens" | "refusal") => Outcome::Incomplete { reason: stop.into() },
+        _ if result.is_error => Outcome::Failed { error: error(result) },
+        Some(failed @ Outcome::Failed { .. }) if result.local_command.as_deref() == Some("compact") => failed,
+        _ if let Some(reason) = reason.or(stop) => Outcome::Incomplete { reason: reason.into() },
         _ => Outcome::Completed {},
     });
 }
 
 /// A model with a larger window is listed with a suffix, such as `[1m]`, that its messages lack.
-fn context_size(by_model: &Value, model: Option<&str>) -> Option<u64> {
-    let (_, usage) = by_model.as_object()?.iter().rfind(|(name, _)| name.split('[').next() == model)?;
-    usage["contextWindow"].as_u64()
+fn context_size(result: &Conclusion, model: Option<&str>) -> Option<u64> {
+    let (_, usage) = result.model_usage.iter().rfind(|(name, _)| name.split('[').next() == model)?;
+    usage.context_window
 }
 
-fn error(result: &Value) -> String {
-    let candidates = [&result["result"], &result["errors"][0], &result["subtype"]];
-    candidates.into_iter().map(text).find(|error| !error.is_empty()).unwrap_or_default().into()
+fn error(result: &Conclusion) -> String {
+    let mut candidates = result.result.iter().chain(result.errors.first());
+    candidates.find(|error| !error.is_empty()).unwrap_or(&result.subtype).clone()
 }
 
 /// The meaning of a result that comes in place of the handshake.
-pub fn failure_to_start(result: &Value) -> Signal {
-    if result["startup_failure_reason"] == "resume_target_not_found" {
-        Signal::SessionLost
-    } else {
-        Signal::CannotStart { cause: ExitCause::CannotStart { error: error(result) } }
-    }
+pub fn failure_to_start(result: &Conclusion) -> Option<Signal> {
+    Some(match result.startup_failure_reason.as_deref()? {
+        "resume_target_not_found" => Signal::SessionLost,
+        _ => Signal::CannotStart { cause: ExitCause::CannotStart { error: error(result) } },
+    })
 }
 
-pub fn models(initialized: &Value) -> Vec<Model> {
-    let model = |model: &Value| Model {
-        id: text(&model["value"]).into(),
-        name: text(&model["displayName"]).into(),
-        levels: list(&model["supportedEffortLevels"]).iter().map(|level| text(level).into()).collect(),
+pub fn models(initialized: Initialized) -> Vec<Model> {
+    let model = |model: OfferedModel| Model {
+        id: model.value,
+        name: model.display_name,
+        levels: model.supported_effort_levels,
     };
-    list(&initialized["models"]).iter().map(model).collect()
+    initialized.models.into_iter().map(model).collect()
 }

@@ -1,10 +1,11 @@
 //! How Claude Code is started.
 
 use serde_json::{Value, json};
-use threadkeeper_journal::Approvals;
+use threadkeeper_journal::{Approvals, Restriction};
 
-use super::gate;
-use crate::agent::{Launch, Process, TOOL_SERVER};
+use super::{footprint, gate, settings};
+use crate::agent::{Launch, Permissions, Process, TOOL_SERVER};
+use crate::sandbox::Enforcer;
 
 const PROTOCOL_FLAGS: [&str; 6] = [
     "--print",
@@ -53,11 +54,49 @@ pub fn prepare(launch: &Launch) -> Process {
         // Plan mode asks all the same, and the session then allows it.
         allowed.push(format!("mcp__{TOOL_SERVER}"));
     }
+    allowed.extend(attachments_rule(launch));
     if !allowed.is_empty() {
         command.push(format!("--allowedTools={}", allowed.join(",")));
     }
 
-    Process { command, ..environment(launch) }
+    let mut process = Process { command, footprint: footprint(launch), ..environment(launch) };
+    if !launch.trusts_repository {
+        leave_out_repository(launch, &mut process);
+    }
+    process
+}
+
+/// `--add-dir` would make the attachments a place to work in. A path that a rule cannot spell is asked about.
+fn attachments_rule(launch: &Launch) -> Option<String> {
+    let dir = launch.attachments_dir.to_str()?;
+    let is_plain = dir.starts_with('/') && !dir.contains(['*', '?', '[', ']', '(', ')', '\\']);
+    is_plain.then(|| format!("Read(/{dir}/**)"))
+}
+
+fn leave_out_repository(launch: &Launch, process: &mut Process) {
+    const SOURCES: &str = "--setting-sources";
+    // The last flag wins, and must not bring back a source that the user's own flag leaves out.
+    let mut words = launch.command.iter().flat_map(|argument| argument.splitn(2, '='));
+    let chosen = words.find(|word| *word == SOURCES).and_then(|_| words.next());
+    let sources = if chosen.is_none_or(|sources| sources.contains("user")) { "user" } else { "" };
+    process.command.push(format!("{SOURCES}={sources}"));
+    // That drops `CLAUDE.md` as well. An added directory brings it back, and nothing else.
+    process.command.push(format!("--add-dir={}", launch.dir.display()));
+    process.env.insert("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD".into(), "1".into());
+}
+
+pub fn unenforceable(launch: &Launch) -> Option<Restriction> {
+    if launch.sandbox == Some(Enforcer::Landlock) && settings::wants_own_sandbox(launch) {
+        return Some(Restriction::OwnSandbox { setting: "sandbox.enabled".into() });
+    }
+    // Bare mode never calls our hook.
+    let is_bare = launch.command.iter().any(|argument| argument == "--bare")
+        || launch.variable("CLAUDE_CODE_SIMPLE").is_some_and(|value| !matches!(&*value, "0" | "false"));
+    let Permissions { read_only, tools, skills, .. } = &launch.permissions;
+    let restriction = (read_only.then_some(Restriction::ReadOnly {}))
+        .or_else(|| tools.denials().next().map(|glob| Restriction::Tools { glob: glob.into() }))
+        .or_else(|| skills.denials().next().map(|glob| Restriction::Skills { glob: glob.into() }));
+    restriction.filter(|_| is_bare)
 }
 
 /// The launch's own command, with the variables that Claude Code needs over any protocol.
@@ -74,6 +113,17 @@ pub fn environment(launch: &Launch) -> Process {
     let unset = vec!["CLAUDE_CODE_RESUME_INTERRUPTED_TURN", "CLAUDECODE"];
     env.retain(|name, _| !unset.contains(&name.as_str()));
     Process { command: launch.command.clone(), env, unset, ..Process::default() }
+}
+
+/// Closes two ways around both the hook and the person. As a flag, this would replace the user's `--settings`.
+pub fn restrictions(launch: &Launch) -> Value {
+    // In plan mode, which the model can enter by itself, a classifier would otherwise approve commands.
+    let mut settings = json!({ "useAutoModeDuringPlan": false });
+    // A skill's text can hold commands, which run as it is loaded.
+    if launch.permissions.read_only || !launch.permissions.tools.allows("Bash") {
+        settings["disableSkillShellExecution"] = true.into();
+    }
+    json!({ "subtype": "apply_flag_settings", "settings": settings })
 }
 
 pub fn initialize(launch: &Launch) -> Value {

@@ -1,17 +1,22 @@
 use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
 
 use threadkeeper_journal::{
-    Action, ActionClass, Answer, Approvals, Ask, EntryId, Part, PartOption, TurnId, Usage,
+    Action, ActionClass, Answer, Approvals, Ask, EntryId, Part, PartOption, Restriction, TurnId, Usage,
 };
 
 use super::*;
 use crate::agent::testing::{Wire, absurd_id, assert_starts_a_tool_under_a_cut_id};
+use crate::sandbox::Enforcer;
 
 fn launch(permissions: Permissions) -> Launch {
     Launch {
         dialect: Dialect::Claude,
         command: vec!["claude".into()],
         unique: "u".into(),
+        dir: "/work".into(),
+        trusts_repository: true,
         permissions,
         ..Launch::default()
     }
@@ -26,9 +31,13 @@ fn success(id: &str, response: Value) -> Value {
 }
 
 fn ready(permissions: Permissions) -> Wire {
-    let mut wire = Wire::new(launch(permissions));
+    ready_as(launch(permissions))
+}
+
+fn ready_as(launch: Launch) -> Wire {
+    let mut wire = Wire::new(launch);
     wire.sent();
-    wire.hear(success(INITIALIZE, json!({})));
+    wire.hear(success(INITIALIZE, json!({ "models": [] })));
     wire.reattach();
     wire
 }
@@ -55,7 +64,7 @@ fn says(text: &str) -> Value {
 }
 
 fn result(message: &Value) -> Value {
-    json!({ "type": "result", "subtype": "success", "user_message_uuids": [message["uuid"]] })
+    json!({ "type": "result", "subtype": "success", "is_error": false, "user_message_uuids": [message["uuid"]] })
 }
 
 fn with(mut frame: Value, fields: Value) -> Value {
@@ -64,7 +73,27 @@ fn with(mut frame: Value, fields: Value) -> Value {
 }
 
 fn may_use(tool: &str, input: Value) -> Value {
-    control("r", json!({ "subtype": "can_use_tool", "tool_name": tool, "input": input }))
+    control("r", json!({ "subtype": "can_use_tool", "tool_name": tool, "tool_use_id": "c", "input": input }))
+}
+
+fn may_run() -> Value {
+    may_use("Bash", json!({ "command": "make" }))
+}
+
+fn hooked(tool: &str, input: Value, cwd: &str) -> Value {
+    let call = json!({
+        "tool_name": tool, "tool_use_id": "c", "tool_input": input, "cwd": cwd,
+        "transcript_path": "/c/projects/p/s.jsonl",
+    });
+    control(&format!("hook {}", fastrand::u64(..)), json!({ "subtype": "hook_callback", "input": call }))
+}
+
+#[track_caller]
+fn card(wire: &mut Wire, request: Value) -> Action {
+    match wire.hear(request).as_slice() {
+        [Signal::Asked { ask: Ask::Approval { action }, .. }] => action.clone(),
+        other => panic!("expected only an approval: {other:?}"),
+    }
 }
 
 fn answer(wire: &mut Wire, answer: Answer) -> Vec<Value> {
@@ -82,9 +111,7 @@ fn ending(signals: Vec<Signal>) -> (Outcome, String) {
 
 /// The hook's decision on a call, if it makes one.
 fn verdict(wire: &mut Wire, tool: &str, input: Value) -> Value {
-    let call = json!({ "tool_name": tool, "tool_input": input, "transcript_path": "/c/projects/p/s.jsonl" });
-    let id = format!("hook {}", fastrand::u64(..));
-    assert_eq!(wire.hear(control(&id, json!({ "subtype": "hook_callback", "input": call }))), []);
+    assert_eq!(wire.hear(hooked(tool, input, "/work")), []);
     wire.sent()[0]["response"]["response"]["hookSpecificOutput"]["permissionDecision"].clone()
 }
 
@@ -93,12 +120,14 @@ fn the_handshake_names_the_session_and_lists_the_models() {
     let mut wire = Wire::new(Launch {
         title: " Fix it ".into(),
         system_prompt: "Be brief".into(),
-        ..launch(Permissions::default())
+        ..launch(Permissions { approvals: Approvals::All, ..Permissions::default() })
     });
     let request = json!({
         "subtype": "initialize", "systemPromptSnapshot": false, "appendSystemPrompt": "Be brief", "title": "Fix it",
     });
-    assert_eq!(wire.sent(), [control("initialize", request)]);
+    let restrict =
+        json!({ "subtype": "apply_flag_settings", "settings": { "useAutoModeDuringPlan": false } });
+    assert_eq!(wire.sent(), [control("restrict", restrict), control("initialize", request)]);
 
     let models = json!([{ "value": "opus", "displayName": "Opus", "supportedEffortLevels": ["max"] }]);
     let signals = wire.hear(success("initialize", json!({ "models": models })));
@@ -110,7 +139,10 @@ fn the_handshake_names_the_session_and_lists_the_models() {
 
 #[test]
 fn only_a_missing_transcript_loses_the_session() {
-    let failure = |reason| json!({ "type": "result", "startup_failure_reason": reason, "errors": ["no"] });
+    let failure = |reason| {
+        let fields = json!({ "is_error": true, "startup_failure_reason": reason, "errors": ["no"] });
+        with(json!({ "type": "result", "subtype": "error_during_execution" }), fields)
+    };
     let mut wire = Wire::new(launch(Permissions::default()));
     assert_eq!(wire.hear(failure("resume_target_not_found")), [Signal::SessionLost]);
     let cause = ExitCause::CannotStart { error: "no".into() };
@@ -164,10 +196,12 @@ fn a_turn_answers_without_its_commentary() {
 fn requests_that_would_fill_memory_are_put_to_nobody() {
     let (mut wire, _) = running(Permissions::default());
     let input = json!({ "file_path": "big", "content": "", "padding": vec![0; 400_000] });
-    let mut ask = |id| {
-        wire.hear(control(id, json!({ "subtype": "can_use_tool", "tool_name": "Write", "input": input })))
-    };
-    assert_eq!(["1", "2", "3"].map(|id| ask(id).len()), [1, 1, 0]);
+    let signals = ["1", "2", "3"]
+        .map(|id| wire.hear(with(may_use("Write", input.clone()), json!({ "request_id": id }))));
+    assert!(matches!(
+        signals.concat()[..],
+        [Signal::Asked { .. }, Signal::Asked { .. }, Signal::Denied { .. }]
+    ));
 }
 
 #[test]
@@ -204,13 +238,11 @@ fn a_result_for_no_message_of_ours_does_not_end_the_turn() {
     let mut wire = ready(Permissions::default());
     wire.prompt(1, "hi");
     let prompt = wire.sent().remove(0);
+    let own_result = json!({ "type": "result", "subtype": "success", "is_error": false });
     wire.hear(says("The build is done"));
-    assert_eq!(
-        wire.hear(json!({ "type": "result" })),
-        [Signal::Unprompted { text: "The build is done".into() }]
-    );
+    assert_eq!(wire.hear(own_result.clone()), [Signal::Unprompted { text: "The build is done".into() }]);
     wire.hear(lifecycle(&prompt, "started"));
-    assert_eq!(wire.hear(json!({ "type": "result", "num_turns": 0 })), []);
+    assert_eq!(wire.hear(with(own_result, json!({ "num_turns": 0 }))), []);
     wire.hear(says("Hello"));
     assert_eq!(ending(wire.hear(result(&prompt))).1, "Hello");
 }
@@ -280,7 +312,7 @@ fn a_stop_interrupts_before_it_refuses_and_takes_back_waiting_steers() {
     let (mut wire, prompt) = running(Permissions::default());
     turn(&mut wire).steers = vec![(EntryId(5), "also".into())];
     let steer = wire.sent().remove(0);
-    wire.hear(may_use("Bash", json!({})));
+    wire.hear(may_run());
     turn(&mut wire).cancel = true;
     assert_eq!(
         answer(&mut wire, Answer::Cancelled {}),
@@ -312,9 +344,9 @@ fn a_stop_ends_a_turn_that_never_ran() {
 }
 
 #[test]
-fn always_allow_is_remembered_for_the_session_alone() {
+fn always_allow_gives_claude_code_no_rule() {
     let (mut wire, _) = running(Permissions::default());
-    let mut request = may_use("Bash", json!({ "command": "make" }));
+    let mut request = may_run();
     request["request"]["permission_suggestions"] =
         json!([{ "type": "addRules", "destination": "localSettings" }, { "type": "setMode" }]);
     let action = Action {
@@ -329,11 +361,7 @@ fn always_allow_is_remembered_for_the_session_alone() {
         [Signal::Asked { request: Some("r".into()), ask: Ask::Approval { action } }]
     );
     assert!(wire.sent().is_empty());
-    let updates = json!([{ "type": "addRules", "destination": "session" }]);
-    assert_eq!(
-        answer(&mut wire, Answer::AllowAlways {}),
-        [success("r", json!({ "behavior": "allow", "updatedPermissions": updates }))]
-    );
+    assert_eq!(answer(&mut wire, Answer::AllowAlways {}), [success("r", json!({ "behavior": "allow" }))]);
 }
 
 #[test]
@@ -356,7 +384,7 @@ fn a_question_is_a_form() {
 #[test]
 fn an_open_request_holds_the_turn_until_it_is_closed() {
     let (mut wire, prompt) = running(Permissions::default());
-    wire.hear(may_use("Bash", json!({})));
+    wire.hear(may_run());
     assert_eq!(wire.hear(result(&prompt)), []);
     let signals = wire.hear(json!({ "type": "control_cancel_request", "request_id": "r" }));
     assert!(matches!(signals[..], [Signal::Withdrawn { .. }, Signal::TurnEnded { .. }]));
@@ -365,7 +393,7 @@ fn an_open_request_holds_the_turn_until_it_is_closed() {
 #[test]
 fn an_unknown_request_gets_an_error() {
     let mut wire = ready(Permissions::default());
-    wire.hear(control("é é", json!({ "subtype": "elicitation" })));
+    wire.hear(control("é é", json!({ "subtype": "oauth_token_refresh" })));
     let error = "Threadkeeper does not support this request.";
     assert_eq!(
         wire.sent()[0]["response"],
@@ -378,11 +406,12 @@ fn the_hook_applies_tool_and_skill_rules() {
     let permissions = Permissions {
         tools: rules(&[("web*", false), ("WebSearch", true)]),
         skills: rules(&[("compose:*", false)]),
+        approvals: Approvals::All,
         ..Permissions::default()
     };
     assert_eq!(gate::hook(&permissions).unwrap()["matcher"], "^([wW][eE][bB].*|Skill)$");
     let (mut wire, _) = running(permissions);
-    wire.hear(json!({ "type": "system", "subtype": "init", "skills": ["compose:draft", "review"] }));
+    wire.hear(json!({ "type": "system", "subtype": "init", "session_id": "s", "skills": ["compose:draft", "review"] }));
     assert_eq!(verdict(&mut wire, "WebFetch", json!({})), "deny");
     assert_eq!(verdict(&mut wire, "WebSearch", json!({})), Value::Null);
     for name in ["compose:draft", "/compose:draft", "draft"] {
@@ -428,5 +457,142 @@ fn an_absurd_id_is_cut_in_a_call_and_skipped_in_a_request() {
     let mut call = says("");
     call["message"]["content"] = json!([{ "type": "tool_use", "id": absurd_id(), "name": "Bash" }]);
     assert_starts_a_tool_under_a_cut_id(&wire.hear(call));
-    assert_eq!(wire.hear(with(may_use("Bash", json!({})), json!({ "request_id": absurd_id() }))).len(), 0);
+    assert_eq!(wire.hear(with(may_run(), json!({ "request_id": absurd_id() }))).len(), 0);
+}
+
+#[test]
+fn a_card_holds_all_of_a_call() {
+    let (mut wire, _) = running(Permissions::default());
+    let input = json!({ "command": "make", "description": "Builds", "dangerouslyDisableSandbox": true });
+    wire.hear(hooked("Bash", input.clone(), "/work/docs"));
+    let action = card(&mut wire, may_use("Bash", input));
+    assert_eq!((&*action.detail, &*action.options), ("make", "dangerouslyDisableSandbox: true"));
+    assert_eq!(action.dir.as_deref(), Some(Path::new("/work/docs")));
+
+    let mut write = may_use("Write", json!({ "file_path": "/work/f", "content": "x" }));
+    let action = card(&mut wire, write.clone());
+    assert_eq!(action.detail, "/work/f (replaces the whole file, if there is one)\n+x");
+    assert_eq!((action.files, action.sensitive), (vec!["/work/f".into()], false));
+    write["request"]["decision_reason_type"] = "rule".into();
+    assert!(card(&mut wire, write).sensitive);
+
+    assert_eq!(card(&mut wire, may_use("mcp__db__drop", json!({}))).class, ActionClass::Mcp);
+}
+
+#[test]
+fn a_request_that_cannot_be_read_is_denied() {
+    let no_content = may_use("Write", json!({ "file_path": "f" }));
+    let no_call = control("r", json!({ "subtype": "hook_callback" }));
+    for request in [no_content, no_call, control("r", "unreadable".into())] {
+        let (mut wire, _) = running(Permissions::default());
+        assert!(matches!(wire.hear(request)[..], [Signal::Denied { .. }]));
+        let reply = &wire.sent()[0]["response"];
+        assert!(reply["subtype"] == "error" || reply["response"]["behavior"] == "deny", "{reply}");
+    }
+}
+
+#[test]
+fn a_result_or_an_answer_that_cannot_be_read_fails_the_turn() {
+    let (mut wire, prompt) = running(Permissions::default());
+    let signals = wire.hear(with(result(&prompt), json!({ "user_message_uuids": "unreadable" })));
+    assert!(matches!(ending(signals).0, Outcome::Failed { .. }));
+
+    let (mut wire, prompt) = running(Permissions::default());
+    wire.hear(json!({ "type": "assistant", "message": "unreadable" }));
+    assert!(matches!(ending(wire.hear(result(&prompt))).0, Outcome::Failed { .. }));
+}
+
+#[test]
+fn only_typed_text_can_name_a_file() {
+    let is_literal = |text: &str, typed: &str, tools| {
+        let (mut wire, _) = running(Permissions { tools, ..Permissions::default() });
+        let steer = Prompt { text: text.into(), typed: typed.into(), attachments: Vec::new() };
+        turn(&mut wire).steers = vec![(EntryId(5), steer)];
+        wire.sent()[0]["client_composed"] == true
+    };
+    assert!(!is_literal("> quoted\n\nsee @a", "see @a", rules(&[])));
+    assert!(is_literal("> @b\n\nsee @a", "see @a", rules(&[])));
+    assert!(is_literal("> Ultracode\n\nsee", "see", rules(&[])));
+    assert!(is_literal("These tools finished: Bash cat @b", "see @a", rules(&[])));
+    assert!(is_literal("see @a", "see @a", rules(&[("Read", false)])));
+}
+
+#[test]
+fn a_denial_covers_a_tool_under_its_other_name() {
+    let tools = rules(&[("bash", false), ("Task", false)]);
+    let permissions = Permissions { tools, approvals: Approvals::All, ..Permissions::default() };
+    assert!(gate::hook(&permissions).unwrap()["matcher"].as_str().unwrap().ends_with("|Agent|Monitor)$"));
+    let (mut wire, _) = running(permissions);
+    assert_eq!(["Monitor", "Agent"].map(|tool| verdict(&mut wire, tool, json!({}))), ["deny"; 2]);
+}
+
+#[test]
+fn an_approved_plan_brings_the_rules_of_the_next_mode() {
+    let after_plan = Some(Permissions { tools: rules(&[("Bash", false)]), ..Permissions::default() });
+    let mut wire =
+        ready_as(Launch { after_plan, ..launch(Permissions { read_only: true, ..Permissions::default() }) });
+    wire.hear(may_use("ExitPlanMode", json!({})));
+    answer(&mut wire, Answer::AllowOnce {});
+    assert_eq!(
+        ["Bash", "Write"].map(|tool| verdict(&mut wire, tool, json!({}))),
+        ["deny".into(), Value::Null]
+    );
+}
+
+#[test]
+fn background_work_lasts_until_it_has_been_followed_up() {
+    let mut wire = ready(Permissions::default());
+    let system =
+        |subtype, fields| with(json!({ "type": "system", "subtype": subtype, "task_id": "t" }), fields);
+    let mut tasks = |frame| {
+        let task = |signal| match signal {
+            Signal::BackgroundStarted { task, .. } => Some(format!("+{task}")),
+            Signal::BackgroundFinished { task } => Some(format!("-{task}")),
+            _ => None,
+        };
+        wire.hear(frame).into_iter().filter_map(task).collect::<String>()
+    };
+    assert_eq!(tasks(system("task_started", json!({ "description": "d", "is_backgrounded": false }))), "");
+    assert_eq!(tasks(system("task_started", json!({ "description": "d", "ambient": true }))), "");
+    assert_eq!(tasks(system("task_updated", json!({ "patch": { "is_backgrounded": true } }))), "+t");
+    assert_eq!(tasks(system("task_notification", json!({}))), "-t");
+    assert_eq!(tasks(system("init", json!({ "session_id": "s" }))), "+own-run");
+    assert_eq!(tasks(json!({ "type": "result", "subtype": "success", "is_error": false })), "-own-run");
+}
+
+/// A launch in `home/repository/part`.
+fn at_home(home: &Path) -> Launch {
+    for dir in [".claude", "repository/.git", "repository/.claude", "repository/part"] {
+        fs::create_dir_all(home.join(dir)).unwrap();
+    }
+    let env = [("HOME".into(), home.display().to_string()), ("CLAUDE_CONFIG_DIR".into(), String::new())];
+    Launch { dir: home.join("repository/part"), env: env.into(), ..launch(Permissions::default()) }
+}
+
+#[test]
+fn the_settings_of_a_repository_count_unless_the_user_trusts_it() {
+    let home = tempfile::tempdir().unwrap();
+    let (launch, root) = (at_home(home.path()), home.path().join("repository"));
+    let files = [".claude/settings.local.json", ".mcp.json"].map(|name| root.join(name));
+    for file in files.iter().chain([&home.path().join(".claude/settings.json")]) {
+        fs::write(file, "{}").unwrap();
+    }
+    assert_eq!(repository_settings(&launch), files);
+
+    let trust = json!({ "projects": { root.to_str().unwrap(): { "hasTrustDialogAccepted": true } } });
+    fs::write(home.path().join(".claude.json"), trust.to_string()).unwrap();
+    assert!(repository_settings(&launch).is_empty());
+}
+
+#[test]
+fn what_nothing_would_enforce_is_named() {
+    let home = tempfile::tempdir().unwrap();
+    let mut launch = at_home(home.path());
+    launch.permissions.read_only = true;
+    fs::write(home.path().join(".claude/settings.json"), r#"{"sandbox":{"enabled":true}}"#).unwrap();
+    assert_eq!(process::unenforceable(&launch), None);
+    launch.command.push("--bare".into());
+    assert_eq!(process::unenforceable(&launch), Some(Restriction::ReadOnly {}));
+    launch.sandbox = Some(Enforcer::Landlock);
+    assert!(matches!(process::unenforceable(&launch), Some(Restriction::OwnSandbox { .. })));
 }

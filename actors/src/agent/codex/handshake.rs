@@ -5,9 +5,14 @@ use serde_json::{Value, json};
 use threadkeeper_journal::{Capabilities, ExitCause, Handshake};
 
 use super::config::thread_params;
-use crate::agent::rpc::{self, Response, describe, list, string, text};
+use super::stand_in::StandIn;
+use super::wire::{ConfigRead, Login, ModelEntry, Page, SandboxPolicy, SkillsOfDir, ThreadOpened};
+use crate::agent::rpc::{self, Response, describe};
 use crate::agent::{Launch, Model, Signal, Writes};
+use crate::sandbox::Enforcer;
 
+/// The other requests are numbered. This one is not, so that a log written without it reads the same.
+const CONFIG_KEY: &str = "open:config";
 /// The number of requests after which we stop paging through models.
 const MAX_PAGES: usize = 20;
 
@@ -17,6 +22,8 @@ const MAX_PAGES: usize = 20;
 pub struct Opened {
     pub thread: String,
     pub settings: Settings,
+    /// Codex runs commands in a sandbox of its own.
+    pub is_sandboxed: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,6 +45,8 @@ pub struct Opening {
     answered: usize,
     opened: Opened,
     hidden_skills: Vec<String>,
+    /// For starting or resuming the thread. They build on the user's config, so that is read first.
+    params: Option<Value>,
     models: Vec<Model>,
 }
 
@@ -67,13 +76,21 @@ impl Opening {
             Step::Models { cursor } => ("model/list", json!({ "cursor": cursor })),
             Step::Account => ("account/read", json!({})),
             Step::Skills => ("skills/list", json!({ "cwds": [launch.dir.to_string_lossy()] })),
-            Step::Resume => {
-                let mut params = thread_params(launch, &self.hidden_skills);
-                params["threadId"] = json!(launch.session);
-                params["excludeTurns"] = true.into();
-                ("thread/resume", params)
-            }
-            Step::Start => ("thread/start", thread_params(launch, &self.hidden_skills)),
+            Step::Resume | Step::Start => match self.params.clone() {
+                None => {
+                    let params =
+                        json!({ "cwd": launch.dir.to_string_lossy(), "includeLayers": stands_in(launch) });
+                    return rpc::call(out, CONFIG_KEY, "config/read", params);
+                }
+                Some(mut params) if matches!(self.step, Step::Resume) => {
+                    params["threadId"] = json!(launch.session);
+                    params["excludeTurns"] = true.into();
+                    // The thread may have been stored with another. Only a start makes Codex trust it.
+                    params["cwd"] = json!(launch.dir.to_string_lossy());
+                    ("thread/resume", params)
+                }
+                Some(params) => ("thread/start", params),
+            },
             Step::Name => {
                 ("thread/name/set", json!({ "threadId": self.opened.thread, "name": launch.title.trim() }))
             }
@@ -93,19 +110,33 @@ impl Opening {
         response: Response<'_>,
         signals: &mut Vec<Signal>,
     ) -> Option<Opened> {
-        if key != self.key() {
+        let progress = if key == CONFIG_KEY {
+            self.configure(launch, response)
+        } else if key == self.key() {
+            self.answered += 1;
+            self.advance(launch, response, signals).map(|step| self.step = step)
+        } else {
             return None;
-        }
-        self.answered += 1;
-        self.step = self.advance(launch, response, signals).unwrap_or_else(|cause| {
+        };
+        if let Err(cause) = progress {
             signals.push(Signal::CannotStart { cause });
-            Step::Failed
-        });
+            self.step = Step::Failed;
+        }
         matches!(self.step, Step::Ready).then(|| self.opened.clone())
     }
 
     fn key(&self) -> String {
         format!("open:{}", self.answered)
+    }
+
+    fn configure(&mut self, launch: &Launch, response: Response<'_>) -> Result<(), ExitCause> {
+        let unenforceable = |restriction| ExitCause::Unenforceable { restriction };
+        let read: ConfigRead = read(response.map_err(refused)?)?;
+        if stands_in(launch) {
+            StandIn::verify(&read, launch).map_err(unenforceable)?;
+        }
+        self.params = Some(thread_params(launch, &read.config, &self.hidden_skills).map_err(unenforceable)?);
+        Ok(())
     }
 
     fn advance(
@@ -120,8 +151,9 @@ impl Opening {
             (Step::Initialize, Ok(_)) if launch.survey => Step::Models { cursor: None },
             (Step::Initialize, Ok(_)) => Step::Account,
             (Step::Models { .. }, Ok(page)) => {
-                self.models.extend(list(&page["data"]).iter().filter_map(model));
-                match string(&page["nextCursor"]) {
+                let page: Page<ModelEntry> = read(page)?;
+                self.models.extend(page.data.into_iter().map(model));
+                match page.next_cursor {
                     cursor @ Some(_) if self.answered < MAX_PAGES => Step::Models { cursor },
                     _ => {
                         signals.push(Signal::Offers { models: std::mem::take(&mut self.models) });
@@ -129,7 +161,9 @@ impl Opening {
                     }
                 }
             }
-            (Step::Account, Ok(it)) if it["requiresOpenaiAuth"] == true && it["account"].is_null() => {
+            (Step::Account, Ok(it))
+                if matches!(read(it)?, Login { account: None, requires_openai_auth: true }) =>
+            {
                 return Err(ExitCause::LoginNeeded {
                     error: "Codex has no account: run `codex login`".into(),
                 });
@@ -138,21 +172,20 @@ impl Opening {
             (Step::Account, _) => Step::Skills,
             (Step::Skills, Ok(result)) => {
                 // Our list takes the place of the user's own, so it repeats what they switched off.
-                self.hidden_skills = list(&result["data"])
-                    .iter()
-                    .flat_map(|dir| list(&dir["skills"]))
-                    .filter(|skill| skill["enabled"] == false || !skills.allows(text(&skill["name"])))
-                    .filter_map(|skill| string(&skill["name"]))
-                    .collect();
+                let dirs = read::<Page<SkillsOfDir>>(result)?.data.into_iter();
+                let hidden =
+                    dirs.flat_map(|dir| dir.skills).filter(|it| !it.enabled || !skills.allows(&it.name));
+                self.hidden_skills = hidden.map(|skill| skill.name).collect();
                 open
             }
             (Step::Resume | Step::Start, Ok(result)) => {
-                let thread = string(&result["thread"]["id"])
-                    .ok_or_else(|| ExitCause::CannotStart { error: "the thread has no id".into() })?;
-                signals.push(Signal::Session { id: thread.clone() });
-                let settings =
-                    Settings { model: string(&result["model"]), effort: string(&result["reasoningEffort"]) };
-                self.opened = Opened { thread, settings };
+                let ThreadOpened { thread, model, reasoning_effort, sandbox } = read(result)?;
+                signals.push(Signal::Session { id: thread.id.clone() });
+                self.opened = Opened {
+                    thread: thread.id,
+                    settings: Settings { model: Some(model), effort: reasoning_effort },
+                    is_sandboxed: sandbox != SandboxPolicy::DangerFullAccess,
+                };
                 let needs_name = matches!(self.step, Step::Start) && !launch.title.trim().is_empty();
                 if needs_name { Step::Name } else { Step::Ready }
             }
@@ -162,7 +195,7 @@ impl Opening {
             }
             (Step::Name, _) => Step::Ready,
             (Step::Ready | Step::Failed, _) => Step::Failed,
-            (_, Err(error)) => return Err(ExitCause::CannotStart { error: describe(error) }),
+            (_, Err(error)) => return Err(refused(error)),
         })
     }
 }
@@ -174,15 +207,26 @@ fn introduction() -> Value {
     })
 }
 
-fn model(entry: &Value) -> Option<Model> {
-    let id = string(&entry["id"])?;
-    let levels = list(&entry["supportedReasoningEfforts"]).iter();
-    let levels = levels.filter_map(|level| string(&level["reasoningEffort"])).collect();
-    Some(Model { name: string(&entry["displayName"]).unwrap_or_else(|| id.clone()), id, levels })
+fn stands_in(launch: &Launch) -> bool {
+    launch.sandbox == Some(Enforcer::Landlock)
+}
+
+fn read<'a, T: Deserialize<'a>>(result: &'a Value) -> Result<T, ExitCause> {
+    rpc::read(result)
+        .map_err(|error| ExitCause::CannotStart { error: format!("Codex's reply cannot be read: {error}") })
+}
+
+fn refused(error: &Value) -> ExitCause {
+    ExitCause::CannotStart { error: describe(error) }
+}
+
+fn model(ModelEntry { id, display_name, supported_reasoning_efforts }: ModelEntry) -> Model {
+    let levels = supported_reasoning_efforts.into_iter().map(|level| level.reasoning_effort).collect();
+    Model { name: display_name.unwrap_or_else(|| id.clone()), id, levels }
 }
 
 /// A kill early in the first turn can leave the thread's file empty.
 fn says_missing(error: &Value) -> bool {
-    let message = text(&error["message"]);
+    let message = describe(error);
     message.contains("no rollout found") || message.contains("rollout") && message.contains("is empty")
 }

@@ -1,44 +1,63 @@
-//! How the items of a turn are shown.
+//! The items of a turn: messages and tool calls.
 
+use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agent::rpc::{list, text, title};
+use super::wire::{Call, ItemKind, Tool, WithItem};
+use crate::agent::rpc::{self, title};
 
-/// `None` for an item that is no tool call.
-pub fn tool_title(item: &Value) -> Option<String> {
-    let field = |name| text(&item[name]);
-    Some(title(&match field("type") {
-        "commandExecution" => match list(&item["commandActions"]) {
-            // The same, without the shell that runs it.
-            [action] => text(&action["command"]).into(),
-            _ => field("command").into(),
-        },
-        "fileChange" => {
-            let paths: Vec<_> = list(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
-            format!("Edit {}", paths.join(", "))
-        }
-        "mcpToolCall" => format!("{}.{}", field("server"), field("tool")),
-        "dynamicToolCall" | "collabAgentToolCall" => field("tool").into(),
-        "webSearch" => format!("Search the web {}", field("query")),
-        "imageView" => format!("View {}", field("path")),
-        "imageGeneration" => "Generate an image".into(),
-        "contextCompaction" => "Compact the context".into(),
-        "sleep" => "Wait".into(),
-        _ => return None,
-    }))
+/// The item in `item/started` or `item/completed`, which is read as far as each use needs.
+pub struct Item<'a> {
+    pub kind: ItemKind,
+    pub is_complete: bool,
+    params: &'a Value,
 }
 
-pub fn succeeded(item: &Value) -> bool {
-    item["status"].as_str().is_none_or(|status| status == "completed")
+impl<'a> Item<'a> {
+    /// `None` for any other notification.
+    pub fn of(method: &str, params: &'a Value) -> Option<Self> {
+        let is_complete = match method {
+            "item/started" => false,
+            "item/completed" => true,
+            _ => return None,
+        };
+        rpc::read(params).ok().map(|WithItem { item: kind }| Self { kind, is_complete, params })
+    }
+
+    pub fn read<T: Deserialize<'a>>(&self) -> Result<T, String> {
+        rpc::read(self.params).map(|WithItem { item }| item)
+    }
+
+    /// Its id, and whether it has succeeded.
+    pub fn call(&self) -> Option<(String, bool)> {
+        let Call { id, status } = self.read().ok()?;
+        Some((short_id(&id), status.is_none_or(|status| status == "completed")))
+    }
+
+    /// `None` for an item that is no tool call.
+    pub fn tool_title(&self) -> Option<String> {
+        Some(title(&match self.read().ok()? {
+            Tool::CommandExecution { command, command_actions } => match &command_actions[..] {
+                // The same, without the shell that runs it.
+                [action] => action.command.clone(),
+                _ => command,
+            },
+            Tool::FileChange { changes } => {
+                let paths: Vec<_> = changes.into_iter().map(|change| change.path).collect();
+                format!("Edit {}", paths.join(", "))
+            }
+            Tool::McpToolCall { server, tool } => format!("{server}.{tool}"),
+            Tool::DynamicToolCall { tool } | Tool::CollabAgentToolCall { tool } => tool,
+            Tool::WebSearch { query } => format!("Search the web {}", query.unwrap_or_default()),
+            Tool::ImageView { path } => format!("View {path}"),
+            Tool::ImageGeneration => "Generate an image".into(),
+            Tool::ContextCompaction => "Compact the context".into(),
+            Tool::Sleep => "Wait".into(),
+        }))
+    }
 }
 
-/// The changes of a `fileChange` item, uncut: a person may be asked to allow them.
-pub fn patch(item: &Value) -> String {
-    let change = |change: &Value| {
-        let kind = &change["kind"];
-        let moved = kind["move_path"].as_str().map(|to| format!(" -> {to}")).unwrap_or_default();
-        let (verb, path, diff) = (text(&kind["type"]), text(&change["path"]), text(&change["diff"]));
-        format!("{verb} {path}{moved}\n{diff}")
-    };
-    list(&item["changes"]).iter().map(change).collect::<Vec<_>>().join("\n\n")
+/// An id that is never sent back, so that an absurdly long one can be cut.
+pub fn short_id(id: &str) -> String {
+    id[..id.floor_char_boundary(4096)].to_owned()
 }

@@ -1,39 +1,40 @@
 //! Codex's own protocol, as spoken by `codex app-server`.
 
+mod approval;
 mod config;
 mod handshake;
+mod input;
 mod item;
+mod patches;
+mod process;
+mod profile;
 mod question;
+mod stand_in;
 #[cfg(test)]
 mod tests;
 mod thread;
+mod tools;
+mod trust;
 mod turn;
-
-use std::io;
+mod user_config;
+mod wire;
 
 use serde_json::Value;
 use threadkeeper_journal::Handshake;
 
 pub(super) use self::config::base_config;
-use self::{handshake::Opening, question::Pending, thread::Thread};
-use super::rpc::{Incoming, Requests};
-use super::{Driver, Intent, Launch, Process, Protocol, Signal, Writes};
+use self::question::{Pending, Request};
+use self::{handshake::Opening, thread::Thread, wire::Resolved};
+use super::rpc::{self, Incoming, Requests};
+use super::{Driver, Intent, Launch, Protocol, Signal, Writes};
 
 pub(super) const DRIVER: Driver = Driver {
     protocol: |launch, handshake| Box::new(Codex::new(launch, handshake)),
-    prepare,
+    prepare: process::prepare,
     handoff: |launch| Some(vec![launch.command.first()?.clone(), "resume".into(), launch.session.clone()?]),
-    unenforceable: |_| None,
-    repository_settings: |_| Vec::new(),
+    unenforceable: process::unenforceable,
+    repository_settings: trust::repository_settings,
 };
-
-fn prepare(launch: &Launch) -> io::Result<Process> {
-    let mut command = launch.command.clone();
-    if !command.iter().any(|word| word == "app-server") {
-        command.push("app-server".into());
-    }
-    Ok(Process { command, env: launch.env.clone(), ..Process::default() })
-}
 
 struct Codex {
     launch: Launch,
@@ -54,6 +55,15 @@ impl Codex {
         };
         Self { launch: launch.clone(), phase, requests: Requests::new(launch) }
     }
+
+    /// Nothing is remembered past the end of a turn, so the end waits for a sub-agent's open requests.
+    fn end_turn_if_settled(&mut self, signals: &mut Vec<Signal>) {
+        if let Phase::Open(thread) = &mut self.phase
+            && !self.requests.owes(|question| question.is_from_sub_agent)
+        {
+            thread.end_turn_if_settled(signals);
+        }
+    }
 }
 
 impl Protocol for Codex {
@@ -72,33 +82,32 @@ impl Protocol for Codex {
                 thread.answered(key, response, signals);
             }
             (Phase::Open(thread), Incoming::Request { id, method, params }) => {
-                match Pending::read(method, params, thread.patch(&params["itemId"])) {
-                    Some(question) => self.requests.ask(id, params, question, signals),
-                    None => self.requests.refuse(id, method),
+                match Request::read(method, params, thread) {
+                    Request::Askable(question, ask) => {
+                        self.requests.ask(id, params, (question, ask), signals)
+                    }
+                    Request::Unshowable { denial, what } => self.requests.deny(id, denial, what, signals),
+                    Request::Unknown => self.requests.refuse(id, method),
                 }
             }
             (Phase::Open(_), Incoming::Notification { method: "serverRequest/resolved", params }) => {
-                self.requests.withdraw(&params["requestId"], signals);
+                if let Ok(Resolved { request_id }) = rpc::read(params) {
+                    self.requests.withdraw(&request_id, signals);
+                }
             }
             (Phase::Open(thread), Incoming::Notification { method, params }) => {
                 thread.notified(method, params, signals);
             }
         }
-        if let Phase::Open(thread) = &mut self.phase
-            && thread.end_turn_if_settled(signals)
-        {
-            self.requests.abandon();
-        }
+        self.end_turn_if_settled(signals);
     }
 
     fn wrote(&mut self, key: &str, frame: &Value, signals: &mut Vec<Signal>) {
         self.requests.wrote(key);
         if let Phase::Open(thread) = &mut self.phase {
             thread.wrote(key, frame);
-            if thread.end_turn_if_settled(signals) {
-                self.requests.abandon();
-            }
         }
+        self.end_turn_if_settled(signals);
     }
 
     fn due(&self, intent: &Intent, out: &mut Writes<'_>) {

@@ -1,16 +1,19 @@
 //! An open Codex thread: its turns, and what it says between them.
 
-use std::collections::BTreeMap;
-use std::{iter, mem};
+use std::mem;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
-use threadkeeper_journal::{Ask, Outcome, SteerFate, TurnId, Usage};
+use threadkeeper_journal::{Ask, Outcome, Part, PartOption, SteerFate, TurnId, Usage};
 
 use super::handshake::{Opened, Settings};
+use super::input::with_input;
+use super::item::{Item, short_id};
+use super::patches::Patches;
 use super::turn::{Stage, Steer, Turn};
-use super::{item, question};
-use crate::agent::rpc::{self, MAX_HELD, MAX_OPEN, Response, append, call_id, list, split_key, string, text};
-use crate::agent::{Image, Intent, Line, Signal, Task, TurnIntent, Writes, steer_key};
+use super::wire::{AsyncQuestion, Delivery, ItemKind, Message, Phase, Scope, SettingsUpdated};
+use crate::agent::rpc::{self, Response, append, split_key};
+use crate::agent::{Intent, Line, Signal, Task, TurnIntent, Writes, steer_key};
 
 pub struct Thread {
     opened: Opened,
@@ -25,8 +28,13 @@ struct Live {
     turn: Option<Turn>,
     /// The turn that Codex last said had started. Before that it can be neither steered nor interrupted.
     started: Option<String>,
-    /// The patches that may yet need approval, by item. Sub-agents ask for theirs too.
-    patches: BTreeMap<String, String>,
+    patches: Patches,
+}
+
+/// Our own `thread/settings/update`, as the log has it.
+#[derive(Deserialize)]
+struct SettingsRequest {
+    params: Settings,
 }
 
 impl Thread {
@@ -34,44 +42,78 @@ impl Thread {
         Self { opened, live: Live::default() }
     }
 
-    pub fn patch(&self, item: &Value) -> &str {
-        self.live.patches.get(call_id(item)).map_or("", String::as_str)
+    pub fn id(&self) -> &str {
+        &self.opened.thread
+    }
+
+    pub fn is_sandboxed(&self) -> bool {
+        self.opened.is_sandboxed
+    }
+
+    pub fn patches(&self) -> &Patches {
+        &self.live.patches
     }
 
     pub fn notified(&mut self, method: &str, params: &Value, signals: &mut Vec<Signal>) {
-        let (live, item) = (&mut self.live, &params["item"]);
-        if item["type"] == "fileChange" {
-            live.patches.remove(call_id(&item["id"]));
-            let held: usize = live.patches.values().map(String::len).sum();
-            if method == "item/started" && live.patches.len() < MAX_OPEN && held < MAX_HELD {
-                live.patches.insert(call_id(&item["id"]).into(), item::patch(item));
+        let scope: Scope = match (rpc::read(params), &mut self.live.turn) {
+            (Ok(scope), _) => scope,
+            // It may be the end of our turn, and no other would come.
+            (Err(error), Some(turn)) if method == "turn/completed" => {
+                return turn.end(rpc::unreadable(&error));
             }
-        }
+            (Err(_), _) => return,
+        };
         // Sub-agents report on the same pipe, under threads of their own.
-        if params["threadId"] != self.opened.thread {
-            return;
+        let is_ours = scope.thread_id == self.opened.thread;
+        if let Some(item) = Item::of(method, params) {
+            self.live.patches.follow(&scope.thread_id, &item);
+            match is_ours {
+                true => self.item(&scope, &item, signals),
+                false => signals.extend(background_command(&item)),
+            }
+        } else if is_ours {
+            self.own_notification(&scope, method, params, signals);
+        } else if method == "turn/started" {
+            let task = short_id(&scope.thread_id);
+            signals.push(Signal::BackgroundStarted { task, title: "Sub-agent".into() });
+        } else if let "turn/completed" | "thread/closed" = method {
+            self.live.patches.forget(&scope.thread_id);
+            signals.push(Signal::BackgroundFinished { task: short_id(&scope.thread_id) });
         }
-        let about = params["turnId"].as_str().or(params["turn"]["id"].as_str());
-        let is_message = method == "item/completed" && item["type"] == "agentMessage";
+    }
+
+    fn own_notification(&mut self, scope: &Scope, method: &str, params: &Value, signals: &mut Vec<Signal>) {
+        let live = &mut self.live;
         match (method, &mut live.turn) {
             ("thread/settings/updated", _) => {
-                let now = &params["threadSettings"];
-                live.settings =
-                    Some(Settings { model: string(&now["model"]), effort: string(&now["effort"]) });
+                if let Ok(SettingsUpdated { thread_settings }) = rpc::read(params) {
+                    live.settings = Some(thread_settings);
+                }
             }
             ("turn/started", turn) => {
-                live.started = about.map(str::to_owned);
+                live.started = scope.turn().map(str::to_owned);
                 // The response to a compaction names no turn.
                 if let Some(turn @ Turn { stage: Stage::Compact, known_as: None, .. }) = turn {
                     turn.known_as = live.started.clone();
                 }
             }
-            _ if is_message && item["delivery"] == "async" => aside(item, signals),
-            (_, Some(turn)) if about.is_some() && about == turn.known_as.as_deref() => {
-                turn.notified(method, params, signals);
+            (_, Some(turn)) if turn.is(scope) => turn.notified(method, params, signals),
+            ("turn/completed", Some(turn)) if scope.turn().is_none() => {
+                turn.end(rpc::unreadable("it names no turn"))
             }
-            _ if is_message && item["phase"] != "commentary" => aside(item, signals),
             _ => {}
+        }
+    }
+
+    fn item(&mut self, scope: &Scope, item: &Item<'_>, signals: &mut Vec<Signal>) {
+        let is_message = item.is_complete && item.kind == ItemKind::AgentMessage;
+        let message = is_message.then(|| item.read::<Message>().ok()).flatten();
+        match (message, self.live.turn.as_mut().filter(|turn| turn.is(scope))) {
+            (Some(message @ Message { delivery: Some(Delivery::Async), .. }), _) => aside(message, signals),
+            (_, Some(turn)) => turn.item(item, signals),
+            (Some(Message { phase: Some(Phase::Commentary), .. }), None) => {}
+            (Some(message), None) => aside(message, signals),
+            (None, None) => signals.extend(background_command(item)),
         }
     }
 
@@ -81,11 +123,11 @@ impl Thread {
             turn.steer_answered(entry, response, signals);
         } else if key == clean_key(turn.id) {
             // If a command runs on, the turn never ends, and Codex is ended like any agent that does not stop.
-            turn.needs_cleaning = response.is_err() && !turn.calls.is_empty();
+            turn.cleaned(response.is_ok());
         } else if split_key(key) == Some((turn.stage.name(), turn.id)) {
             turn.answered = true;
             match response {
-                Ok(result) => turn.known_as = string(&result["turn"]["id"]).or(turn.known_as.take()),
+                Ok(result) => turn.accepted(result),
                 Err(error) => {
                     turn.refused(error);
                     if turn.stage == Stage::Settings {
@@ -100,12 +142,15 @@ impl Thread {
         if let Some((name, id)) = split_key(key)
             && let Some(stage) = Stage::named(name)
         {
-            if stage == Stage::Settings {
+            if stage == Stage::Settings
+                && let Ok(SettingsRequest { params: asked }) = rpc::read(frame)
+            {
                 // Codex reports only those updates that change something.
-                let (asked, before) = (&frame["params"], self.opened.settings.clone());
-                let model = string(&asked["model"]).or(before.model);
-                self.live.settings =
-                    Some(Settings { model, effort: string(&asked["effort"]).or(before.effort) });
+                let before = self.opened.settings.clone();
+                self.live.settings = Some(Settings {
+                    model: asked.model.or(before.model),
+                    effort: asked.effort.or(before.effort),
+                });
             }
             let outcome = frame.is_null().then_some(Outcome::Stopped {});
             self.live.turn = Some(Turn { id, stage, outcome, ..Turn::default() });
@@ -117,11 +162,15 @@ impl Thread {
         }
     }
 
-    pub fn end_turn_if_settled(&mut self, signals: &mut Vec<Signal>) -> bool {
-        let settled = self.live.turn.take_if(|turn| turn.is_settled());
-        let Some(Turn { id, outcome: Some(outcome), steers, transcript, usage, .. }) = settled else {
-            return false;
+    pub fn end_turn_if_settled(&mut self, signals: &mut Vec<Signal>) {
+        // A sub-agent is about to ask for its patch, which the end of the turn would make us forget.
+        let awaits_request = self.live.patches.any_outside(&self.opened.thread);
+        let settled = self.live.turn.take_if(|turn| turn.is_settled() && !awaits_request);
+        let Some(Turn { id, outcome: Some(outcome), steers, transcript, usage, commands, .. }) = settled
+        else {
+            return;
         };
+        signals.extend(commands.into_iter().map(|(task, title)| Signal::BackgroundStarted { task, title }));
         for (entry, steer) in steers {
             let dropped = steer == Steer::Accepted && outcome == Outcome::Stopped {};
             let fate = if dropped { SteerFate::Rejected } else { SteerFate::Unknown };
@@ -131,7 +180,6 @@ impl Thread {
             mem::take(&mut self.live).settings.unwrap_or_else(|| self.opened.settings.clone());
         let usage = Usage { model, reasoning: effort, ..usage };
         signals.push(Signal::TurnEnded { turn: id, outcome, answer: transcript.into_answer(), usage });
-        true
     }
 
     pub fn due(&self, intent: &Intent, out: &mut Writes<'_>) {
@@ -173,7 +221,7 @@ impl Thread {
                 rpc::call(out, &key, "thread/settings/update", params);
             }
             Task::Prompt(prompt) => out.prompt(&key, prompt, |text, images| {
-                let params = json!({ "threadId": thread, "input": input(&text, images) });
+                let params = with_input(json!({ "threadId": thread }), &key, prompt, &text, images);
                 Line::Frame(rpc::request(&key, "turn/start", params).to_string())
             }),
             Task::Resume => rpc::call(out, &key, "turn/start", json!({ "threadId": thread, "input": [] })),
@@ -189,22 +237,23 @@ impl Thread {
         }
         for (entry, steer) in &wanted.steers {
             let key = steer_key(*entry);
-            let params = json!({
-                "threadId": thread,
-                "expectedTurnId": turn,
-                "clientUserMessageId": key,
-                "input": input(&steer.text, Vec::new()),
-            });
+            let params = json!({ "threadId": thread, "expectedTurnId": turn, "clientUserMessageId": key });
+            let params = with_input(params, &key, steer, &steer.text, Vec::new());
             rpc::call(out, &key, "turn/steer", params);
         }
     }
 }
 
 /// A message that is no part of a turn's answer. It may ask something, with nothing waiting for the reply.
-fn aside(message: &Value, signals: &mut Vec<Signal>) {
-    let parts: Vec<_> = list(&message["questions"]).iter().map(question::part).collect();
+fn aside(message: Message, signals: &mut Vec<Signal>) {
+    let part = |AsyncQuestion { title, options }| {
+        let options =
+            options.into_iter().flatten().map(|label| PartOption { label, ..PartOption::default() });
+        Part { text: title, options: options.collect(), ..Part::default() }
+    };
+    let parts: Vec<_> = message.questions.into_iter().flatten().map(part).collect();
     let mut said = String::new();
-    append(&mut said, text(&message["text"]).trim());
+    append(&mut said, message.text.trim());
     if !parts.is_empty() {
         signals.push(Signal::Asked { request: None, ask: Ask::Form { parts } });
     } else if !said.is_empty() {
@@ -212,10 +261,13 @@ fn aside(message: &Value, signals: &mut Vec<Signal>) {
     }
 }
 
-fn input(text: &str, images: Vec<Image>) -> Value {
-    let image =
-        |Image { mime, base64 }| json!({ "type": "image", "url": format!("data:{mime};base64,{base64}") });
-    iter::once(json!({ "type": "text", "text": text })).chain(images.into_iter().map(image)).collect()
+/// The start or the end of a command that is no part of our turn: a sub-agent's, or an earlier turn's.
+fn background_command(item: &Item<'_>) -> Option<Signal> {
+    let (task, _) = item.call().filter(|_| item.kind == ItemKind::CommandExecution)?;
+    Some(match item.is_complete {
+        true => Signal::BackgroundFinished { task },
+        false => Signal::BackgroundStarted { task, title: item.tool_title()? },
+    })
 }
 
 fn interrupt_key(turn: TurnId) -> String {

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use threadkeeper_journal::{EntryId, Outcome, SteerFate, TurnId, Usage};
 
-use super::item;
+use super::item::Item;
+use super::wire::*;
 use crate::agent::Signal;
-use crate::agent::rpc::{MAX_OPEN, Response, call_id, describe, plain, split_key, text};
-use crate::agent::wording::Transcript;
+use crate::agent::rpc::{self, MAX_OPEN, Response, describe, plain, split_key};
+use crate::agent::wording::{Transcript, add};
 
 const AT_CAPACITY: &str = "Selected model is at capacity";
 
@@ -64,6 +65,10 @@ pub struct Turn {
     pub usage: Usage,
     pub transcript: Transcript,
     pub calls: BTreeSet<String>,
+    /// The titles of those calls that are commands, which can run on after the turn.
+    pub commands: BTreeMap<String, String>,
+    /// Why one of its messages could not be read.
+    pub unread: Option<String>,
 }
 
 impl Turn {
@@ -72,88 +77,136 @@ impl Turn {
         self.outcome.is_some() && !self.needs_cleaning && !awaits_steer
     }
 
+    pub fn is(&self, scope: &Scope) -> bool {
+        self.known_as.is_some() && self.known_as.as_deref() == scope.turn()
+    }
+
     pub fn notified(&mut self, method: &str, params: &Value, signals: &mut Vec<Signal>) {
-        let delta = || text(&params["delta"]).to_owned();
+        let delta = || rpc::read(params).ok().map(|Delta { delta }| delta);
         match method {
-            "item/agentMessage/delta" => signals.push(Signal::Text { delta: delta() }),
+            "item/agentMessage/delta" => signals.extend(delta().map(|delta| Signal::Text { delta })),
             "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta" => {
-                signals.push(Signal::Thought { delta: delta() });
+                signals.extend(delta().map(|delta| Signal::Thought { delta }));
             }
-            "item/started" => self.item_started(&params["item"], signals),
-            "item/completed" => self.item_completed(&params["item"], signals),
-            "thread/tokenUsage/updated" => self.count(&params["tokenUsage"]),
-            "turn/completed" => self.completed(&params["turn"]),
+            "thread/tokenUsage/updated" if let Ok(UsageUpdated { token_usage }) = rpc::read(params) => {
+                self.count(&token_usage);
+            }
+            "turn/completed" => self.end(self.outcome_of(params)),
             _ => {}
         }
     }
 
-    fn item_started(&mut self, item: &Value, signals: &mut Vec<Signal>) {
-        if let Some(steer) = steer_in(item).and_then(|entry| self.steers.get_mut(&entry)) {
-            *steer = Steer::Entering;
-        } else if let Some(title) = item::tool_title(item) {
-            self.transcript.called_a_tool();
-            let call = call_id(&item["id"]).to_owned();
-            if self.calls.len() < MAX_OPEN && self.calls.insert(call.clone()) {
-                signals.push(Signal::ToolStarted { call, title });
+    pub fn item(&mut self, item: &Item<'_>, signals: &mut Vec<Signal>) {
+        match (&item.kind, item.is_complete) {
+            (ItemKind::UserMessage, _) => self.echoed(item, signals),
+            (ItemKind::AgentMessage | ItemKind::Plan, false) => {}
+            (ItemKind::AgentMessage | ItemKind::Plan, true) => match item.read() {
+                Ok(message) => self.said(message),
+                Err(error) => self.unread = Some(error),
+            },
+            (_, false) => self.tool_started(item, signals),
+            (_, true) => {
+                if let Some((call, ok)) = item.call().filter(|(call, _)| self.calls.remove(call)) {
+                    self.commands.remove(&call);
+                    signals.push(Signal::ToolFinished { call, ok });
+                }
             }
         }
     }
 
-    fn item_completed(&mut self, item: &Value, signals: &mut Vec<Signal>) {
-        if let Some((entry, _)) = steer_in(item).and_then(|entry| self.steers.remove_entry(&entry)) {
+    /// Codex echoes a steer's key when it puts the steer before the model.
+    fn echoed(&mut self, item: &Item<'_>, signals: &mut Vec<Signal>) {
+        let Ok(UserMessage { client_id: Some(key) }) = item.read() else { return };
+        let Some(("steer", entry)) = split_key(&key) else { return };
+        let Some(steer) = self.steers.get_mut(&entry) else { return };
+        *steer = Steer::Entering;
+        if item.is_complete {
+            self.steers.remove(&entry);
             self.transcript.answered();
             signals.push(Signal::SteerClosed { entry, fate: SteerFate::Consumed });
-        } else if let Some(call) = self.calls.take(call_id(&item["id"])) {
-            signals.push(Signal::ToolFinished { call, ok: item::succeeded(item) });
-        } else if let "agentMessage" | "plan" = text(&item["type"]) {
-            self.transcript.said(text(&item["text"]));
-            match text(&item["phase"]) {
-                "commentary" => self.transcript.called_a_tool(),
-                "final_answer" => self.transcript.answered(),
-                // Not every model labels its messages. What follows will tell.
-                _ => {}
+        }
+    }
+
+    fn said(&mut self, message: Message) {
+        self.transcript.said(&message.text);
+        match message.phase {
+            Some(Phase::Commentary) => self.transcript.called_a_tool(),
+            Some(Phase::FinalAnswer) => self.transcript.answered(),
+            // Not every model labels its messages. What follows will tell.
+            Some(Phase::Other) | None => {}
+        }
+    }
+
+    fn tool_started(&mut self, item: &Item<'_>, signals: &mut Vec<Signal>) {
+        let (Some((call, _)), Some(title)) = (item.call(), item.tool_title()) else { return };
+        self.transcript.called_a_tool();
+        if self.calls.len() < MAX_OPEN && self.calls.insert(call.clone()) {
+            if item.kind == ItemKind::CommandExecution {
+                self.commands.insert(call.clone(), title.clone());
             }
+            signals.push(Signal::ToolStarted { call, title });
         }
     }
 
     /// Codex reports after each response of the model. Its totals are those of the whole thread.
-    fn count(&mut self, tokens: &Value) {
-        let (last, usage) = (&tokens["last"], &mut self.usage);
-        let add = |sum: Option<u64>, more: &Value| {
-            more.as_u64().map(|more| more.saturating_add(sum.unwrap_or(0))).or(sum)
-        };
-        usage.input_tokens = add(usage.input_tokens, &last["inputTokens"]);
-        usage.output_tokens = add(usage.output_tokens, &last["outputTokens"]);
-        usage.context_used = last["totalTokens"].as_u64();
-        usage.context_size = tokens["modelContextWindow"].as_u64();
+    fn count(&mut self, TokenUsage { last, model_context_window }: &TokenUsage) {
+        add(&mut self.usage.input_tokens, last.input_tokens);
+        add(&mut self.usage.output_tokens, last.output_tokens);
+        self.usage.context_used = Some(last.total_tokens);
+        self.usage.context_size = *model_context_window;
     }
 
-    fn completed(&mut self, turn: &Value) {
+    fn outcome_of(&self, completed: &Value) -> Outcome {
+        match rpc::read(completed).map(|WithTurn { turn }| turn) {
+            Ok(TurnEnd::Completed) => self.unread.as_deref().map_or(Outcome::Completed {}, rpc::unreadable),
+            Ok(TurnEnd::Interrupted) if self.interrupted => Outcome::Stopped {},
+            Ok(TurnEnd::Interrupted) => Outcome::Incomplete { reason: "Codex interrupted the turn".into() },
+            Ok(TurnEnd::Failed { error }) => self.failure(error.message, error.cause, true),
+            Err(error) => rpc::unreadable(&error),
+        }
+    }
+
+    pub fn end(&mut self, outcome: Outcome) {
         // Commands can also outlive a turn that ended before the interrupt reached it.
         self.needs_cleaning = self.interrupted;
-        self.outcome = Some(match text(&turn["status"]) {
-            "completed" => Outcome::Completed {},
-            "interrupted" if self.interrupted => Outcome::Stopped {},
-            "interrupted" => Outcome::Incomplete { reason: "Codex interrupted the turn".into() },
-            _ => self.failure(&turn["error"], true),
-        });
+        self.outcome = Some(outcome);
+    }
+
+    /// Codex has replied to the request to end the thread's commands.
+    pub fn cleaned(&mut self, has_worked: bool) {
+        self.needs_cleaning = !has_worked && !self.calls.is_empty();
+        if has_worked {
+            self.commands.clear();
+        }
+    }
+
+    pub fn accepted(&mut self, result: &Value) {
+        match (self.stage, rpc::read(result)) {
+            (Stage::Settings | Stage::Compact, _) => {}
+            (Stage::Prompt | Stage::Resume, Ok(WithTurn { turn: Identified { id } })) => {
+                self.known_as = Some(id)
+            }
+            (Stage::Prompt | Stage::Resume, Err(error)) => self.outcome = Some(rpc::unreadable(&error)),
+        }
     }
 
     pub fn refused(&mut self, error: &Value) {
-        self.outcome = Some(self.failure(error, self.stage == Stage::Resume));
+        let cause = rpc::read(error).map(|Refusal { data }| data).unwrap_or_default();
+        self.outcome = Some(self.failure(describe(error), cause, self.stage == Stage::Resume));
     }
 
-    fn failure(&self, error: &Value, has_prompt: bool) -> Outcome {
-        let info = error.get("codexErrorInfo").unwrap_or(&error["data"]["codexErrorInfo"]);
-        let status = info.as_object().and_then(|cause| cause.values().next()?["httpStatusCode"].as_u64());
-        let error = plain(describe(error));
-        if info == "serverOverloaded" || error.contains(AT_CAPACITY) {
-            // A compaction that failed leaves nothing to resume: it has to be asked for again.
-            Outcome::AtCapacity { begun: has_prompt && self.stage != Stage::Compact }
-        } else if info == "unauthorized" || status == Some(401) {
-            Outcome::LoginNeeded { error }
-        } else {
-            Outcome::Failed { error }
+    fn failure(&self, message: String, cause: Cause, has_prompt: bool) -> Outcome {
+        let error = plain(message);
+        // A compaction that failed leaves nothing to resume: it has to be asked for again.
+        let at_capacity = Outcome::AtCapacity { begun: has_prompt && self.stage != Stage::Compact };
+        match cause.codex_error_info {
+            _ if error.contains(AT_CAPACITY) => at_capacity,
+            Some(ErrorInfo::Name(name)) if name == "serverOverloaded" => at_capacity,
+            Some(ErrorInfo::Name(name)) if name == "unauthorized" => Outcome::LoginNeeded { error },
+            Some(ErrorInfo::Http(causes)) if causes.values().any(|it| it.http_status_code == Some(401)) => {
+                Outcome::LoginNeeded { error }
+            }
+            _ => Outcome::Failed { error },
         }
     }
 
@@ -165,9 +218,4 @@ impl Turn {
             signals.push(Signal::SteerClosed { entry, fate: SteerFate::Rejected });
         }
     }
-}
-
-/// Codex echoes a steer's key when it puts the steer before the model.
-fn steer_in(item: &Value) -> Option<EntryId> {
-    split_key(text(&item["clientId"])).and_then(|(purpose, entry)| (purpose == "steer").then_some(entry))
 }

@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 use threadkeeper_journal::{Action, ActionClass, Answer, Ask, Part, PartOption};
 
-use crate::agent::rpc::{MAX_OPEN, list, request_id, text};
-use crate::agent::wording::{diff, refusal, reply_key};
-use crate::agent::{Signal, Writes};
+use super::wire::{Call, Dialog, Edit, Shell, Write};
+use crate::agent::rpc::{MAX_OPEN, read};
+use crate::agent::wording::{MAX_ID, diff, options, refusal, reply_key, whole_file};
+use crate::agent::{Signal, Writes, frame};
 
 /// Our extension asks with an `input` dialog of this title, whose placeholder is the call as JSON.
 pub const APPROVAL_TITLE: &str = "threadkeeper:approval";
@@ -28,12 +29,19 @@ enum Kind {
 }
 
 impl Dialogs {
-    pub fn open(&mut self, request: &Value, askable: bool) -> Option<Signal> {
-        let id = request_id(&request["id"]).filter(|_| self.0.len() < 2 * MAX_OPEN)?;
-        let (kind, ask) = read(request)?;
-        let askable = askable && self.0.len() < MAX_OPEN;
-        self.0.push((id.into(), if askable { kind } else { Kind::Unaskable }));
-        askable.then(|| Signal::Asked { request: Some(id.into()), ask })
+    pub fn open(&mut self, id: String, request: &Value, askable: bool) -> Option<Signal> {
+        if id.len() > MAX_ID || self.0.len() >= 2 * MAX_OPEN {
+            return None;
+        }
+        let denied = |what: &str| (Kind::Unaskable, Some(Signal::Denied { what: what.into() }));
+        let (kind, signal) = match read(request).and_then(question).transpose()? {
+            _ if !askable => (Kind::Unaskable, None),
+            _ if self.0.len() >= MAX_OPEN => denied("one request too many"),
+            Ok((kind, ask)) => (kind, Some(Signal::Asked { request: Some(id.clone()), ask })),
+            Err(_) => denied("a request"),
+        };
+        self.0.push((id, kind));
+        signal
     }
 
     pub fn has_approval(&self) -> bool {
@@ -64,45 +72,47 @@ impl Dialogs {
 }
 
 /// `None` for a notice, which takes no reply.
-fn read(request: &Value) -> Option<(Kind, Ask)> {
-    let (kind, labels) = match text(&request["method"]) {
-        "input" if request["title"] == APPROVAL_TITLE => {
-            let call = serde_json::from_str(text(&request["placeholder"])).unwrap_or_default();
-            return Some((Kind::Approval, Ask::Approval { action: action(&call) }));
+fn question(dialog: Dialog) -> Result<Option<(Kind, Ask)>, String> {
+    let (kind, title, more, labels) = match dialog {
+        Dialog::Input { title, placeholder } if title == APPROVAL_TITLE => {
+            let call = placeholder.as_deref().and_then(frame::parse).unwrap_or_default();
+            return Ok(Some((Kind::Approval, Ask::Approval { action: action(read(&call)?)? })));
         }
-        "confirm" => (Kind::Confirm, vec![YES, NO]),
-        "select" | "input" | "editor" => (Kind::Text, list(&request["options"]).iter().map(text).collect()),
-        _ => return None,
+        Dialog::Confirm { title, message } => (Kind::Confirm, title, message, vec![YES.into(), NO.into()]),
+        Dialog::Select { title, options } => (Kind::Text, title, None, options),
+        Dialog::Input { title, .. } => (Kind::Text, title, None, Vec::new()),
+        Dialog::Editor { title, prefill } => (Kind::Text, title, prefill, Vec::new()),
+        Dialog::Notice => return Ok(None),
     };
-    let lines = ["title", "message", "prefill"].into_iter().filter_map(|field| request[field].as_str());
-    let options = labels.into_iter().map(|label| PartOption { label: label.into(), ..PartOption::default() });
-    let part =
-        Part { text: lines.collect::<Vec<_>>().join("\n"), options: options.collect(), ..Part::default() };
-    Some((kind, Ask::Form { parts: vec![part] }))
+    let text = [title].into_iter().chain(more).collect::<Vec<_>>().join("\n");
+    let options = labels.into_iter().map(|label| PartOption { label, ..PartOption::default() }).collect();
+    Ok(Some((kind, Ask::Form { parts: vec![Part { text, options, ..Part::default() }] })))
 }
 
-fn action(call: &Value) -> Action {
-    let input = &call["input"];
-    let class = serde_json::from_value(call["class"].clone()).unwrap_or(ActionClass::Other);
-    let detail = match (class, input["content"].as_str()) {
-        (ActionClass::Command, _) => text(&input["command"]).into(),
-        (ActionClass::Edit, Some(content)) if call["name"] == "write" => {
-            diff(text(&input["path"]), [("", content)])
+fn action(Call { class, name, input, file }: Call) -> Result<Action, String> {
+    let input = Value::Object(input);
+    let (detail, options) = match class {
+        ActionClass::Command => {
+            let Shell { command, rest } = read(&input)?;
+            (command, options(&rest))
         }
-        (ActionClass::Edit, _) => {
-            let edits =
-                list(&input["edits"]).iter().map(|edit| (text(&edit["oldText"]), text(&edit["newText"])));
-            diff(text(&input["path"]), edits)
+        ActionClass::Edit if name == "write" => {
+            let Write { path, content, rest } = read(&input)?;
+            (whole_file(&path, &content), options(&rest))
         }
-        _ => format!("{input:#}"),
+        ActionClass::Edit => {
+            let Edit { path, edits, rest } = read(&input)?;
+            (diff(&path, edits.iter().map(|edit| (&*edit.old_text, &*edit.new_text))), options(&rest))
+        }
+        _ => (format!("{input:#}"), String::new()),
     };
-    Action { class, name: text(&call["name"]).into(), detail, offers_always: true, ..Action::default() }
+    let files = file.into_iter().collect();
+    Ok(Action { class, name, detail, options, files, offers_always: true, ..Action::default() })
 }
 
 fn reply(kind: Kind, answer: &Answer) -> (&'static str, Value) {
     match (kind, answer) {
-        (Kind::Approval, Answer::AllowOnce {}) => ("value", "once".into()),
-        (Kind::Approval, Answer::AllowAlways {}) => ("value", "always".into()),
+        (Kind::Approval, Answer::AllowOnce {} | Answer::AllowAlways {}) => ("value", "once".into()),
         (Kind::Approval, answer) => ("value", refusal(answer).into()),
         (Kind::Confirm, Answer::Filled { values }) => ("confirmed", (values.concat() == [YES]).into()),
         (Kind::Text, Answer::Filled { values }) => ("value", values.concat().join(", ").into()),

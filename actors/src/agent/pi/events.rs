@@ -4,49 +4,59 @@ use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::Value;
 use threadkeeper_journal::Outcome;
 
+use super::wire::{Delta, Kind, Message, MessageEnd, MessageUpdate, Reply, Settled, ToolEnd, ToolStart};
 use crate::agent::Signal;
 use crate::agent::course::Course;
-use crate::agent::rpc::{call_id, list, string, text};
-use crate::agent::wording::{Transcript, add, sum, title};
-
-const INPUT_TOKENS: &[&str] = &["input", "cacheRead", "cacheWrite"];
+use crate::agent::rpc::{read, unreadable};
+use crate::agent::wording::{Transcript, add, short_id, title};
 
 /// Follows an event of our turn. The outcome that it leaves holds only once the run has settled.
-pub fn follow(event: &Value, course: &mut Course, signals: &mut Vec<Signal>) {
-    transcribe(event, &mut course.transcript);
-    let (message, update) = (&event["message"], &event["assistantMessageEvent"]);
-    let call = || call_id(&event["toolCallId"]).to_owned();
-    match (text(&event["type"]), text(&update["type"])) {
-        (_, "text_delta") => signals.push(Signal::Text { delta: text(&update["delta"]).into() }),
-        (_, "thinking_delta") => signals.push(Signal::Thought { delta: text(&update["delta"]).into() }),
-        ("tool_execution_start", _) => {
-            let title = title(text(&event["toolName"]), &event["args"]);
-            signals.push(Signal::ToolStarted { call: call(), title });
+pub fn follow(kind: Kind, event: &Value, course: &mut Course, signals: &mut Vec<Signal>) {
+    match kind {
+        Kind::MessageUpdate if let Ok(MessageUpdate { assistant_message_event }) = read(event) => {
+            match assistant_message_event {
+                Delta::Text { delta } => signals.push(Signal::Text { delta }),
+                Delta::Thinking { delta } => signals.push(Signal::Thought { delta }),
+                Delta::Other => {}
+            }
         }
-        ("tool_execution_end", _) => {
-            signals.push(Signal::ToolFinished { call: call(), ok: event["isError"] != true })
+        Kind::ToolExecutionStart if let Ok(ToolStart { tool_call_id, tool_name, args }) = read(event) => {
+            signals
+                .push(Signal::ToolStarted { call: short_id(&tool_call_id), title: title(&tool_name, &args) });
         }
-        ("message_end", _) if message["role"] == "assistant" => replied(message, course),
-        ("agent_settled", _) if event["aborted"] == true => course.outcome = Some(Outcome::Stopped {}),
-        ("agent_settled", _) => drop(course.outcome.get_or_insert(Outcome::Completed {})),
+        Kind::ToolExecutionEnd if let Ok(ToolEnd { tool_call_id, is_error }) = read(event) => {
+            signals.push(Signal::ToolFinished { call: short_id(&tool_call_id), ok: !is_error });
+        }
+        Kind::MessageEnd => match read(event) {
+            Ok(MessageEnd { message: Message::Assistant(reply) }) => replied(reply, course),
+            Ok(_) => {}
+            Err(error) => course.unread = Some(error),
+        },
+        Kind::AgentSettled => match read(event) {
+            Ok(Settled { aborted: true }) => course.outcome = Some(Outcome::Stopped {}),
+            Ok(_) => drop(course.outcome.get_or_insert(Outcome::Completed {})),
+            Err(error) => course.outcome = Some(unreadable(&error)),
+        },
         _ => {}
     }
 }
 
-fn replied(message: &Value, course: &mut Course) {
-    let (input, output) = (sum(&message["usage"], INPUT_TOKENS), sum(&message["usage"], &["output"]));
+fn replied(reply: Reply, course: &mut Course) {
+    transcribe(&reply, &mut course.transcript);
+    let (input, output) = (reply.usage.input(), reply.usage.output);
     let usage = &mut course.usage;
-    usage.model = Some(format!("{}/{}", text(&message["provider"]), text(&message["model"])));
-    usage.reasoning = string(&message["thinkingLevel"]).or(usage.reasoning.take());
+    usage.model = Some(format!("{}/{}", reply.provider, reply.model));
+    usage.reasoning = reply.thinking_level.or(usage.reasoning.take());
     add(&mut usage.input_tokens, input);
     add(&mut usage.output_tokens, output);
     if input > 0 {
         usage.context_used = Some(input.saturating_add(output));
     }
-    course.outcome = Some(match text(&message["stopReason"]) {
+    course.unread = None;
+    course.outcome = Some(match reply.stop_reason.as_str() {
         "stop" | "toolUse" => Outcome::Completed {},
         "aborted" => Outcome::Stopped {},
-        "error" => failure(text(&message["errorMessage"])),
+        "error" => failure(&reply.error_message.unwrap_or_default()),
         reason => Outcome::Incomplete { reason: reason.into() },
     });
 }
@@ -61,17 +71,11 @@ pub fn failure(error: &str) -> Outcome {
 }
 
 /// What a failed call of the model had said is left out, because its retry says it again.
-pub fn transcribe(event: &Value, transcript: &mut Transcript) {
-    let message = &event["message"];
-    if event["type"] == "message_end" && message["role"] == "assistant" && message["stopReason"] != "error" {
-        transcript.said(&text_of(message));
-        if message["stopReason"] == "toolUse" { transcript.called_a_tool() } else { transcript.answered() }
+pub fn transcribe(reply: &Reply, transcript: &mut Transcript) {
+    if reply.stop_reason != "error" {
+        transcript.said(&reply.content.text());
+        if reply.stop_reason == "toolUse" { transcript.called_a_tool() } else { transcript.answered() }
     }
-}
-
-pub fn text_of(message: &Value) -> String {
-    let blocks = list(&message["content"]).iter().filter_map(|block| block["text"].as_str());
-    message["content"].as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n\n")
 }
 
 /// Leaves one blank line of each run, except in code.

@@ -2,9 +2,9 @@
 // call against the mode, asks where approval is needed, and adds our tools and system prompt.
 // Threadkeeper writes this file, and launch.json beside it, each time that it starts Pi.
 
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent";
 
@@ -21,12 +21,18 @@ interface Launch {
   approval_title: string;
 }
 
-type ActionClass = "command" | "edit" | "read" | "ours" | "other";
+type ActionClass = "command" | "edit" | "read" | "ours" | "mcp" | "other";
 
 const SEARCH_TOOLS = ["grep", "find", "ls"];
 
 /** The last two only reach other tools, whose calls are checked one by one. */
 const READING_TOOLS = new Set(["read", ...SEARCH_TOOLS, "codemode", "tool_search"]);
+
+/** Names in a project from which git or an agent takes programs to run, or rules. */
+const SETTINGS = /^(\.(git|agents|claude|codex|gemini|opencode|pi)|\.mcp\.json|opencode\.jsonc?)$/i;
+
+/** As many links in a row as Linux follows. */
+const MAX_LINKS = 40;
 
 /** `ask_user` may wait for hours. This is close to the longest delay that a timer takes. */
 const TOOL_TIMEOUT_SECONDS = 24 * 24 * 60 * 60;
@@ -40,11 +46,28 @@ function allows(rules: Rule[], name: string): boolean {
   return decisive?.allow ?? true;
 }
 
+/** `path` with its links resolved, even one whose target a write would create. */
+function real(path: string, links = 0): string {
+  if (existsSync(path)) return realpathSync.native(path);
+  const parent = real(dirname(path), links);
+  const entry = join(parent, basename(path));
+  if (!lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink()) return entry;
+  if (links === MAX_LINKS) throw new Error(`Too many links in ${path}`);
+  const target = readlinkSync(entry);
+  // Not `resolve`, which would cancel a `..` against a name that is itself a link.
+  return real(isAbsolute(target) ? target : parent + sep + target, links + 1);
+}
+
 /** The file that Pi's tools would take `path` to mean. */
 function locate(path: string, cwd: string): string {
-  const bare = path.replace(/^@/, "").replace(/^~(?=\/|$)/, homedir);
-  const absolute = resolve(cwd, bare.startsWith("file://") ? fileURLToPath(bare) : bare);
-  return existsSync(absolute) ? realpathSync(absolute) : absolute;
+  const spaced = path.replaceAll(/[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g, " ");
+  const bare = spaced.replace(/^@/, "").replace(/^~(?=\/|$)/, homedir);
+  return real(resolve(cwd, bare.startsWith("file://") ? fileURLToPath(bare) : bare));
+}
+
+function isProjectFile(file: string, cwd: string): boolean {
+  const names = relative(real(cwd), file).split(sep);
+  return names.every((name) => name !== ".." && !SETTINGS.test(name));
 }
 
 export default function threadkeeper(pi: ExtensionAPI): void {
@@ -52,14 +75,13 @@ export default function threadkeeper(pi: ExtensionAPI): void {
   const { permissions, tool_server: server } = launch;
   /** The names of denied skills, by their file or directory. */
   const deniedSkills = new Map<string, string>();
-  /** Tools, and exact commands, that need no further approval in this process. */
-  const alwaysAllowed = new Set<string>();
 
   function classify(tool: string): ActionClass {
     if (tool === "bash" || tool === "powershell") return "command";
     if (tool === "edit" || tool === "write") return "edit";
     if (READING_TOOLS.has(tool)) return "read";
-    return tool.startsWith(`mcp__${server.name}__`) ? "ours" : "other";
+    if (tool.startsWith(`mcp__${server.name}__`)) return "ours";
+    return tool.startsWith("mcp__") ? "mcp" : "other";
   }
 
   function deniedSkillAt(path: unknown, cwd: string): string | undefined {
@@ -78,19 +100,16 @@ export default function threadkeeper(pi: ExtensionAPI): void {
     if (skill !== undefined) return `The current mode does not allow the skill ${skill}.`;
     if (kind === "read" || kind === "ours") return undefined;
     if (permissions.read_only) return `The current mode is read-only, so this ${name} call is not allowed.`;
-    if (permissions.approvals === "all" || (permissions.approvals === "edits" && kind === "edit")) {
-      return undefined;
-    }
+    if (permissions.approvals === "all") return undefined;
 
-    const scope = JSON.stringify(kind === "command" ? [name, input.command] : [name]);
-    if (alwaysAllowed.has(scope)) return undefined;
+    const file = kind === "edit" && typeof input.path === "string" ? locate(input.path, ctx.cwd) : undefined;
     if (!ctx.hasUI) {
+      if (permissions.approvals === "edits" && file !== undefined && isProjectFile(file, ctx.cwd)) return undefined;
       return `This ${name} call needs approval, and Pi cannot ask in one-shot mode. Tell the user to run Pi in RPC mode or to raise /approvals.`;
     }
-    const request = JSON.stringify({ class: kind, name, input });
+    const request = JSON.stringify({ class: kind, name, input, file });
     const verdict = await ctx.ui.input(launch.approval_title, request, { signal: ctx.signal });
-    if (verdict === "always") alwaysAllowed.add(scope);
-    return verdict === "once" || verdict === "always" ? undefined : verdict || "Nobody answered.";
+    return verdict === "once" ? undefined : verdict || "Nobody could be asked.";
   }
 
   const [command, ...args] = server.command;

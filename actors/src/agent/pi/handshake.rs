@@ -3,8 +3,8 @@
 use serde_json::Value;
 use threadkeeper_journal::{Capabilities, ExitCause, Handshake};
 
+use super::wire::{self, Levels, Models, Response, State};
 use super::{command, session, set_model};
-use crate::agent::rpc::{list, string, text};
 use crate::agent::{Launch, Model, Signal, Writes};
 
 const MAX_MODELS: usize = 4096;
@@ -49,54 +49,58 @@ impl Greeting {
     pub fn response(
         &mut self,
         launch: &Launch,
-        response: &Value,
+        id: &str,
+        response: Result<Response, String>,
         signals: &mut Vec<Signal>,
     ) -> Option<Handshake> {
-        if response["id"] != self.key() {
+        if id != self.key() {
             return None;
         }
-        let (data, succeeded) = (&response["data"], response["success"] == true);
+        response.and_then(|response| self.advance(launch, &response, signals)).unwrap_or_else(|error| {
+            signals.push(Signal::CannotStart { cause: ExitCause::CannotStart { error } });
+            None
+        })
+    }
+
+    fn advance(
+        &mut self,
+        launch: &Launch,
+        response: &Response,
+        signals: &mut Vec<Signal>,
+    ) -> Result<Option<Handshake>, String> {
         self.stage = match self.stage {
-            Stage::State | Stage::Models if !succeeded => {
-                let error = text(&response["error"]).into();
-                signals.push(Signal::CannotStart { cause: ExitCause::CannotStart { error } });
-                return None;
-            }
-            Stage::State if launch.survey => Stage::Models,
             Stage::State => {
-                session::opened(launch, text(&data["sessionId"]), signals);
-                return Some(handshake(model_id(&data["model"])));
+                let state: State = response.data()?;
+                if !launch.survey {
+                    session::opened(launch, &state.session_id, signals);
+                    return Ok(Some(handshake(state.model_id())));
+                }
+                Stage::Models
             }
             Stage::Models => {
-                let model = |model: &Value| {
-                    Some(Model {
-                        id: model_id(model)?,
-                        name: text(&model["name"]).into(),
-                        levels: Vec::new(),
-                    })
-                };
-                self.models = list(&data["models"]).iter().filter_map(model).take(MAX_MODELS).collect();
+                let Models { models } = response.data()?;
+                let model =
+                    |model: wire::Model| Model { id: model.id(), name: model.name, levels: Vec::new() };
+                self.models = models.into_iter().map(model).take(MAX_MODELS).collect();
                 Stage::Select(0)
             }
-            Stage::Select(index) if succeeded => Stage::Levels(index),
+            Stage::Select(index) if response.reply().is_ok() => Stage::Levels(index),
             Stage::Select(index) => Stage::Select(index + 1),
             Stage::Levels(index) => {
-                self.models[index].levels = list(&data["levels"]).iter().filter_map(string).collect();
+                if let Ok(Levels { levels }) = response.data() {
+                    self.models[index].levels = levels;
+                }
                 Stage::Select(index + 1)
             }
         };
-        matches!(self.stage, Stage::Select(index) if index == self.models.len()).then(|| {
+        Ok(matches!(self.stage, Stage::Select(index) if index == self.models.len()).then(|| {
             signals.push(Signal::Offers { models: self.models.clone() });
             handshake(None)
-        })
+        }))
     }
 }
 
 fn handshake(model: Option<String>) -> Handshake {
     let can = Capabilities { steer: true, compact: true, change_model: true, one_shot: false };
     Handshake { can, memo: Value::from(model).to_string() }
-}
-
-pub fn model_id(model: &Value) -> Option<String> {
-    Some(format!("{}/{}", model["provider"].as_str()?, model["id"].as_str()?))
 }

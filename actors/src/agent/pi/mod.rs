@@ -7,8 +7,10 @@ mod one_shot;
 mod process;
 mod rpc_mode;
 mod session;
+mod settings;
 #[cfg(test)]
 mod tests;
+mod wire;
 
 use serde_json::{Value, json};
 
@@ -22,7 +24,7 @@ pub(super) const RPC: Driver = Driver {
     prepare: |launch| process::prepare(launch, "rpc"),
     handoff: process::handoff,
     unenforceable: |_| None,
-    repository_settings: |_| Vec::new(),
+    repository_settings: settings::repository_settings,
 };
 
 /// JSON mode cannot list models, so a survey uses RPC mode here too.

@@ -3,9 +3,10 @@
 use serde_json::Value;
 use threadkeeper_journal::{Capabilities, Handshake};
 
+use super::wire::{Header, Kind};
 use super::{events, literal, session};
 use crate::agent::course::{Course, Next};
-use crate::agent::rpc::text;
+use crate::agent::rpc::read;
 use crate::agent::wording::GO_ON;
 use crate::agent::{Intent, Launch, Line, Prompt, Protocol, Signal, Task, Writes};
 
@@ -33,13 +34,14 @@ impl OneShot {
 
 impl Protocol for OneShot {
     fn heard(&mut self, frame: &Value, signals: &mut Vec<Signal>) {
-        match text(&frame["type"]) {
-            "session" => session::opened(&self.launch, text(&frame["id"]), signals),
-            "agent_settled" => self.running = false,
+        let Ok(Header { kind, id }) = read(frame) else { return };
+        match (kind, id) {
+            (Kind::Session, Some(id)) => session::opened(&self.launch, &id, signals),
+            (Kind::AgentSettled, _) => self.running = false,
             _ => {}
         }
         if let Some(course) = &mut self.course {
-            events::follow(frame, course, signals);
+            events::follow(kind, frame, course, signals);
         }
         self.end_turn(signals);
     }

@@ -5,31 +5,42 @@ use std::{fs, io};
 use serde_json::json;
 
 use super::dialogs::APPROVAL_TITLE;
-use super::session;
+use super::{session, settings};
 use crate::agent::{Launch, Process, TOOL_SERVER};
 
 const EXTENSION: &str = include_str!("extension.ts");
 
 pub fn prepare(launch: &Launch, mode: &str) -> io::Result<Process> {
     let mut command = launch.command.clone();
+    let process = |command| {
+        Ok(Process {
+            command,
+            env: launch.env.clone(),
+            footprint: settings::footprint(launch),
+            ..Process::default()
+        })
+    };
+    if !launch.trusts_repository {
+        command.push("--no-approve".into());
+    } else if !settings::repository_settings(launch).is_empty() {
+        command.push("--approve".into());
+    }
     let mut flag = |name: &str, value: &str| command.extend([name.to_owned(), value.to_owned()]);
     flag("--mode", mode);
     if launch.survey {
         command.push("--no-session".into());
-        return Ok(Process { command, env: launch.env.clone(), ..Process::default() });
+        return process(command);
     }
 
-    let directory = session::directory(launch);
-    let extension = directory.join("threadkeeper.ts");
+    let extension = launch.assets_dir.join("threadkeeper.ts");
     let settings = json!({
         "permissions": launch.permissions,
         "system_prompt": launch.system_prompt,
         "tool_server": { "name": TOOL_SERVER, "command": launch.tool_server },
         "approval_title": APPROVAL_TITLE,
     });
-    fs::create_dir_all(&directory)?;
     fs::write(&extension, EXTENSION)?;
-    fs::write(directory.join("launch.json"), settings.to_string())?;
+    fs::write(launch.assets_dir.join("launch.json"), settings.to_string())?;
     flag("--extension", &extension.to_string_lossy());
     flag("--session", &session::provide(launch)?.to_string_lossy());
 
@@ -41,7 +52,7 @@ pub fn prepare(launch: &Launch, mode: &str) -> io::Result<Process> {
             flag(name, value);
         }
     }
-    Ok(Process { command, env: launch.env.clone(), ..Process::default() })
+    process(command)
 }
 
 pub fn handoff(launch: &Launch) -> Option<Vec<String>> {

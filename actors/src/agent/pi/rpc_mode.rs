@@ -7,10 +7,13 @@ use serde_json::{Value, json};
 use threadkeeper_journal::{Handshake, Outcome, SteerFate};
 
 use super::dialogs::Dialogs;
-use super::handshake::{Greeting, model_id};
+use super::handshake::Greeting;
+use super::wire::{
+    self, Cleared, Command, Compacted, Disposition, Header, Kind, Levels, MessageEnd, Prompted, Response,
+};
 use super::{command, events, literal, set_model};
 use crate::agent::course::{Course, Next, Sent};
-use crate::agent::rpc::{list, string, text};
+use crate::agent::rpc::{read, unreadable};
 use crate::agent::wording::{GO_ON, Transcript};
 use crate::agent::*;
 
@@ -52,10 +55,13 @@ enum State {
 
 impl Protocol for RpcMode {
     fn heard(&mut self, frame: &Value, signals: &mut Vec<Signal>) {
-        match text(&frame["type"]) {
-            "response" => self.response(frame, signals),
-            "extension_ui_request" => signals.extend(self.dialogs.open(frame, self.greeting.is_none())),
-            _ => self.event(frame, signals),
+        let Ok(Header { kind, id }) = read(frame) else { return };
+        match (kind, id) {
+            (Kind::Response, Some(id)) => self.response(&id, read(frame), signals),
+            (Kind::ExtensionUiRequest, Some(id)) => {
+                signals.extend(self.dialogs.open(id, frame, self.greeting.is_none()));
+            }
+            _ => self.event(kind, frame, signals),
         }
         self.end_turn(signals);
     }
@@ -63,13 +69,14 @@ impl Protocol for RpcMode {
     fn wrote(&mut self, key: &str, frame: &Value, signals: &mut Vec<Signal>) {
         self.dialogs.wrote(key);
         let sent = Course::wrote(&mut self.course, key, signals);
-        if let Some(sent) = sent.filter(|_| frame["type"] == "prompt") {
-            let text = text(&frame["message"]).into();
+        let command = read(frame).unwrap_or(Command::Other);
+        if let (Some(sent), Command::Prompt { message }) = (sent, &command) {
+            let text = message.clone();
             self.pending.push(Message { key: key.into(), sent, text, state: State::Written });
         } else if let Some(course) = &mut self.course
             && let Some(step) = course.step(key)
         {
-            if matches!(text(&frame["type"]), "compact" | "clear_queue" | "abort") {
+            if matches!(command, Command::Compact | Command::ClearQueue | Command::Abort) {
                 self.awaited.insert(key.into());
             } else if step == "no-such-level" {
                 let error = format!("This model's reasoning levels are: {}.", self.levels.join(", "));
@@ -89,8 +96,8 @@ impl Protocol for RpcMode {
             match next {
                 Next::Task => drop(self.send_task(course, turn, out)),
                 Next::Steers(steers) => {
-                    for (key, text) in steers {
-                        out.frame(&key, || prompt(&key, "steer", text.into(), Vec::new()));
+                    for (key, steer) in steers {
+                        out.frame(&key, || prompt(&key, "steer", steer.text.clone(), Vec::new()));
                     }
                 }
                 Next::Interrupt => {
@@ -125,17 +132,20 @@ impl RpcMode {
 
     /// Returns `None` while a setting is still to be confirmed.
     fn send_task(&self, course: &Course, turn: &TurnIntent, out: &mut Writes<'_>) -> Option<()> {
-        let mut state = course.call("state", out, |id| command(id, "get_state"))?;
+        let get_state = |step, out: &mut Writes<'_>| {
+            read::<wire::State>(course.call(step, out, |id| command(id, "get_state"))?).ok()
+        };
+        let mut state = get_state("state", out)?;
         let model = if turn.model.is_some() && turn.model == self.launch.model {
             &self.first_model
         } else {
             &turn.model
         };
-        if let Some(model) = model.as_ref().filter(|_| *model != model_id(&state["model"])) {
+        if let Some(model) = model.as_ref().filter(|_| *model != state.model_id()) {
             course.call("model", out, |id| set_model(id, model))?;
-            state = course.call("state-with-model", out, |id| command(id, "get_state"))?;
+            state = get_state("state-with-model", out)?;
         }
-        if let Some(level) = turn.reasoning.as_deref().filter(|level| state["thinkingLevel"] != *level) {
+        if let Some(level) = turn.reasoning.as_deref().filter(|level| state.thinking_level != *level) {
             // Pi accepts any level, and takes one that it does not know for "off".
             course.call("levels", out, |id| command(id, "get_available_thinking_levels"))?;
             if !self.levels.iter().any(|offered| offered == level) {
@@ -147,7 +157,7 @@ impl RpcMode {
                 out,
                 |id| json!({ "id": id, "type": "set_thinking_level", "level": level }),
             )?;
-            course.call("state-with-level", out, |id| command(id, "get_state"))?;
+            get_state("state-with-level", out)?;
         }
         let key = course.task_key();
         match &turn.task {
@@ -188,43 +198,59 @@ impl RpcMode {
         }
     }
 
-    fn response(&mut self, response: &Value, signals: &mut Vec<Signal>) {
+    fn response(&mut self, key: &str, response: Result<Response, String>, signals: &mut Vec<Signal>) {
         if let Some(greeting) = &mut self.greeting {
-            if let Some(handshake) = greeting.response(&self.launch, response, signals) {
+            if let Some(handshake) = greeting.response(&self.launch, key, response, signals) {
                 *self = Self::new(&self.launch, Some(&handshake));
                 signals.push(Signal::Ready { handshake });
             }
-            return;
+        } else if let Some(at) = self.pending.iter().position(|message| message.key == key) {
+            self.prompt_answered(at, response, signals);
+        } else if let Err(error) =
+            response.and_then(|response| self.command_answered(key, &response, signals))
+            && let Some(course) = self.course.as_mut().filter(|course| course.step(key).is_some())
+        {
+            course.outcome = Some(unreadable(&error));
+            // It may have answered a `clear_queue`, and no other word of these messages will come.
+            for message in self.pending.extract_if(.., |message| message.state == State::Queued) {
+                course.dropped(message.sent, SteerFate::Unknown, signals);
+            }
         }
-        let (key, data) = (text(&response["id"]), &response["data"]);
-        let reply = if response["success"] == true { Ok(data) } else { Err(text(&response["error"])) };
-        if response["command"] == "prompt" {
-            return self.prompt_answered(key, reply, signals);
-        }
-        let Some(course) = self.course.as_mut().filter(|course| course.step(key).is_some()) else { return };
         self.awaited.remove(key);
-        course.replied(key, reply);
-        match text(&response["command"]) {
-            "get_state" => {
-                self.running = data["isStreaming"] == true;
-                course.usage.model = model_id(&data["model"]);
-                course.usage.reasoning = string(&data["thinkingLevel"]);
-                course.usage.context_size = data["model"]["contextWindow"].as_u64();
+    }
+
+    /// Fails if the response's data cannot be read.
+    fn command_answered(
+        &mut self,
+        key: &str,
+        response: &Response,
+        signals: &mut Vec<Signal>,
+    ) -> Result<(), String> {
+        let Some(course) = self.course.as_mut().filter(|course| course.step(key).is_some()) else {
+            return Ok(());
+        };
+        match (response.command.as_str(), response.reply()) {
+            ("get_state", Ok(data)) => {
+                let state: wire::State = read(data)?;
+                self.running = state.is_streaming;
+                course.usage.model = state.model_id();
+                course.usage.reasoning = Some(state.thinking_level);
+                course.usage.context_size = state.model.and_then(|model| model.context_window);
             }
-            "get_available_thinking_levels" => {
-                self.levels = list(&data["levels"]).iter().filter_map(string).collect()
+            ("get_available_thinking_levels", Ok(data)) => self.levels = read::<Levels>(data)?.levels,
+            ("compact", Ok(data)) => {
+                course.usage.context_used = read::<Compacted>(data)?.estimated_tokens_after;
+                course.outcome = Some(Outcome::Completed {});
             }
-            "compact" if reply.is_err() && self.awaited.contains(&course.key("abort")) => {
+            ("compact", Err(_)) if self.awaited.contains(&course.key("abort")) => {
                 course.outcome = Some(Outcome::Stopped {});
             }
-            "compact" => {
-                course.usage.context_used = data["estimatedTokensAfter"].as_u64();
-                course.outcome = Some(reply.map_or_else(events::failure, |_| Outcome::Completed {}));
-            }
-            "clear_queue" => {
-                let cleared = [list(&data["steering"]), list(&data["followUp"])].concat();
+            ("compact", Err(error)) => course.outcome = Some(events::failure(error)),
+            ("clear_queue", _) => {
+                let Cleared { steering, follow_up } = response.data()?;
                 // While a run goes on, a message that was not in the queue is about to be taken up.
-                let is_cleared = |message: &Message| cleared.iter().any(|text| *text == message.text);
+                let is_cleared =
+                    |message: &Message| steering.contains(&message.text) || follow_up.contains(&message.text);
                 let gone = |message: &mut Message| {
                     message.state == State::Queued && (is_cleared(message) || !self.running)
                 };
@@ -235,49 +261,57 @@ impl RpcMode {
             }
             _ => {}
         }
+        course.replied(key, response.reply());
+        Ok(())
     }
 
-    fn prompt_answered(&mut self, key: &str, reply: Result<&Value, &str>, signals: &mut Vec<Signal>) {
-        let at = self.pending.iter().position(|message| message.key == key);
-        let (Some(course), Some(at)) = (&mut self.course, at) else { return };
-        match (reply.map(|data| text(&data["disposition"])), self.pending[at].sent) {
-            (Ok("queued"), _) => self.pending[at].state = State::Queued,
-            // An extension took it, and no run follows.
-            (Ok("handled"), sent) => {
-                self.pending.remove(at);
-                course.taken(sent, signals);
+    fn prompt_answered(&mut self, at: usize, response: Result<Response, String>, signals: &mut Vec<Signal>) {
+        let Some(course) = &mut self.course else { return };
+        let refusal = response.as_ref().ok().and_then(|response| response.reply().err()).map(events::failure);
+        match response.and_then(|response| response.data()).map(|Prompted { disposition }| disposition) {
+            Ok(Disposition::Started) => self.pending[at].state = State::Accepted,
+            Ok(Disposition::Queued) => self.pending[at].state = State::Queued,
+            Ok(Disposition::Handled) => {
+                course.taken(self.pending.remove(at).sent, signals);
                 course.outcome.get_or_insert(Outcome::Completed {});
             }
-            (Ok(_), _) => self.pending[at].state = State::Accepted,
-            (Err(error), sent) => {
-                self.pending.remove(at);
-                match sent {
-                    Sent::Task => course.outcome = Some(events::failure(error)),
-                    Sent::Steer(_) => course.dropped(sent, SteerFate::Rejected, signals),
-                }
-            }
+            Err(error) => match (self.pending.remove(at).sent, refusal) {
+                (Sent::Task, refusal) => course.outcome = Some(refusal.unwrap_or_else(|| unreadable(&error))),
+                (steer, Some(_)) => course.dropped(steer, SteerFate::Rejected, signals),
+                (steer, None) => course.dropped(steer, SteerFate::Unknown, signals),
+            },
         }
     }
 
-    fn event(&mut self, event: &Value, signals: &mut Vec<Signal>) {
-        let settled = event["type"] == "agent_settled";
-        if event["type"] == "agent_start" {
-            self.running = true;
-            for message in self.pending.iter_mut().filter(|message| message.state == State::Accepted) {
-                message.state = State::Opening;
+    fn event(&mut self, kind: Kind, event: &Value, signals: &mut Vec<Signal>) {
+        let is_our_run = self.course.as_ref().is_some_and(|course| course.begun);
+        match kind {
+            Kind::AgentStart => {
+                self.running = true;
+                for message in self.pending.iter_mut().filter(|message| message.state == State::Accepted) {
+                    message.state = State::Opening;
+                }
             }
-        } else if event["type"] == "message_end" && event["message"]["role"] == "user" {
-            self.running = true;
-            let text = events::text_of(&event["message"]);
-            self.take_up(|message| message.state == State::Opening || message.text == text, signals);
-        } else if settled {
-            self.running = false;
-            self.take_up(|message| message.state == State::Opening, signals);
-            self.flush_unprompted(signals);
+            Kind::MessageEnd if let Ok(MessageEnd { message }) = read(event) => match message {
+                wire::Message::User { content } => {
+                    self.running = true;
+                    let text = content.text();
+                    self.take_up(|message| message.state == State::Opening || message.text == text, signals);
+                }
+                wire::Message::Assistant(reply) if !is_our_run => {
+                    events::transcribe(&reply, &mut self.unprompted);
+                }
+                wire::Message::Assistant(_) | wire::Message::Other => {}
+            },
+            Kind::AgentSettled => {
+                self.running = false;
+                self.take_up(|message| message.state == State::Opening, signals);
+                self.flush_unprompted(signals);
+            }
+            _ => {}
         }
-        match self.course.as_mut().filter(|course| course.begun) {
-            Some(course) => events::follow(event, course, signals),
-            None => events::transcribe(event, &mut self.unprompted),
+        if let Some(course) = self.course.as_mut().filter(|course| course.begun) {
+            events::follow(kind, event, course, signals);
         }
     }
 

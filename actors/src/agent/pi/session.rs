@@ -4,12 +4,27 @@
 //! `FILE:ID`, the file's name and Pi's own id in it, and a different id means that it was lost.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use rustix::fs::OFlags;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use crate::agent::{Launch, Signal};
+use crate::agent::{Launch, Signal, stored};
+
+const MAX_HEADER_BYTES: u64 = 64 << 10;
+
+/// The first line of a session's file.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    id: String,
+    /// Pi works in this directory, wherever it is started.
+    #[serde(default)]
+    cwd: PathBuf,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
 
 pub fn directory(launch: &Launch) -> PathBuf {
     launch.state_dir.join("pi")
@@ -38,32 +53,52 @@ pub fn adopt(file: &Path, state_dir: &Path, name: &str) -> io::Result<String> {
     let directory = directory(&Launch { state_dir: state_dir.to_owned(), ..Launch::default() });
     let copy = directory.join(format!("{name}.jsonl"));
     fs::create_dir_all(directory)?;
-    io::copy(&mut File::open(file)?, &mut File::create(&copy)?)?;
-    File::open(&copy)?.sync_all()?;
-    let header = serde_json::Deserializer::from_reader(BufReader::new(File::open(copy)?)).into_iter().next();
-    let header: Value = header.and_then(Result::ok).unwrap_or_default();
-    Ok(format!("{name}:{}", header["id"].as_str().unwrap_or_default()))
+    replace(&copy, File::open(file)?)?;
+    let id = open(&copy).ok().and_then(|(header, _)| header).map(|header| header.id);
+    Ok(format!("{name}:{}", id.unwrap_or_default()))
 }
 
 /// Readies the file. An empty one gets its id at once, so a session that was never prompted can be resumed.
 pub fn provide(launch: &Launch) -> io::Result<PathBuf> {
     let path = file(launch);
-    let mut old = BufReader::new(File::options().read(true).append(true).create(true).open(&path)?);
-    let mut first_line = Vec::new();
-    old.read_until(b'\n', &mut first_line)?;
-
-    // Pi works in the directory that the header names, wherever it is started.
-    let dir = launch.dir.to_string_lossy();
-    if let Ok(mut header) = serde_json::from_slice::<Value>(&first_line)
-        && header["cwd"].as_str().is_some_and(|cwd| cwd != dir)
-    {
-        header["cwd"] = dir.into();
-        let draft = path.with_extension("draft");
-        let mut new = File::create(&draft)?;
-        new.write_all(format!("{header}\n").as_bytes())?;
-        io::copy(&mut old, &mut new)?;
-        new.sync_all()?;
-        fs::rename(draft, &path)?;
+    fs::create_dir_all(directory(launch))?;
+    match open(&path) {
+        Ok((Some(header), entries)) if header.cwd != launch.dir => {
+            let header = serde_json::to_string(&Header { cwd: launch.dir.clone(), ..header })? + "\n";
+            replace(&path, header.as_bytes().chain(entries))?;
+        }
+        Ok(_) => {}
+        Err(error) if error.kind() == io::ErrorKind::NotFound => drop(File::create_new(&path)?),
+        // Pi might make more of it than we can. Set aside, it shows as a lost session.
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+            fs::rename(&path, path.with_extension("damaged"))?;
+            File::create_new(&path)?;
+        }
+        Err(error) => return Err(error),
     }
     Ok(path)
+}
+
+/// The header, unless the file is empty, and what follows it. The agent may have put a link or a pipe here.
+fn open(path: &Path) -> io::Result<(Option<Header>, impl Read + use<>)> {
+    if !path.symlink_metadata()?.is_file() {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
+    let mut file = BufReader::new(stored::open(path, OFlags::RDONLY | OFlags::NOFOLLOW)?);
+    let mut line = Vec::new();
+    (&mut file).take(MAX_HEADER_BYTES).read_until(b'\n', &mut line)?;
+    let header = (!line.is_empty()).then(|| serde_json::from_slice(&line)).transpose();
+    Ok((header.map_err(|_| io::ErrorKind::InvalidData)?, file))
+}
+
+/// Neither removing, creating anew nor renaming follows a link.
+fn replace(path: &Path, mut content: impl Read) -> io::Result<()> {
+    let draft = path.with_extension("draft");
+    if draft.symlink_metadata().is_ok() {
+        fs::remove_file(&draft)?;
+    }
+    let mut new = File::create_new(&draft)?;
+    io::copy(&mut content, &mut new)?;
+    new.sync_all()?;
+    fs::rename(draft, path)
 }

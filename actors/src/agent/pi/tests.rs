@@ -1,5 +1,8 @@
 use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
 
+use rustix::fs::{CWD, Mode, mkfifoat};
 use threadkeeper_journal::{
     Action, ActionClass, Answer, Ask, EntryId, Outcome, Part, PartOption, SteerFate, TurnId, Usage,
 };
@@ -11,7 +14,17 @@ use crate::agent::{Dialect, Launch, Model, Signal, TurnIntent};
 const TASK: &str = "turn:1:task";
 
 fn launch(dialect: Dialect) -> Launch {
-    Launch { dialect, command: vec!["pi".into()], unique: "u".into(), ..Launch::default() }
+    Launch {
+        dialect,
+        command: vec!["pi".into()],
+        unique: "u".into(),
+        trusts_repository: true,
+        ..Launch::default()
+    }
+}
+
+fn stored_in(dir: &Path) -> Launch {
+    Launch { state_dir: dir.into(), assets_dir: dir.into(), dir: "/new".into(), ..launch(Dialect::Pi) }
 }
 
 fn response(id: &str, command: &str, data: Value) -> Value {
@@ -24,7 +37,11 @@ fn error(id: &str, command: &str, error: &str) -> Value {
 
 fn state(id: &str, model: &str, level: &str) -> Value {
     let model = json!({ "provider": "p", "id": model, "contextWindow": 99 });
-    response(id, "get_state", json!({ "sessionId": "s", "model": model, "thinkingLevel": level }))
+    response(
+        id,
+        "get_state",
+        json!({ "sessionId": "s", "model": model, "thinkingLevel": level, "isStreaming": false }),
+    )
 }
 
 fn disposed(id: &str, disposition: &str) -> Value {
@@ -33,6 +50,10 @@ fn disposed(id: &str, disposition: &str) -> Value {
 
 fn event(kind: &str) -> Value {
     json!({ "type": kind })
+}
+
+fn settled() -> Value {
+    json!({ "type": "agent_settled", "aborted": false })
 }
 
 fn user(text: &str) -> Value {
@@ -50,7 +71,7 @@ fn approval() -> Value {
     let input = json!({ "path": "f", "edits": [{ "oldText": "a", "newText": "b" }] });
     json!({
         "type": "extension_ui_request", "id": "d", "method": "input", "title": dialogs::APPROVAL_TITLE,
-        "placeholder": json!({ "class": "edit", "name": "edit", "input": input }).to_string(),
+        "placeholder": json!({ "class": "edit", "name": "edit", "input": input, "file": "/work/f" }).to_string(),
     })
 }
 
@@ -127,7 +148,7 @@ fn another_id_in_the_file_means_that_the_session_was_lost() {
 #[test]
 fn a_session_follows_its_launch_to_another_directory() {
     let state_dir = tempfile::tempdir().unwrap();
-    let launch = Launch { state_dir: state_dir.path().into(), dir: "/new".into(), ..launch(Dialect::Pi) };
+    let launch = stored_in(state_dir.path());
     (RPC.prepare)(&launch).unwrap();
     let file = state_dir.path().join("pi/u.jsonl");
     assert_eq!(fs::read_to_string(&file).unwrap(), "");
@@ -183,7 +204,7 @@ fn only_settling_ends_a_turn() {
         context_size: Some(99),
     };
     assert_eq!(
-        wire.hear(event("agent_settled")),
+        wire.hear(settled()),
         [Signal::TurnEnded {
             turn: TurnId(1),
             outcome: Outcome::Completed {},
@@ -197,7 +218,7 @@ fn only_settling_ends_a_turn() {
 fn errors_end_the_turn_as_errors() {
     let mut wire = running();
     wire.hear(says("500", "error"));
-    assert_eq!(ending(&wire.hear(event("agent_settled"))), (Outcome::Failed { error: "500".into() }, ""));
+    assert_eq!(ending(&wire.hear(settled())), (Outcome::Failed { error: "500".into() }, ""));
 
     let signals = prompted("hi").0.hear(error(TASK, "prompt", "No API key"));
     assert_eq!(ending(&signals).0, Outcome::LoginNeeded { error: "No API key".into() });
@@ -241,14 +262,12 @@ fn the_model_of_the_launch_may_be_part_of_a_name() {
 #[test]
 fn a_steer_that_opens_another_run_is_part_of_the_turn() {
     let mut wire = steered();
-    for frame in
-        [says("One", "stop"), event("agent_settled"), disposed("steer:5", "started"), event("agent_start")]
-    {
+    for frame in [says("One", "stop"), settled(), disposed("steer:5", "started"), event("agent_start")] {
         assert_eq!(wire.hear(frame), []);
     }
     assert_eq!(wire.hear(user("also")), [closed(SteerFate::Consumed)]);
     wire.hear(says("Two", "stop"));
-    assert_eq!(ending(&wire.hear(event("agent_settled"))).1, "One\n\nTwo");
+    assert_eq!(ending(&wire.hear(settled())).1, "One\n\nTwo");
 }
 
 #[test]
@@ -257,10 +276,13 @@ fn a_steer_that_is_left_in_the_queue_is_taken_back() {
         let mut wire = steered();
         wire.hear(disposed("steer:5", "queued"));
         assert!(wire.sent().is_empty());
-        assert_eq!(wire.hear(event("agent_settled")), []);
+        assert_eq!(wire.hear(settled()), []);
         assert_eq!(wire.sent(), [command("turn:1:sweep:steer:5", "clear_queue")]);
-        let signals =
-            wire.hear(response("turn:1:sweep:steer:5", "clear_queue", json!({ "steering": cleared })));
+        let signals = wire.hear(response(
+            "turn:1:sweep:steer:5",
+            "clear_queue",
+            json!({ "steering": cleared, "followUp": [] }),
+        ));
         assert_eq!((&signals[0], ending(&signals[1..]).0), (&closed(fate), Outcome::Completed {}));
     }
 }
@@ -280,7 +302,8 @@ fn a_stop_waits_for_messages_to_get_in_and_for_the_abort_to_be_confirmed() {
             dialog_reply("value", "Nobody answered."),
         ]
     );
-    let cleared = response("turn:1:clear_queue", "clear_queue", json!({ "steering": ["also"] }));
+    let cleared =
+        response("turn:1:clear_queue", "clear_queue", json!({ "steering": ["also"], "followUp": [] }));
     assert_eq!(wire.hear(cleared), [closed(SteerFate::Rejected)]);
     assert_eq!(wire.hear(json!({ "type": "agent_settled", "aborted": true })), []);
     assert_eq!(ending(&wire.hear(response("turn:1:abort", "abort", Value::Null))).0, Outcome::Stopped {});
@@ -294,14 +317,14 @@ fn a_run_that_we_did_not_start_is_unprompted() {
     }
     assert_eq!(wire.hear(user("hi")), [Signal::Unprompted { text: "Ping".into() }]);
     wire.hear(says("Hello", "stop"));
-    assert_eq!(ending(&wire.hear(event("agent_settled"))).1, "Hello");
+    assert_eq!(ending(&wire.hear(settled())).1, "Hello");
 }
 
 #[test]
 fn our_dialog_is_an_approval() {
     for (answer, verdict) in [
         (Answer::AllowOnce {}, "once"),
-        (Answer::AllowAlways {}, "always"),
+        (Answer::AllowAlways {}, "once"),
         (Answer::Forbidden { mode: "plan".into() }, "The plan mode does not allow this."),
     ] {
         let mut wire = running();
@@ -309,6 +332,7 @@ fn our_dialog_is_an_approval() {
             class: ActionClass::Edit,
             name: "edit".into(),
             detail: "f\n-a\n+b".into(),
+            files: vec!["/work/f".into()],
             offers_always: true,
             ..Action::default()
         };
@@ -355,7 +379,7 @@ fn one_shot_mode_takes_its_prompt_on_stdin() {
     assert_eq!(wire.sent(), ["\u{200b} /mcp"]);
     assert_eq!(wire.hear(json!({ "type": "session", "id": "s" })), [Signal::Session { id: "u:s".into() }]);
     assert_eq!(wire.hear(says("Hello", "stop")), []);
-    assert_eq!(ending(&wire.hear(event("agent_settled"))), (Outcome::Completed {}, "Hello"));
+    assert_eq!(ending(&wire.hear(settled())), (Outcome::Completed {}, "Hello"));
 }
 
 #[test]
@@ -365,4 +389,68 @@ fn an_absurd_id_is_cut_in_a_call_and_skipped_in_a_request() {
     assert_starts_a_tool_under_a_cut_id(&wire.hear(call));
     dialog["id"] = absurd_id().into();
     assert_eq!(wire.hear(dialog).len(), 0);
+}
+
+#[test]
+fn a_link_or_a_pipe_among_the_sessions_is_not_opened() {
+    let dir = tempfile::tempdir().unwrap();
+    let (launch, secret) = (stored_in(dir.path()), dir.path().join("secret"));
+    let (file, header) = (session::provide(&launch).unwrap(), "{\"id\":\"s\",\"cwd\":\"/old\"}\n");
+    fs::write(&secret, header).unwrap();
+    let plants: [&dyn Fn(); 3] =
+        [&|| symlink(&secret, &file).unwrap(), &|| mkfifoat(CWD, &file, Mode::RWXU).unwrap(), &|| {
+            fs::write(&file, format!("\n{header}")).unwrap()
+        }];
+    for plant in plants {
+        fs::remove_file(&file).unwrap();
+        plant();
+        assert_eq!(fs::read_to_string(session::provide(&launch).unwrap()).unwrap(), "");
+    }
+
+    fs::write(&file, header).unwrap();
+    symlink(&secret, file.with_extension("draft")).unwrap();
+    session::provide(&launch).unwrap();
+    assert_eq!(fs::read_to_string(secret).unwrap(), header);
+}
+
+#[test]
+fn a_repository_is_asked_about_unless_the_user_has_decided() {
+    let home = tempfile::tempdir().unwrap();
+    let (dir, own) = (home.path().join("repository"), home.path().join("own"));
+    for dir in [dir.join(".pi/extensions"), home.path().join(".agents/skills"), own.clone()] {
+        fs::create_dir_all(dir).unwrap();
+    }
+    let env = [("HOME", home.path().to_str().unwrap()), ("PI_CODING_AGENT_DIR", "~/own")];
+    let env = env.map(|(name, value)| (name.into(), value.into())).into();
+    let launch = Launch { dir: dir.clone(), env, ..stored_in(home.path()) };
+    assert_eq!((RPC.repository_settings)(&launch), [dir.join(".pi/extensions")]);
+    assert_eq!((RPC.prepare)(&launch).unwrap().command[1], "--approve");
+
+    fs::write(own.join("trust.json"), json!({ home.path().to_str().unwrap(): false }).to_string()).unwrap();
+    assert!((RPC.repository_settings)(&launch).is_empty());
+    assert_eq!((RPC.prepare)(&launch).unwrap().command[1], "--mode");
+}
+
+#[test]
+fn an_approval_that_cannot_be_read_is_denied() {
+    for call in ["{", r#"{"class":"command","name":"bash","input":{}}"#] {
+        let (mut wire, mut dialog) = (running(), approval());
+        dialog["placeholder"] = call.into();
+        assert!(matches!(wire.hear(dialog)[..], [Signal::Denied { .. }]));
+        assert_eq!(wire.sent(), [dialog_reply("cancelled", true)]);
+    }
+}
+
+#[test]
+fn an_answer_or_a_response_that_cannot_be_read_fails_the_turn() {
+    let mut wire = running();
+    wire.hear(says("Let me look", "toolUse"));
+    wire.hear(json!({ "type": "message_end", "message": "unreadable" }));
+    assert!(matches!(ending(&wire.hear(settled())).0, Outcome::Failed { .. }));
+
+    let signals = prompted("hi").0.hear(json!({ "type": "response", "id": TASK }));
+    assert!(matches!(ending(&signals).0, Outcome::Failed { .. }));
+
+    let signals = steered().hear(response("steer:5", "prompt", "unreadable".into()));
+    assert_eq!(signals, [closed(SteerFate::Unknown)], "it may have been taken, so it must not be sent again");
 }

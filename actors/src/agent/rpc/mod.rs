@@ -160,6 +160,14 @@ impl<Q: Question> Requests<Q> {
         }
     }
 
+    /// Whether a reply is ready and has yet to be written, or a question that `matters` awaits its answer.
+    pub fn owes(&self, matters: impl Fn(&Q) -> bool) -> bool {
+        self.open.iter().any(|open| match &open.owed {
+            Owed::Answer(question, _) => matters(question),
+            Owed::Result(_) | Owed::Refusal(_) => true,
+        })
+    }
+
     /// Returns the question that the write under `key` answered, if it answered one.
     pub fn wrote(&mut self, key: &str) -> Option<Q> {
         match self.take(key)?.owed {
@@ -223,27 +231,8 @@ pub fn digest(text: &str) -> String {
     Uuid::new_v5(&Uuid::NAMESPACE_OID, text.as_bytes()).simple().to_string()
 }
 
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// The id of a tool call. It is never sent back, so an absurdly long one can be cut.
-pub fn call_id(value: &Value) -> &str {
-    let id = text(value);
-    &id[..id.floor_char_boundary(MAX_SCALAR)]
-}
-
-/// The id of a request, unless it is too long to be kept for the reply.
-pub fn request_id(value: &Value) -> Option<&str> {
-    value.as_str().filter(|_| weight(value) <= MAX_SCALAR)
-}
-
 pub fn string(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
-}
-
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Appends as much of `more` as fits.

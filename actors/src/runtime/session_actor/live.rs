@@ -14,7 +14,8 @@ use crate::keeper::Home;
 use crate::runtime::backend::{Backend, Beginning, Listener, Want};
 use crate::runtime::child::Child;
 use crate::runtime::seats::{Activity, Seat};
-use crate::runtime::{Courier, SendError, World, progress};
+use crate::runtime::trust::RepositorySettings;
+use crate::runtime::{Courier, SendError, World, progress, tool_socket};
 use crate::session::{
     self, Agent, AgentNews, Command, Context, Delivery, Effect, Hosting, Preview, Residence, Secret, Session,
 };
@@ -43,6 +44,7 @@ struct Driver {
     want: watch::Sender<Want>,
     child: Child,
     seat: Seat,
+    _tools: Task,
 }
 
 impl Live {
@@ -228,10 +230,12 @@ impl Live {
         // Recovery marks any earlier agent as detached, so one that is attached has only now been decided on.
         let (beginning, on_seated) = if agent.attached {
             let (on_seated, seated) = oneshot::channel();
-            (
-                Beginning::Spawn { launch: self.launch(agent).map(Box::new), seated: Some(seated) },
-                Some(on_seated),
-            )
+            let launch = self.launch(agent).map(Box::new);
+            let trust = launch
+                .as_ref()
+                .ok()
+                .and_then(|it| RepositorySettings::of(it, self.session.project(), self.stream));
+            (Beginning::Spawn { launch, trust, seated: Some(seated) }, Some(on_seated))
         } else {
             (Beginning::Reattach { handshake: agent.handshake.clone() }, None)
         };
@@ -251,25 +255,25 @@ impl Live {
             want: want.subscribe(),
             listener: (self.parent.clone(), keeper),
         };
-        Ok(Driver { keeper, want, seat, child: spawn(&self.parent, backend.run(beginning)).await? })
+        let _tools = Task::spawn(tool_socket::serve(self.home(), self.stream, self.world.tools.clone()));
+        Ok(Driver { keeper, want, seat, _tools, child: spawn(&self.parent, backend.run(beginning)).await? })
     }
 
-    fn launch(&self, agent: &Agent) -> Result<Launch, String> {
+    fn launch(&self, agent: &Agent) -> Result<Launch, ExitCause> {
         let (setup, project, settings) = (self.world.setup(), self.session.project(), &agent.settings);
         let (modes, conversation) =
             (&setup.policy(project).modes, self.session.conversations.get(agent.conversation));
         let title = conversation.name.as_ref().or(self.session.thread.as_ref().map(|thread| &thread.title));
+        let launch = setup.launch(self.stream, project, settings)?;
+        let about_sandbox = if launch.sandbox.is_some() { session::SANDBOX_PROMPT } else { "" };
         Ok(Launch {
-            dir: settings.dir.clone(),
-            state_dir: self.home().state_dir(),
             session: conversation.session.clone(),
             unique: Uuid::new_v4().to_string(),
             title: title.cloned().unwrap_or_default(),
-            system_prompt: modes.system_prompt(&settings.mode),
+            system_prompt: modes.system_prompt(&settings.mode) + about_sandbox,
             model: settings.model.clone(),
             reasoning: settings.reasoning.clone(),
-            permissions: modes.get_or_strict(&settings.mode).permissions(settings.approvals),
-            ..setup.launch(self.stream, project, settings)?
+            ..launch
         })
     }
 

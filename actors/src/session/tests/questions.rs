@@ -7,6 +7,7 @@ pub fn approval(class: ActionClass, name: &str) -> Ask {
             name: name.into(),
             detail: String::new(),
             offers_always: false,
+            files: vec!["a".into()],
             ..Action::default()
         },
     }
@@ -137,7 +138,7 @@ fn a_question_is_settled_by_a_newer_one_by_a_stop_or_for_being_empty() {
     story.agent_asks(form(colours())).agent_asks(form(colours())).then_agent_gets(Some(Answer::Replaced {}));
     story
         .agent_asks(Ask::Form { parts: Vec::new() })
-        .then_told(&[])
+        .then_told(&["Unshown"])
         .then_agent_gets(Some(Answer::Unaskable {}));
     story.stops().then_agent_gets(Some(Answer::Cancelled {}));
 }
@@ -157,7 +158,7 @@ fn what_is_too_large_to_show_whole_is_put_to_nobody_and_not_kept() {
         Ask::Plan { plan: "x".repeat(2 << 20) },
         command(ActionClass::Command),
     ] {
-        story.agent_asks(ask).then_told(&[]).then_agent_gets(Some(Answer::Unaskable {}));
+        story.agent_asks(ask).then_told(&["Unshown"]).then_agent_gets(Some(Answer::Unaskable {}));
     }
     story.agent_asks(command(ActionClass::Ours)).then_agent_gets(Some(Answer::AllowOnce {}));
     assert!(format!("{:?}", story.session).len() < 1 << 16);

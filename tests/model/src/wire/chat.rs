@@ -3,6 +3,7 @@
 use axum::response::sse::Event;
 use serde_json::{Value, json};
 
+use super::encode;
 use super::{INPUT_TOKENS, OUTPUT_TOKENS, fresh_id, words};
 use crate::reply::{Ending, Reply};
 
@@ -17,7 +18,7 @@ pub(super) fn events(reply: &Reply) -> Vec<Event> {
     match &reply.ending {
         Ending::Finish => events.extend(finish(&id, "stop")),
         Ending::Call(call) => {
-            let function = json!({ "name": call.name, "arguments": call.input.to_json().to_string() });
+            let function = json!({ "name": call.name, "arguments": encode(&call.input.to_json()) });
             let call =
                 json!({ "index": 0, "id": fresh_id("call"), "type": "function", "function": function });
             events.push(chunk(json!({ "tool_calls": [call] })));
@@ -40,5 +41,5 @@ fn finish(id: &str, reason: &str) -> [Event; 2] {
 }
 
 fn data(value: Value) -> Event {
-    Event::default().data(value.to_string())
+    Event::default().data(encode(&value))
 }

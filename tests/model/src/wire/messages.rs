@@ -5,6 +5,7 @@ use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
+use super::encode;
 use super::{INPUT_TOKENS, OUTPUT_TOKENS, error, failure, fresh_id, typed, words};
 use crate::reply::{Call, Ending, Reply};
 
@@ -59,7 +60,7 @@ fn streamed_blocks(reply: &Reply) -> Vec<(Value, Vec<Value>)> {
         blocks.push((text(""), deltas.collect()));
     }
     if let Ending::Call(call) = &reply.ending {
-        let delta = json!({ "type": "input_json_delta", "partial_json": call.input.to_json().to_string() });
+        let delta = json!({ "type": "input_json_delta", "partial_json": encode(&call.input.to_json()) });
         blocks.push((tool_use(call, json!({})), vec![delta]));
     }
     blocks

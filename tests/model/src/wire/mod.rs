@@ -67,7 +67,7 @@ fn error(status: u16) -> Value {
 
 /// An event that is named after its `type` field.
 fn typed(data: Value) -> Event {
-    Event::default().event(data["type"].as_str().unwrap_or_default()).data(data.to_string())
+    Event::default().event(data["type"].as_str().unwrap_or_default()).data(encode(&data))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -78,4 +78,8 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 fn fresh_id(prefix: &str) -> String {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     format!("{prefix}_{:024}", NEXT.fetch_add(1, Ordering::Relaxed))
+}
+
+fn encode(value: &Value) -> String {
+    value.to_string().replace(crate::Step::HALF_A_PAIR, r"\ud83d")
 }

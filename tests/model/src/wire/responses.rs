@@ -3,6 +3,7 @@
 use axum::response::sse::Event;
 use serde_json::{Value, json};
 
+use super::encode;
 use super::{INPUT_TOKENS, OUTPUT_TOKENS, fresh_id, typed, words};
 use crate::reply::{Call, Ending, Input, Reply};
 
@@ -46,7 +47,7 @@ fn message(text: &str, phase: &str) -> Vec<Value> {
 fn tool_call(Call { name, namespace, input }: &Call) -> Value {
     let mut item = match input {
         Input::Json(arguments) => {
-            json!({ "type": "function_call", "name": name, "arguments": arguments.to_string() })
+            json!({ "type": "function_call", "name": name, "arguments": encode(arguments) })
         }
         Input::FreeForm(input) => json!({ "type": "custom_tool_call", "name": name, "input": input }),
         Input::Search(query) => {

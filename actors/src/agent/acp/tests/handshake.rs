@@ -30,11 +30,15 @@ fn codex_gets_the_title_in_meta_on_creation_only() {
 
 #[test]
 fn claude_gets_the_system_prompt_in_meta_on_new_and_load() {
-    let mut wire =
-        introduced(titled("Fix it", Some("old")), "claude-agent-acp", json!({ "loadSession": true }));
-    let meta = json!({ "systemPrompt": { "append": "Be brief." } });
-    assert_eq!(wire.exchange("session/load", failure("Session not found")).0["_meta"], meta);
-    assert_eq!(wire.exchange("session/new", created()).0["_meta"], meta);
+    let command = vec!["claude-agent-acp".into()];
+    let launch = Launch { command, trusts_repository: true, ..titled("Fix it", Some("old")) };
+    let mut wire = introduced(launch, "claude-agent-acp", json!({ "loadSession": true }));
+    let prompt = json!({ "append": "Be brief." });
+    assert_eq!(
+        wire.exchange("session/load", failure("Session not found")).0["_meta"]["systemPrompt"],
+        prompt
+    );
+    assert_eq!(wire.exchange("session/new", created()).0["_meta"]["systemPrompt"], prompt);
     wire.prompt(1, "hi");
     assert_eq!(wire.sent()[0]["params"]["prompt"], json!([{ "type": "text", "text": "hi" }]));
 }
@@ -127,16 +131,22 @@ fn a_survey_finds_the_levels_of_each_model() {
 }
 
 #[test]
-fn opencode_is_locked_and_told_the_rules() {
-    let mut launch = launch();
-    launch.permissions.skills = Rules(vec![Rule { glob: "compose:*".into(), allow: false, built_in: false }]);
-    launch.permissions.tools = Rules(vec![Rule { glob: "WebFetch".into(), allow: false, built_in: false }]);
+fn opencode_is_locked_and_our_config_adds_to_the_users() {
+    let assets = tempfile::tempdir().unwrap();
+    let mut launch = Launch { assets_dir: assets.path().into(), ..launch() };
+    launch.env.insert("OPENCODE_CONFIG_CONTENT".into(), r#"{"plugin":["mine"],"model":"m"}"#.into());
     let env = |launch: &Launch| (Dialect::Acp.driver().prepare)(launch).unwrap().env;
-    assert_eq!(env(&launch)["OPENCODE_SERVER_PASSWORD"], launch.unique);
-    assert_eq!(
-        env(&launch)["OPENCODE_PERMISSION"],
-        r#"{"bash":"ask","edit":"ask","webfetch":"deny","skill":{"compose:*":"deny"},"threadkeeper_*":"allow"}"#
-    );
+    let [first, second] = [env(&launch), env(&launch)];
+    assert_ne!(first["OPENCODE_SERVER_PASSWORD"], second["OPENCODE_SERVER_PASSWORD"]);
+    let config: Value = first["OPENCODE_CONFIG_CONTENT"].parse().unwrap();
+    assert_eq!([&config["model"], &config["plugin"][0]], ["m", "mine"]);
+    assert_eq!(config["plugin"][1][1]["permissions"], json!(launch.permissions));
     launch.env.insert("OPENCODE_SERVER_PASSWORD".into(), "mine".into());
     assert_eq!(env(&launch)["OPENCODE_SERVER_PASSWORD"], "mine");
+}
+
+#[test]
+fn opencode_does_not_start_without_our_plugin() {
+    let mut wire = introduced(Launch { assets_dir: "/assets".into(), ..launch() }, "opencode", json!({}));
+    assert!(matches!(wire.exchange("session/new", created()).1[..], [Signal::CannotStart { .. }]));
 }

@@ -12,6 +12,7 @@ fn launch() -> Launch {
     Launch {
         command: vec!["agent".into()],
         dir: "/shop".into(),
+        sandbox: Some(crate::sandbox::Enforcer::Bubblewrap),
         unique: "01234567-89ab".into(),
         ..Launch::default()
     }
@@ -46,7 +47,7 @@ fn ready(launch: Launch, name: &str) -> Wire {
     });
     let mut wire = introduced(launch, name, capabilities);
     wire.exchange("session/new", Ok(json!({ "sessionId": "S", "configOptions": options("a", "low") })));
-    if name == "codex-acp" {
+    if name.ends_with("-acp") {
         wire.exchange("session/set_config_option", Ok(json!({})));
     }
     wire.reattach();
@@ -66,7 +67,7 @@ fn update(update: Value) -> Value {
 
 fn says(message: Option<&str>, text: &str) -> Value {
     update(
-        json!({ "sessionUpdate": "agent_message_chunk", "messageId": message, "content": { "text": text } }),
+        json!({ "sessionUpdate": "agent_message_chunk", "messageId": message, "content": { "type": "text", "text": text } }),
     )
 }
 

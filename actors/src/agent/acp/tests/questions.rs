@@ -4,7 +4,8 @@ use super::*;
 
 const PERMISSION: &str = "session/request_permission";
 
-fn permission(call: Value) -> Value {
+fn permission(mut call: Value) -> Value {
+    call["toolCallId"] = "T".into();
     let options =
         ["allow_always", "allow_once", "reject_once"].map(|kind| json!({ "optionId": kind, "kind": kind }));
     json!({ "sessionId": "S", "toolCall": call, "options": options })
@@ -21,11 +22,11 @@ fn an_answer_picks_the_option_of_its_kind() {
     wire.hear(runs("rm x"));
     for (answer, id) in [
         (Answer::AllowOnce {}, "allow_once"),
-        (Answer::AllowAlways {}, "allow_always"),
+        (Answer::AllowAlways {}, "allow_once"),
         (Answer::Expired {}, "reject_once"),
         (Answer::Deny {}, "reject_once"),
     ] {
-        let (ask, result) = wire.put_to_person(PERMISSION, permission(json!({ "toolCallId": "T" })), answer);
+        let (ask, result) = wire.put_to_person(PERMISSION, permission(json!({})), answer);
         let Action { class, detail, .. } = action(ask);
         assert_eq!((class, detail.as_str()), (ActionClass::Command, "rm x"));
         assert_eq!(result, json!({ "outcome": { "outcome": "selected", "optionId": id } }));
@@ -35,10 +36,10 @@ fn an_answer_picks_the_option_of_its_kind() {
 }
 
 #[test]
-fn a_command_named_like_our_tools_is_still_a_command() {
+fn no_call_passes_for_one_of_our_tools_by_its_name() {
     let mut wire = running("other");
-    for (kind, class) in [("other", ActionClass::Ours), ("execute", ActionClass::Command)] {
-        let call = json!({ "title": "mcp__threadkeeper__ask_user", "kind": kind });
+    for (kind, class) in [("other", ActionClass::Mcp), ("execute", ActionClass::Command)] {
+        let call = json!({ "title": "mcp__threadkeeper__ask_user", "kind": kind, "rawInput": {} });
         assert_eq!(action(wire.put_to_person(PERMISSION, permission(call), Answer::Deny {}).0).class, class);
     }
 }
@@ -56,7 +57,9 @@ fn an_edit_shows_the_lines_that_change() {
 #[test]
 fn a_stop_cancels_open_requests() {
     let mut wire = running("other");
-    wire.hear(json!({ "id": "a b", "method": PERMISSION, "params": permission(json!({})) }));
+    wire.hear(
+        json!({ "id": "a b", "method": PERMISSION, "params": permission(json!({ "title": "Run it" })) }),
+    );
     wire.current_turn().cancel = true;
     let result = json!({ "outcome": { "outcome": "cancelled" } });
     assert_eq!(wire.sent()[1], json!({ "jsonrpc": "2.0", "id": "a b", "result": result }));
@@ -65,8 +68,9 @@ fn a_stop_cancels_open_requests() {
 #[test]
 fn requests_beyond_the_bound_are_denied_unasked() {
     let mut wire = running("other");
-    let request = |id| json!({ "id": id, "method": PERMISSION, "params": permission(json!({})) });
-    assert_eq!((0..=256).flat_map(|id| wire.hear(request(id))).count(), 256);
+    let request =
+        |id| json!({ "id": id, "method": PERMISSION, "params": permission(json!({ "title": "Run it" })) });
+    assert!(matches!((0..=256).flat_map(|id| wire.hear(request(id))).last(), Some(Signal::Denied { .. })));
     let [reply] = &wire.sent()[..] else { panic!("expected one reply") };
     assert_eq!((&reply["id"], &reply["result"]["outcome"]["optionId"]), (&json!(256), &json!("reject_once")));
 }
@@ -119,9 +123,10 @@ fn a_form_is_answered_in_the_types_of_its_schema() {
 #[test]
 fn requests_that_would_fill_memory_are_put_to_nobody() {
     let mut wire = running("other");
-    let params = permission(json!({ "toolCallId": "T", "padding": vec![0; 400_000] }));
-    let ask = |id| wire.hear(json!({ "id": id, "method": PERMISSION, "params": params })).len();
-    assert_eq!([json!(absurd_id()), json!(1), json!(2), json!(3)].map(ask), [0, 1, 1, 0]);
+    let params = permission(json!({ "title": "Run it", "padding": vec![0; 400_000] }));
+    let mut ask = |id| wire.hear(json!({ "id": id, "method": PERMISSION, "params": params }));
+    let is_asked = |id| matches!(ask(id)[..], [Signal::Asked { .. }]);
+    assert_eq!([json!(absurd_id()), json!(1), json!(2), json!(3)].map(is_asked), [false, true, true, false]);
 }
 
 #[test]

@@ -37,7 +37,8 @@ fn model_and_reasoning_are_set_before_the_prompt_and_reported() {
         let (params, _) = wire.exchange("session/set_config_option", Ok(result));
         assert_eq!(params, json!({ "sessionId": "S", "configId": id, "value": value }));
     }
-    let (_, signals) = wire.exchange("session/prompt", Ok(json!({ "usage": { "inputTokens": 9 } })));
+    let (_, signals) = wire
+        .exchange("session/prompt", Ok(json!({ "stopReason": "end_turn", "usage": { "inputTokens": 9 } })));
     let (model, reasoning) = (Some("b".into()), Some("max".into()));
     let expected = Usage { model, reasoning, input_tokens: Some(9), ..Usage::default() };
     assert!(matches!(&signals[..], [Signal::TurnEnded { usage, .. }] if *usage == expected), "{signals:?}");
@@ -180,4 +181,12 @@ fn an_image_goes_as_a_block_of_its_own() {
     wire.prompt_with_image(dir.path());
     let block = json!({ "type": "image", "mimeType": "image/png", "data": "YWJj" });
     assert_eq!(wire.sent()[0]["params"]["prompt"][1], block);
+}
+
+#[test]
+fn a_result_that_cannot_be_read_fails_the_turn() {
+    for result in [json!({}), json!(null), json!({ "stopReason": 7 })] {
+        let (outcome, _) = ending(running("other").hear(json!({ "id": "prompt:1", "result": result })));
+        assert!(matches!(outcome, Outcome::Failed { .. }), "{result}");
+    }
 }

@@ -14,14 +14,17 @@ fn a_new_thread_is_configured_and_named() {
     });
     let (params, signals) = wire.exchange("thread/start", thread());
     let expected = json!({
-        "cwd": "/shop",
         "model": "a",
-        "developerInstructions": "Be brief.",
+        "developerInstructions": "Rhyme.\n\nBe brief.",
         "approvalPolicy": "untrusted",
         "approvalsReviewer": "user",
-        "sandbox": "danger-full-access",
+        "sandbox": "workspace-write",
         "config": {
-            "features": { "goals": false, "default_mode_request_user_input": true },
+            "features.goals": false,
+            "features.default_mode_request_user_input": true,
+            "features.tool_call_mcp_elicitation": true,
+            "features.skill_mcp_dependency_install": false,
+            "features.unified_exec_tty": false,
             "suppress_unstable_features_warning": true,
             "model_reasoning_effort": "low",
             "mcp_servers.threadkeeper": {
@@ -47,15 +50,15 @@ fn a_resume_applies_the_restrictions_again() {
         tools: deny("view_*"),
         skills: deny("c:*"),
     };
-    let mut wire = logged_in(Launch { session: Some("T".into()), permissions, ..launch() });
-    let skills = json!([{ "name": "c:x" }, { "name": "fine" }, { "name": "off", "enabled": false }]);
+    let mut wire = introduced(Launch { session: Some("T".into()), permissions, ..launch() });
+    let skills = [("c:x", true), ("fine", true), ("off", false)]
+        .map(|(name, on)| json!({ "name": name, "enabled": on }));
     wire.exchange("skills/list", Ok(json!({ "data": [{ "skills": skills }] })));
+    wire.exchange("config/read", Ok(json!({ "config": {} })));
     let (params, _) = wire.exchange("thread/resume", thread());
-    assert_eq!(
-        ["threadId", "sandbox", "approvalPolicy"].map(|name| &params[name]),
-        ["T", "read-only", "never"]
-    );
-    assert_eq!(params["config"]["features"]["view_image"], false);
+    assert_eq!(["threadId", "permissions"].map(|name| &params[name]), ["T", "threadkeeper-read-only"]);
+    assert_eq!(params["approvalPolicy"]["granular"]["sandbox_approval"], false);
+    assert_eq!(params["config"]["features.view_image"], false);
     let hidden = json!([{ "name": "c:x", "enabled": false }, { "name": "off", "enabled": false }]);
     assert_eq!(params["config"]["skills.config"], hidden);
 }

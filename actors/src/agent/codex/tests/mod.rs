@@ -12,15 +12,23 @@ fn launch() -> Launch {
     Launch { dialect: Dialect::Codex, dir: "/shop".into(), ..Launch::default() }
 }
 
-fn logged_in(launch: Launch) -> Wire {
+fn introduced(launch: Launch) -> Wire {
     let mut wire = Wire::new(launch);
     wire.exchange("initialize", Ok(json!({})));
     wire.exchange("account/read", Ok(json!({ "account": {}, "requiresOpenaiAuth": true })));
     wire
 }
 
+fn logged_in(launch: Launch) -> Wire {
+    let mut wire = introduced(launch);
+    wire.exchange("config/read", Ok(json!({ "config": { "developer_instructions": "Rhyme." } })));
+    wire
+}
+
 fn thread() -> Result<Value, Value> {
-    Ok(json!({ "thread": { "id": "T" }, "model": "a", "reasoningEffort": "low" }))
+    Ok(
+        json!({ "thread": { "id": "T" }, "sandbox": { "type": "workspaceWrite" }, "model": "a", "reasoningEffort": "low" }),
+    )
 }
 
 /// An open thread, as a bridge that came after the handshake sees it.

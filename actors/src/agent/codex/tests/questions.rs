@@ -13,14 +13,25 @@ fn a_patch_is_shown_from_its_item_and_decided_by_the_answer() {
     wire.hear(item("started", json!({ "type": "fileChange", "id": "P", "changes": [change] })));
     let (name, detail) = ("apply_patch".into(), "update f\n-a\n+b".into());
     let ask = Ask::Approval {
-        action: Action { class: ActionClass::Edit, name, detail, offers_always: true, ..Action::default() },
+        action: Action {
+            class: ActionClass::Edit,
+            name,
+            detail,
+            offers_always: true,
+            files: vec!["f".into()],
+            ..Action::default()
+        },
     };
     for (answer, decision) in [
         (Answer::AllowOnce {}, "accept"),
-        (Answer::AllowAlways {}, "acceptForSession"),
+        (Answer::AllowAlways {}, "accept"),
         (Answer::Forbidden { mode: "plan".into() }, "decline"),
     ] {
-        let put = wire.put_to_person("item/fileChange/requestApproval", json!({ "itemId": "P" }), answer);
+        let put = wire.put_to_person(
+            "item/fileChange/requestApproval",
+            json!({ "threadId": "T", "itemId": "P" }),
+            answer,
+        );
         assert_eq!(put, (ask.clone(), json!({ "decision": decision })));
     }
 }
@@ -31,7 +42,8 @@ fn a_question_gets_its_answer_or_word_that_nobody_gave_one() {
         (Answer::Filled { values: vec![vec!["red".into()]] }, "red"),
         (Answer::Expired {}, "Nobody answered."),
     ] {
-        let params = json!({ "questions": [{ "id": "q", "question": "Hue?" }] });
+        let params =
+            json!({ "threadId": "T", "questions": [{ "id": "q", "question": "Hue?", "isSecret": false }] });
         let (ask, result) = running().put_to_person(INPUT, params, answer);
         assert_eq!(ask, Ask::Form { parts: vec![Part { text: "Hue?".into(), ..Part::default() }] });
         assert_eq!(result, json!({ "answers": { "q": { "answers": [told] } } }));
@@ -42,7 +54,10 @@ fn a_question_gets_its_answer_or_word_that_nobody_gave_one() {
 fn a_secret_answer_stays_out_of_the_log() {
     let handshake = crate::agent::codex::handshake::Opened::default().handshake();
     let mut codex = (Dialect::Codex.driver().protocol)(&launch(), Some(&handshake));
-    let (params, mut signals) = (json!({ "questions": [{ "id": "q", "isSecret": true }] }), Vec::new());
+    let (params, mut signals) = (
+        json!({ "threadId": "T", "questions": [{ "id": "q", "question": "Key?", "isSecret": true }] }),
+        Vec::new(),
+    );
     codex.heard(&json!({ "id": 0, "method": INPUT, "params": params }), &mut signals);
     let [Signal::Asked { request: Some(request), .. }] = &signals[..] else { panic!("{signals:?}") };
 
@@ -58,7 +73,9 @@ fn a_secret_answer_stays_out_of_the_log() {
 #[test]
 fn a_request_that_codex_resolves_itself_is_withdrawn() {
     let mut wire = running();
-    let asked = wire.hear(json!({ "id": 3, "method": "item/commandExecution/requestApproval" }));
+    let params = json!({ "threadId": "T", "command": "ls", "cwd": "/shop" });
+    let asked =
+        wire.hear(json!({ "id": 3, "method": "item/commandExecution/requestApproval", "params": params }));
     let [Signal::Asked { request: Some(request), .. }] = &asked[..] else { panic!("{asked:?}") };
     let resolved = json!({ "method": "serverRequest/resolved", "params": { "requestId": 3 } });
     assert_eq!(wire.hear(resolved), [Signal::Withdrawn { request: request.clone() }]);
@@ -67,7 +84,7 @@ fn a_request_that_codex_resolves_itself_is_withdrawn() {
 #[test]
 fn nothing_waits_for_an_asynchronous_question() {
     let questions = json!([{ "title": "Hue?", "options": ["red"] }]);
-    let message = json!({ "type": "agentMessage", "delivery": "async", "questions": questions });
+    let message = json!({ "type": "agentMessage", "text": "", "delivery": "async", "questions": questions });
     let options = vec![PartOption { label: "red".into(), ..PartOption::default() }];
     let ask = Ask::Form { parts: vec![Part { text: "Hue?".into(), options, ..Part::default() }] };
     assert_eq!(running().hear(item("completed", message)), [Signal::Asked { request: None, ask }]);
@@ -76,10 +93,27 @@ fn nothing_waits_for_an_asynchronous_question() {
 #[test]
 fn a_large_change_hides_no_other() {
     let mut wire = running();
-    let changes =
-        json!([{ "path": "lock", "diff": "x".repeat(2 << 20) }, { "path": "ci.sh", "diff": "+evil" }]);
+    let changes = [("lock", "x".repeat(2 << 20)), ("ci.sh", "evil".into())]
+        .map(|(path, diff)| json!({ "path": path, "kind": { "type": "add" }, "diff": diff }));
     wire.hear(item("started", json!({ "type": "fileChange", "id": "P", "changes": changes })));
-    let put =
-        wire.put_to_person("item/fileChange/requestApproval", json!({ "itemId": "P" }), Answer::Deny {});
+    let put = wire.put_to_person(
+        "item/fileChange/requestApproval",
+        json!({ "threadId": "T", "itemId": "P" }),
+        Answer::Deny {},
+    );
     assert!(matches!(put.0, Ask::Approval { action } if action.detail.ends_with("ci.sh\n+evil")));
+}
+
+#[test]
+fn a_request_that_cannot_be_shown_whole_is_declined_and_the_thread_told() {
+    for (method, params) in [
+        ("item/fileChange/requestApproval", json!({ "threadId": "T", "itemId": "unseen" })),
+        ("item/commandExecution/requestApproval", json!({ "threadId": "T", "command": "ls" })),
+        ("item/commandExecution/requestApproval", json!({ "threadId": "T", "command": 7, "cwd": "/" })),
+    ] {
+        let mut wire = running();
+        let signals = wire.hear(json!({ "id": 0, "method": method, "params": params }));
+        assert!(matches!(signals[..], [Signal::Denied { .. }]), "{params}");
+        assert_eq!(wire.sent()[0]["result"]["decision"], "decline");
+    }
 }

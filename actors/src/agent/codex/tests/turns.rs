@@ -23,10 +23,11 @@ fn the_answer_is_every_final_message_and_no_commentary() {
 #[test]
 fn a_sub_agent_neither_answers_nor_ends_the_turn() {
     let mut wire = running();
-    for mut frame in [says(None, "Mine."), completed("completed", Value::Null)] {
+    let signals = [says(None, "Mine."), completed("completed", Value::Null)].map(|mut frame| {
         frame["params"]["threadId"] = "child".into();
-        assert_eq!(wire.hear(frame), []);
-    }
+        wire.hear(frame)
+    });
+    assert_eq!(signals, [vec![], vec![Signal::BackgroundFinished { task: "child".into() }]]);
 }
 
 #[test]
@@ -43,7 +44,7 @@ fn settings_are_reported_even_when_codex_does_not_echo_them() {
     let (params, _) = wire.exchange("turn/start", Ok(json!({ "turn": { "id": "U" } })));
     assert_eq!(params, json!({ "threadId": "T", "input": [{ "type": "text", "text": "go" }] }));
     for _ in 0..2 {
-        let tokens = json!({ "last": { "inputTokens": 7, "totalTokens": 9 } });
+        let tokens = json!({ "last": { "inputTokens": 7, "outputTokens": 2, "totalTokens": 9 } });
         let params = json!({ "threadId": "T", "turnId": "U", "tokenUsage": tokens });
         wire.hear(json!({ "method": "thread/tokenUsage/updated", "params": params }));
     }

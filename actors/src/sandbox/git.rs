@@ -1,0 +1,71 @@
+//! What git needs in order to commit in a directory.
+//!
+//! An agent can rewrite whatever says where its repository is. So a repository counts only if it is really
+//! there, or if it names this working tree in turn.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Access, Enforcer, Policy};
+
+/// What git runs, or takes orders from, when the user next calls it outside the sandbox.
+const GUARDED: [&str; 3] = ["config", "config.worktree", "hooks"];
+/// What a commit in a linked worktree writes in the repository.
+const SHARED: [&str; 7] = ["objects", "refs", "reftable", "logs", "lfs", "rr-cache", "worktrees"];
+/// Of a file that holds a path.
+const MAX_BYTES: u64 = 1 << 16;
+
+/// What the user has named as `writable` is not guarded.
+pub(super) fn grant(policy: &mut Policy, dir: &Path, enforcer: Enforcer, writable: &[PathBuf]) {
+    let Some(top) = dir.ancestors().find(|dir| dir.join(".git").symlink_metadata().is_ok()) else { return };
+    let Some(own) = git_dir(top) else { return };
+    let shared = repository_of_worktree(&own).unwrap_or(&own);
+    if policy.access(shared) == Access::Hidden {
+        return;
+    } else if !enforcer.can_guard() && shared != own {
+        let parts = SHARED.iter().map(|part| shared.join(part)).filter(|part| !part.is_symlink());
+        // Git could not make these itself.
+        ["logs", "worktrees"].iter().for_each(|part| _ = fs::create_dir(shared.join(part)));
+        return parts.for_each(|part| policy.set(part, Access::Write));
+    }
+    // Git makes its lock files right beside its config, so here Landlock has to grant both.
+    policy.set(shared, Access::Write);
+    if enforcer.can_guard() {
+        let _ = fs::create_dir(shared.join("hooks"));
+        let guarded = GUARDED.iter().map(|part| shared.join(part)).filter(|part| !writable.contains(part));
+        guarded.for_each(|part| policy.limit(part, Access::Read));
+        if own != top.join(".git") {
+            let pointers = [top.join(".git"), own.join("commondir"), own.join("config.worktree")];
+            pointers.iter().for_each(|pointer| policy.limit(pointer, Access::Read));
+        }
+    }
+}
+
+/// The directory in which git keeps the `HEAD` and the index of the working tree `top`.
+fn git_dir(top: &Path) -> Option<PathBuf> {
+    let entry = top.join(".git");
+    if entry.symlink_metadata().ok()?.is_dir() {
+        return Some(entry);
+    }
+    let named = top.join(small_file(&entry)?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+    let names_us =
+        |path: &str, us: &Path| named.join(path.trim()).canonicalize().is_ok_and(|path| path == us);
+    let is_worktree = small_file(&named.join("gitdir")).is_some_and(|back| names_us(&back, &entry));
+    let config = small_file(&named.join("config")).unwrap_or_default();
+    let is_submodule = config
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("worktree = "))
+        .any(|back| names_us(back, top));
+    (is_worktree || is_submodule).then_some(named)
+}
+
+fn repository_of_worktree(git_dir: &Path) -> Option<&Path> {
+    let repository = git_dir.parent().filter(|parent| parent.ends_with("worktrees"))?.parent()?;
+    (repository.join("HEAD").is_file() && repository.join("objects").is_dir()).then_some(repository)
+}
+
+/// Neither a link nor a pipe will do.
+fn small_file(path: &Path) -> Option<String> {
+    path.symlink_metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_BYTES)?;
+    fs::read_to_string(path).ok()
+}

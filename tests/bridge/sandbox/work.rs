@@ -1,0 +1,98 @@
+//! Ordinary work, with no setting, and what the bridge itself runs in a directory that an agent wrote.
+
+use super::*;
+
+fn with_a_repository(enforcer: &str) -> (Rig, u64) {
+    let mut rig = rig(enforcer, "");
+    rig.provide_repository();
+    rig.start();
+    let thread = rig.thread("hello");
+    (rig, thread)
+}
+
+under_both!(it_commits_in_a_checkout_and_in_a_worktree);
+fn it_commits_in_a_checkout_and_in_a_worktree(enforcer: &str) {
+    let (rig, thread) = with_a_repository(enforcer);
+    let commit =
+        "echo x >> new && git add . && git commit -qm work && git log --format=%s && git status --short";
+    assert_eq!(output(&rig, thread, commit), "work\nfirst\n");
+    let guarded = ["work/.git/config", "work/.git/hooks/pre-commit"];
+    if enforcer == "bubblewrap" {
+        assert_eq!(where_it_can(&rig, thread, WRITE, &guarded), [""; 0]);
+        assert_eq!(where_it_can(&rig, thread, "mv $f $f.old", &["work/.git", "work/.git/hooks"]), [""; 0]);
+    }
+
+    rig.ask(thread, "/worktree", "is new");
+    assert!(output(&rig, thread, commit).ends_with("work\nwork\nfirst\n"));
+    assert_eq!(where_it_can(&rig, thread, WRITE, &[&guarded[..], &["work/new"]].concat()), [""; 0]);
+}
+
+under_both!(a_directory_cannot_claim_another_repository);
+fn a_directory_cannot_claim_another_repository(enforcer: &str) {
+    let mut rig = rig(enforcer, "projects = [{ work_dir = 'plain' }]");
+    rig.provide_repository();
+    rig.write("plain/.git", format!("gitdir: {}", rig.path("work/.git").display()));
+    rig.start();
+    assert_eq!(where_it_can(&rig, rig.thread("hello"), WRITE, &["work/.git/HEAD", "plain/a"]), ["plain/a"]);
+}
+
+under_both!(no_program_of_the_repositorys_runs_and_no_secret_shows_in_a_diff);
+fn no_program_of_the_repositorys_runs_and_no_secret_shows_in_a_diff(enforcer: &str) {
+    let (rig, thread) = with_a_repository(enforcer);
+    assert_runs_nothing_planted(&rig, thread);
+
+    rig.write("home/.ssh/id_test", "the-private-key");
+    rig.write("home/visible", "plain to see");
+    rig.shell("git config core.worktree $HOME");
+    let sent = rig.discord.say(thread, "/diff");
+    let reply = rig.reply_after(thread, sent, "");
+    assert!(reply.files.iter().all(|file| !file.text().contains("the-private-key")), "{reply:?}");
+}
+
+#[test]
+fn no_program_of_the_repositorys_runs_with_the_sandbox_off_either() {
+    let mut rig = Rig::new("sandbox.enabled = false");
+    rig.provide_repository();
+    rig.start();
+    assert_runs_nothing_planted(&rig, rig.thread("hello"));
+}
+
+fn assert_runs_nothing_planted(rig: &Rig, thread: u64) {
+    let planted = format!("touch {}; cat", rig.path("agent/planted").display());
+    rig.shell(&format!(
+        "echo '* filter=own diff=own' > .gitattributes && git add . && git commit -qm attributes && echo new > kept.txt
+         for key in filter.own.clean filter.own.smudge diff.own.textconv diff.external core.fsmonitor; do
+             git config $key '{planted}'
+         done"
+    ));
+    assert!(rig.ask(thread, "/diff", "kept.txt").files[0].text().contains("+new"));
+    rig.ask(thread, "/worktree", "is new");
+    rig.ask(thread, "/path reset", "is new");
+    assert!(!rig.path("agent/planted").exists());
+}
+
+under_both!(an_agent_that_cannot_hold_itself_to_a_read_only_mode_is_held_to_it);
+fn an_agent_that_cannot_hold_itself_to_a_read_only_mode_is_held_to_it(enforcer: &str) {
+    let (rig, thread) = with_a_repository(enforcer);
+    rig.ask(thread, "/mode plan", "now `plan` (read-only)");
+    let files = ["work/kept.txt", "work/.git/HEAD"];
+    assert_eq!(where_it_can(&rig, thread, READ, &files), files);
+    assert_eq!(where_it_can(&rig, thread, WRITE, &[&files[..], &["work/new"]].concat()), [""; 0]);
+    rig.ask(thread, "/sandbox kept.txt", "read-only in this mode");
+    rig.ask(thread, "/mode build", "now `build`");
+    assert_eq!(where_it_can(&rig, thread, WRITE, &["work/new"]), ["work/new"]);
+}
+
+#[test]
+fn a_mode_that_nothing_can_enforce_is_refused() {
+    let rig =
+        Rig::serving("sandbox.enabled = false\nmodes.strict = { group = 'build', deny_tools = ['bash'] }");
+    let thread = rig.thread("hello");
+    rig.ask(thread, "/mode plan", "Nothing can keep this agent from writing");
+    rig.ask(thread, "/mode strict", "cannot be held to the mode's `deny_tools` rule `bash`");
+    rig.ask(thread, "/status", "Mode: `build`");
+    // Whichever way a conversation comes by such a mode, its agent does not start.
+    rig.ask(thread, "/mode next", "now `plan`");
+    rig.ask(thread, "look", "could not start. Nothing can keep this agent from writing");
+    assert_eq!(rig.agent_calls("started").len(), 1);
+}
