@@ -7,6 +7,9 @@ mod agent;
 mod footprint;
 mod journal;
 mod latency;
+#[path = "../tests/agents/rig.rs"]
+mod real;
+mod sandbox;
 mod stage;
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -17,7 +20,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 /// Takes how many times the usual size to work at.
 type Benchmark = fn(usize);
 
-const BENCHMARKS: [(&str, Benchmark); 11] = [
+const BENCHMARKS: [(&str, Benchmark); 12] = [
     ("latency", latency::of_a_turn),
     ("noise", latency::beside_a_flood),
     ("idle", footprint::idle),
@@ -28,6 +31,7 @@ const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("replay", journal::replay),
     ("age", turns::in_an_old_thread),
     ("throughput", turns::throughput),
+    ("sandbox", sandbox::start_of_an_agent),
     ("soak", turns::soak),
 ];
 

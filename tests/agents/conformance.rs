@@ -153,17 +153,6 @@ fn reports_a_model_error_as_an_error(subject: Subject) {
     assert_eq!(it.settled_headlines().len(), 3);
 }
 
-run_on!(asks_only_once_for_what_is_always_allowed: codex, claude, pi, opencode, claude_acp);
-fn asks_only_once_for_what_is_always_allowed(subject: Subject) {
-    let mut it = subject.serving("");
-    it.write("work/count.sh", "echo x >> count.runs");
-    let count = Step::shell("sh count.sh");
-    it.open("count twice", [count.clone(), count, Step::text("Counted.")]);
-    it.click(&it.hears("sh count.sh"), "Always allow");
-    it.hears("Counted.");
-    assert_eq!((it.runs_of("count"), it.settled_headlines().len()), (2, 2));
-}
-
 run_on!(says_so_when_it_has_lost_the_conversation: all);
 fn says_so_when_it_has_lost_the_conversation(subject: Subject) {
     let mut it = subject.serving("");

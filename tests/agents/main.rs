@@ -1,6 +1,7 @@
 //! Real agents against the scripted model. `scripts/test-agents` installs them and runs this.
 
 mod acp;
+mod approvals;
 mod capacity;
 mod claude;
 mod codex;
@@ -9,8 +10,10 @@ mod crashes;
 mod pi;
 mod questions;
 mod rig;
+mod sandbox;
 mod settings;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;
 mod trial;
+mod trust;

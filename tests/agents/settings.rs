@@ -28,18 +28,7 @@ fn a_changed_model_gets_the_earlier_context(subject: Subject) {
 run_on!(a_write_fails_in_plan_mode_and_works_in_build_mode: all);
 fn a_write_fails_in_plan_mode_and_works_in_build_mode(subject: Subject) {
     let mut it = subject.serving(&format!("{UNASKED}\nagents.real.mode = 'plan'"));
-    let file = it.path("work/edited");
-    let edit = match subject.agent {
-        RealAgent::Codex | RealAgent::CodexAcp => {
-            Step::free_form_tool("apply_patch", "*** Begin Patch\n*** Add File: edited\n+x\n*** End Patch")
-        }
-        RealAgent::Claude | RealAgent::ClaudeAcp => {
-            Step::tool("Write", json!({ "file_path": file, "content": "x" }))
-        }
-        RealAgent::Pi => Step::tool("write", json!({ "path": file, "content": "x" })),
-        RealAgent::Opencode => Step::tool("write", json!({ "filePath": file, "content": "x" })),
-    };
-    let writes = [Step::shell("touch touched"), edit];
+    let writes = [Step::shell("touch touched"), subject.create(&it.path("work/edited"))];
     let written = |it: &Trial| ["work/touched", "work/edited"].map(|file| it.path(file).exists());
     it.open("only look around", writes.clone());
     it.wait_events(it.thread, "TurnFinished", 1);
@@ -86,10 +75,7 @@ fn compacting_drops_the_earlier_words(subject: Subject) {
     let mut it = subject.serving("");
     if subject.agent == RealAgent::Pi {
         // Pi finds nothing to compact in a short conversation.
-        let file = "home/.pi/agent/settings.json";
-        let mut settings: serde_json::Value = it.read(file).parse().unwrap();
-        settings["compaction"] = json!({ "keepRecentTokens": 1 });
-        it.write(file, settings.to_string());
+        it.set_json("home/.pi/agent/settings.json", json!({ "compaction": { "keepRecentTokens": 1 } }));
     }
     it.open("tell me a story", [Step::text("There was a quokka.")]);
     it.hears("quokka");

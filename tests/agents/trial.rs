@@ -1,6 +1,7 @@
 //! What lets one test run against every agent.
 
 use std::ops::{Deref, DerefMut};
+use std::path::Path;
 
 pub use serde_json::json;
 
@@ -23,15 +24,27 @@ macro_rules! run_on {
 }
 pub(crate) use run_on;
 
+pub const CODEX_CONFIG: &str = "home/.codex/config.toml";
+pub const CLAUDE_SETTINGS: &str = "home/.claude/settings.json";
+pub const OPENCODE_CONFIG: &str = "home/.config/opencode/opencode.json";
+
 /// A real agent, and the way in which it is driven.
 #[derive(Clone, Copy)]
 pub struct Subject {
     pub agent: RealAgent,
     pub one_shot: bool,
+    /// The line of config that chooses its sandbox.
+    sandbox: &'static str,
 }
 
 impl Subject {
+    /// An agent's name may end in `_landlock` or `_unconfined`. Otherwise bubblewrap confines it.
     pub fn named(name: &str) -> Self {
+        let (name, sandbox) = match name.rsplit_once('_') {
+            Some((name, "landlock")) => (name, "sandbox.enforcer = 'landlock'"),
+            Some((name, "unconfined")) => (name, "sandbox.enabled = false"),
+            _ => (name, "sandbox.enforcer = 'bubblewrap'"),
+        };
         let agent = match name {
             "codex" => RealAgent::Codex,
             "claude" => RealAgent::Claude,
@@ -41,13 +54,28 @@ impl Subject {
             "claude_acp" => RealAgent::ClaudeAcp,
             _ => panic!("no such subject: {name}"),
         };
-        Self { agent, one_shot: name == "pi_one_shot" }
+        Self { agent, one_shot: name == "pi_one_shot", sandbox }
+    }
+
+    /// Has the agent's own tool for edits create `file`.
+    pub fn create(self, file: &Path) -> Step {
+        match self.agent {
+            RealAgent::Codex | RealAgent::CodexAcp => {
+                let patch = format!("*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch", file.display());
+                Step::free_form_tool("apply_patch", patch)
+            }
+            RealAgent::Claude | RealAgent::ClaudeAcp => {
+                Step::tool("Write", json!({ "file_path": file, "content": "x" }))
+            }
+            RealAgent::Pi => Step::tool("write", json!({ "path": file, "content": "x" })),
+            RealAgent::Opencode => Step::tool("write", json!({ "filePath": file, "content": "x" })),
+        }
     }
 
     /// A connected bridge, as yet without a thread.
     pub fn serving(self, config: &str) -> Trial {
         let mode = if self.one_shot { "agents.real.rpc = false" } else { "" };
-        let (rig, model) = serving(self.agent, &format!("{config}\n{mode}"));
+        let (rig, model) = serving(self.agent, &format!("{}\n{mode}\n{config}", self.sandbox));
         Trial { rig, model, thread: 0 }
     }
 }
@@ -96,6 +124,39 @@ impl Trial {
     pub fn wait_at(&self, gate: &str, tools: usize) {
         self.wait_file(&format!("work/{gate}.runs"));
         self.wait_events(self.thread, "ToolStarted", tools);
+    }
+
+    /// Lays `settings` over those in one of the agent's JSON files.
+    pub fn set_json(&self, file: &str, settings: serde_json::Value) {
+        let mut all: serde_json::Map<_, _> = serde_json::from_str(&self.read(file)).unwrap_or_default();
+        all.extend(settings.as_object().unwrap().clone());
+        self.write(file, json!(all).to_string());
+    }
+
+    /// Puts `settings` at the top of Codex's config.
+    pub fn set_for_codex(&self, settings: &str) {
+        self.write(CODEX_CONFIG, format!("{settings}\n{}", self.read(CODEX_CONFIG)));
+    }
+
+    /// Gives the agent the scripted MCP server `horn`, in the user's own settings.
+    pub fn provide_mcp_server(&self, agent: RealAgent) {
+        let program = scripted_agent();
+        match agent {
+            RealAgent::Codex | RealAgent::CodexAcp => self
+                .set_for_codex(&format!("mcp_servers.horn = {{ command = {program:?}, args = ['--mcp'] }}")),
+            RealAgent::Claude | RealAgent::ClaudeAcp => {
+                let horn = json!({ "type": "stdio", "command": program, "args": ["--mcp"] });
+                self.set_json("home/.claude.json", json!({ "mcpServers": { "horn": horn } }))
+            }
+            RealAgent::Pi => {
+                let horn = json!({ "command": program, "args": ["--mcp"], "exposure": "direct" });
+                self.set_json("home/.pi/agent/mcp.json", json!({ "mcpServers": { "horn": horn } }))
+            }
+            RealAgent::Opencode => {
+                let horn = json!({ "type": "local", "command": [program, "--mcp"] });
+                self.set_json(OPENCODE_CONFIG, json!({ "mcp": { "horn": horn } }))
+            }
+        }
     }
 
     pub fn release(&self, gate: &str) {
