@@ -4,11 +4,11 @@
 use jiff::tz::TimeZone;
 use threadkeeper_journal::Timestamp;
 
-use crate::commands::parse::{Parsed, arguments, first_word, parse};
-use crate::commands::when::When;
-use crate::import::plan;
-use crate::markdown;
-use crate::voice::Control;
+use crate::admin::import::plan;
+use crate::bridge::commands::parse::{Parsed, arguments, first_word, parse};
+use crate::bridge::when::When;
+use crate::render::Control;
+use crate::render::markdown;
 
 pub fn commands(text: &str) {
     let Parsed::Command(_, args) = parse(text) else { return };

@@ -3,30 +3,15 @@
 //!
 //! This library exists for the binary and the fuzz targets, and has no API.
 
+mod admin;
 mod bridge;
 mod cli;
-mod commands;
 mod config;
-mod control;
-mod crash_test;
-mod demo;
-mod discord;
+mod frontend;
 #[cfg(any(test, feature = "fuzz"))]
 #[doc(hidden)]
 pub mod fuzz;
-mod git;
-mod hosts;
-mod import;
-mod markdown;
-mod operations;
-mod service;
-mod speech;
-mod terminal;
-mod text;
-mod tools;
-mod upkeep;
-mod views;
-mod voice;
+mod render;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -45,7 +30,7 @@ pub fn main() -> ExitCode {
         }
         Err(error) => {
             eprintln!("error: {error:#}");
-            views::exit_code(&error)
+            admin::views::exit_code(&error)
         }
     }
 }

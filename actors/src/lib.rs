@@ -4,10 +4,10 @@
 //! the binary supplies those as a [`Chat`] and a [`Setup`]. Its API serves that binary and is not stable.
 
 pub mod agent;
+pub mod driver;
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;
 pub mod keeper;
-mod link;
 pub mod platform;
 mod runtime;
 pub mod sandbox;
@@ -15,6 +15,5 @@ pub mod session;
 pub mod socket;
 mod task;
 
-pub use link::Link;
 pub use runtime::*;
-pub use task::{Task, backoff};
+pub use task::{Task, backoff, first_panic};

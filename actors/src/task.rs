@@ -1,15 +1,39 @@
 //! Background work that belongs to somebody.
 
+use std::panic::AssertUnwindSafe;
 use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::sync::SetOnce;
+use tokio_util::task::AbortOnDropHandle;
+
+static FIRST_PANIC: SetOnce<String> = SetOnce::const_new();
+
+/// Returns once a [`Task`] has panicked, with its message. Nothing restarts a task, so the service must then end:
+/// to its threads that is a crash like any other.
+pub async fn first_panic() -> &'static str {
+    FIRST_PANIC.wait().await
+}
 
 /// A task that is cancelled when its owner drops it. ractor skips `post_stop` after a panic, so
 /// whatever an actor starts must end this way.
 #[derive(Debug)]
-pub struct Task(tokio::task::JoinHandle<()>);
+pub struct Task(AbortOnDropHandle<()>);
 
 impl Task {
     pub fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Self {
-        Self(tokio::spawn(work))
+        Self(AbortOnDropHandle::new(tokio::spawn(async {
+            if let Err(panic) = AssertUnwindSafe(work).catch_unwind().await {
+                let message =
+                    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+                let _ = FIRST_PANIC.set(message.unwrap_or_default().to_owned());
+            }
+        })))
+    }
+
+    /// Lets the task run to its own end. A panic is still seen.
+    pub fn detach(self) {
+        drop(self.0.detach());
     }
 
     pub fn after(delay: Duration, action: impl FnOnce() + Send + 'static) -> Self {
@@ -17,12 +41,6 @@ impl Task {
             tokio::time::sleep(delay).await;
             action();
         })
-    }
-}
-
-impl Drop for Task {
-    fn drop(&mut self) {
-        self.0.abort();
     }
 }
 

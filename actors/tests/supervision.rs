@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use threadkeeper_actors::agent::Launch;
-use threadkeeper_actors::session::{Command, Opening, Policy, Request, Voice};
+use threadkeeper_actors::session::{Command, Opening, Policy, Renderer, Request};
 use threadkeeper_actors::*;
 use threadkeeper_journal::*;
 use tokio::sync::mpsc;
 
 #[allow(dead_code)]
-#[path = "simulation/voice.rs"]
-mod voice;
+#[path = "simulation/renderer.rs"]
+mod renderer;
 
 const FRAIL: StreamId = StreamId(1);
 const STURDY: StreamId = StreamId(2);
@@ -33,8 +33,8 @@ impl Setup for Outside {
         &self.policy
     }
 
-    fn voice(&self, _: &str) -> &dyn Voice {
-        &voice::Terse
+    fn renderer(&self, _: &str) -> Box<dyn Renderer> {
+        Box::new(renderer::Terse)
     }
 
     fn launch(&self, _: StreamId, _: &str, _: &Settings) -> Result<Launch, ExitCause> {
@@ -68,11 +68,11 @@ impl Chat for Outside {
     }
 }
 
-async fn say(hub: &Hub, stream: StreamId, text: &str) -> Result<(), SendError> {
+async fn say(router: &SessionRouter, stream: StreamId, text: &str) -> Result<(), SendError> {
     let (project, settings) = (stream.to_string(), Settings::default());
     let opening = Opening { place: Place::Direct {}, project, title: String::new(), settings };
     let then = Box::new(Request::Say(vec![Body { text: text.into(), ..Body::default() }]).into());
-    hub.send(stream, None, Command::Open { opening, then }).await.map(drop)
+    router.send(stream, None, Command::Open { opening, then }).await.map(drop)
 }
 
 #[tokio::test]
@@ -82,7 +82,7 @@ async fn a_panic_touches_no_other_thread_and_loses_nothing() {
     let outside = Arc::new(Outside { policy: Policy::default(), breaks_sessions, breaks_a_courier, posts });
     let journal = Journal::open(dir.path()).unwrap();
     let (data_dir, chat, setup) = (dir.path().into(), outside.clone(), outside.clone());
-    let hub = Hub::start(Options {
+    let router = SessionRouter::start(Options {
         data_dir,
         journal: journal.clone(),
         chat,
@@ -95,19 +95,19 @@ async fn a_panic_touches_no_other_thread_and_loses_nothing() {
     let patience = std::time::Duration::from_mins(1);
     let mut next_post = async || tokio::time::timeout(patience, posted.recv()).await.unwrap().unwrap();
 
-    say(&hub, FRAIL, "despite the courier").await.unwrap();
+    say(&router, FRAIL, "despite the courier").await.unwrap();
     assert_eq!(next_post().await, "despite the courier");
-    hub.view_when(FRAIL, patience, |session| session.outbox.undelivered() == 0).await.unwrap();
-    say(&hub, STURDY, "before").await.unwrap();
+    router.view_when(FRAIL, patience, |session| session.outbox.undelivered() == 0).await.unwrap();
+    say(&router, STURDY, "before").await.unwrap();
     assert_eq!(next_post().await, "before");
 
     outside.breaks_sessions.store(true, Ordering::SeqCst);
-    assert_eq!(say(&hub, FRAIL, "never accepted").await, Err(SendError::Crashed));
-    say(&hub, STURDY, "meanwhile").await.unwrap();
+    assert_eq!(say(&router, FRAIL, "never accepted").await, Err(SendError::Crashed));
+    say(&router, STURDY, "meanwhile").await.unwrap();
     assert_eq!(next_post().await, "meanwhile");
 
     outside.breaks_sessions.store(false, Ordering::SeqCst);
-    say(&hub, FRAIL, "rebuilt").await.unwrap();
+    say(&router, FRAIL, "rebuilt").await.unwrap();
     assert_eq!(next_post().await, "rebuilt");
     let head = journal.read(|reader| reader.head(STURDY)).await.unwrap().unwrap();
     assert_eq!(head.generation, Generation(1), "the other thread never had to be loaded again");

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Error, Event, Generation, Record, Seq, StreamId, Timestamp};
+use crate::{Error, Event, Generation, IdempotencyKey, Record, Seq, StreamId, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -62,7 +62,7 @@ pub struct Append {
     /// The last record that the writer knows of.
     pub after: Seq,
     pub at: Timestamp,
-    pub cause: Option<Cause>,
+    pub cause: Option<IdempotencyKey>,
     pub events: Vec<Event>,
     pub summary: Summary,
 }

@@ -89,6 +89,13 @@ foreign_ids! {
     UserId,
 }
 
+impl StreamId {
+    /// The threads that we number ourselves count from 1, and exist in no chat service, whose ids are far larger.
+    pub fn is_local(self) -> bool {
+        self.0 < 1 << 32
+    }
+}
+
 number! {
     /// Milliseconds since the Unix epoch.
     #[derive(Serialize, Deserialize)]

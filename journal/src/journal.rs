@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{SetOnce, mpsc, oneshot};
 
 use crate::store::{Change, Store, embedded};
-use crate::{Append, Cause, Error, Event, Head, Member, Reader, Seq, StreamId, Term, private_dir};
+use crate::{Append, Error, Event, Head, IdempotencyKey, Member, Reader, Seq, StreamId, Term, private_dir};
 
 /// The most changes in one commit, and the most that wait for the next. Further callers wait.
 const GROUP: usize = 1024;
@@ -61,7 +61,10 @@ impl Journal {
     /// Returns once a commit has found the journal replaced or migrated by another host. No commit of
     /// ours can succeed after that. To its caller each is a failure of storage, which settles nothing.
     pub async fn superseded(&self) -> Error {
-        self.storage.superseded.wait().await.clone()
+        tokio::select! {
+            error = self.storage.superseded.wait() => error.clone(),
+            () = self.requests.closed() => Error::Storage("the journal's writer has panicked".into()),
+        }
     }
 
     /// Takes the stream over by raising its generation. Earlier holders can append no more.
@@ -84,7 +87,7 @@ impl Journal {
     }
 
     /// Records that an input was handled by refusing it, so that it never takes effect later.
-    pub async fn turn_away(&self, cause: Cause) -> Result<(), Error> {
+    pub async fn turn_away(&self, cause: IdempotencyKey) -> Result<(), Error> {
         self.change(Change::TurnAway(cause)).await.map(drop)
     }
 

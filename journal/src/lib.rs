@@ -26,5 +26,5 @@ pub use ids::*;
 pub use journal::Journal;
 pub use location::{Existing, Location};
 pub use reader::Reader;
-pub use record::{Cause, Damage, Record};
+pub use record::{Damage, IdempotencyKey, Record};
 pub use store::Stored;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::error::carrying;
 use crate::store::{Source, embedded};
-use crate::{Cause, Error, Head, Record, Roster, Seq, Stored, StreamId, Timestamp};
+use crate::{Error, Head, IdempotencyKey, Record, Roster, Seq, Stored, StreamId, Timestamp};
 
 /// Every call blocks.
 #[derive(Clone)]
@@ -56,7 +56,7 @@ impl Reader {
     }
 
     /// Where `cause` was settled, if it was. Stream 0 means that it was turned away, or forgotten.
-    pub fn receipt(&self, cause: &Cause) -> Result<Option<(StreamId, Seq)>, Error> {
+    pub fn receipt(&self, cause: &IdempotencyKey) -> Result<Option<(StreamId, Seq)>, Error> {
         self.0.receipt(cause)
     }
 

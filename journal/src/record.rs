@@ -19,16 +19,16 @@ pub struct Record {
     pub at: Timestamp,
     /// On the first record of a commit: the input that it settles.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cause: Option<Cause>,
+    pub cause: Option<IdempotencyKey>,
     pub event: Event,
 }
 
 /// Names an input that must take effect once, however often it arrives.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Cause(pub(crate) String);
+pub struct IdempotencyKey(pub(crate) String);
 
-impl Cause {
+impl IdempotencyKey {
     pub fn message(id: MessageId) -> Self {
         Self(format!("message:{id}"))
     }
@@ -44,7 +44,7 @@ impl Cause {
     }
 }
 
-impl fmt::Display for Cause {
+impl fmt::Display for IdempotencyKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
@@ -109,7 +109,7 @@ mod tests {
             seq: Seq(1),
             generation: Generation(1),
             at: Timestamp(5),
-            cause: Some(Cause::message(MessageId(9))),
+            cause: Some(IdempotencyKey::message(MessageId(9))),
             event: Event::AgentSpoke { text: "hello".into() },
         }
     }

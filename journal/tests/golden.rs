@@ -17,7 +17,7 @@ fn lines() -> impl Iterator<Item = (Value, &'static str)> {
 
 fn record(event: &Value) -> Record {
     let event = serde_json::from_value(event.clone()).unwrap_or_else(|error| panic!("{event}: {error}"));
-    let cause = matches!(event, Event::MessageAdmitted { .. }).then(|| Cause::message(MessageId(9)));
+    let cause = matches!(event, Event::MessageAdmitted { .. }).then(|| IdempotencyKey::message(MessageId(9)));
     Record {
         stream: StreamId(1 << 60),
         seq: Seq(2),
@@ -41,9 +41,9 @@ fn keeps(now: &Value, then: &Value) -> bool {
 
 #[test]
 fn every_event_type_has_golden_bytes() {
-    assert!(Event::types().contains(&"TurnStarted"));
+    assert!(Event::TYPES.contains(&"TurnStarted"));
     let missing: Vec<_> =
-        Event::types().iter().filter(|name| lines().all(|(event, _)| event["type"] != **name)).collect();
+        Event::TYPES.iter().filter(|name| lines().all(|(event, _)| event["type"] != **name)).collect();
     assert!(
         missing.is_empty(),
         "append to journal/tests/golden.txt one line of JSON for each of {missing:?}"

@@ -19,6 +19,7 @@ impl LogFormat {
         let filter = Targets::new()
             .with_default(LevelFilter::WARN)
             .with_target("ractor", LevelFilter::OFF)
+            .with_target("serenity", LevelFilter::OFF)
             .with_target("threadkeeper", level.unwrap_or(default_level));
         let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
         let has_colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();

@@ -1,5 +1,7 @@
 //! The command line.
 
+mod chat;
+mod control;
 mod logging;
 mod manual;
 mod run;
@@ -8,11 +10,14 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 use threadkeeper_actors::{keeper, sandbox};
+use threadkeeper_journal::StreamId;
 use tracing::Level;
 
 use self::logging::LogFormat;
-use crate::config::Source;
-use crate::{crash_test, demo, import, operations, tools, upkeep, views};
+use crate::admin::{self, crash_test, demo, import, upkeep, views};
+use crate::bridge::{TOOL_SERVER_SUBCOMMAND, load_config};
+use crate::config::{DEMO_SUBCOMMAND, Source};
+use crate::frontend::mcp;
 
 /// Run coding agents from Discord threads, with nothing lost or repeated across crashes.
 #[derive(Parser)]
@@ -36,21 +41,13 @@ enum Command {
         log_format: LogFormat,
     },
     /// Talk to an agent in this terminal, with no token
-    Chat {
-        /// [default: the project that holds the current directory, or else the first]
-        #[arg(long)]
-        project: Option<String>,
-    },
+    Chat(chat::Chat),
     /// End the running bridge and all its agents
     Stop,
     #[command(flatten)]
-    Operations(operations::Command),
-    #[command(flatten)]
-    Tools(tools::Command),
+    Admin(admin::Command),
     #[command(flatten)]
     Views(views::Command),
-    /// List the hosts that share the journal, and the threads of each
-    Hosts(crate::hosts::Hosts),
     /// Verify, back up, restore, move or shrink the journal
     #[command(subcommand)]
     Journal(upkeep::Command),
@@ -62,14 +59,16 @@ enum Command {
     #[command(flatten)]
     Manual(manual::Command),
 
-    #[command(name = demo::SUBCOMMAND, hide = true)]
+    #[command(name = TOOL_SERVER_SUBCOMMAND, hide = true)]
+    ToolServer { data_dir: PathBuf, thread: StreamId },
+    #[command(name = DEMO_SUBCOMMAND, hide = true)]
     DemoAgent { record: Option<PathBuf> },
 }
 
 pub fn run() -> anyhow::Result<()> {
     // There is a keeper for every agent, and each would hold on to the pages that clap has touched.
     match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
-        [command, orders] if command == keeper::SUBCOMMAND => Ok(keeper::run(&orders.to_string_lossy())?),
+        [command, args] if command == keeper::SUBCOMMAND => Ok(keeper::run(&args.to_string_lossy())?),
         [command, policy, program @ ..] if command == sandbox::SUBCOMMAND => {
             Err(sandbox::enter(&policy.to_string_lossy(), program).into())
         }
@@ -79,22 +78,21 @@ pub fn run() -> anyhow::Result<()> {
 
 impl Cli {
     fn run(self) -> anyhow::Result<()> {
-        let config = || Source::new(self.config.clone())?.load();
+        let config = || load_config(&Source::new(self.config.clone())?);
         match self.command {
             Command::Serve { check: true, .. } => run::check(&config()?),
             Command::Serve { log_format, .. } => {
                 log_format.log_from(Level::INFO);
                 log_format.finish(config().and_then(|config| block_on(run::serve(config))))
             }
-            Command::Chat { project } => {
+            Command::Chat(chat) => {
                 LogFormat::Text.log_from(Level::ERROR);
-                block_on(run::chat(config()?, project))
+                block_on(chat.run(config()?))
             }
             Command::Stop => block_on(run::stop(config()?)),
-            Command::Operations(command) => block_on(command.run(Source::new(self.config)?)),
-            Command::Tools(command) => block_on(command.run(config)),
+            Command::Admin(command) => block_on(command.run(Source::new(self.config)?)),
+            Command::ToolServer { data_dir, thread } => block_on(mcp::server::run(data_dir, thread)),
             Command::Views(view) => view.show(&config()?),
-            Command::Hosts(hosts) => hosts.run(&config()?),
             Command::Journal(command) => block_on(command.run(config()?)),
             Command::Import(command) => block_on(command.run()),
             Command::CrashTest(test) => block_on(test.run()),

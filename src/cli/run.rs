@@ -1,30 +1,29 @@
 //! The commands that run a bridge, and the one that ends it.
 
-use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 use rustix::process::Pid;
-use threadkeeper_actors::keeper::Home;
-use threadkeeper_actors::{Task, platform};
-use threadkeeper_journal::Error;
+use threadkeeper_actors::keeper::ThreadDir;
+use threadkeeper_actors::{Chat, Task, first_panic, platform};
+use threadkeeper_journal::{Error, Journal};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::mpsc;
+use tokio::sync::{SetOnce, mpsc};
 
-use crate::bridge::Bridge;
-use crate::config::{Config, DEMO};
-use crate::control::{self, Ending};
-use crate::operations::{FrontEnd, Instance, monitoring, restart};
-use crate::service::notify;
-use crate::terminal::Terminal;
-use crate::{discord, hosts, upkeep};
+use super::control::Ending;
+use crate::admin::service::notify;
+use crate::admin::{FrontEnd, Instance, monitoring, restart};
+use crate::bridge::{Bridge, Inbox, LocalThreads, Outlets, control, forget, hosts};
+use crate::config::Config;
+use crate::frontend::{discord, mcp};
 
 const STOP_PATIENCE: Duration = Duration::from_mins(1);
 
 pub fn check(config: &Config) -> anyhow::Result<()> {
     config.discord.token()?;
+    config.discord.proxy()?;
     config.require_agents()?;
     writeln!(std::io::stdout(), "{}", config.outline())?;
     config.projects.iter().try_for_each(|project| project.sandbox.describe().map(drop))
@@ -40,12 +39,14 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
     let _watchdog = notify::feed_watchdog(&instance);
     let front_end = async {
         hosts::join(&journal, &config).await?;
-        let chat = Arc::new(discord::Postponed::default());
-        let bridge = Bridge::start(config, journal, chat.clone()).await?;
+        let chat = Arc::new(SetOnce::<Arc<dyn Chat>>::new());
+        let local = if config.host.is_one_of_several() { LocalThreads::None } else { LocalThreads::All };
+        let (bridge, _tools) =
+            start_bridge(config, journal, Outlets { chat_service: Some(chat.clone()), local }).await?;
         instance.attach(&bridge, None);
         let config = bridge.config();
         let api = discord::log_in(&config, &token).await?;
-        chat.fulfil(api.clone());
+        let _ = chat.set(api.clone());
         tracing::info!("To add the bot to a server, open {}", api.identity.invite_link());
         for project in &config.projects {
             let sandbox = project.sandbox.describe().inspect_err(|error| tracing::error!("{error}")).ok();
@@ -53,57 +54,43 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
         }
         instance.attach(&bridge, Some(&api));
         notify::ready();
-        match discord::serve(bridge, api, token).await? {}
+        match discord::serve(Inbox::new(bridge), api, token).await? {}
     };
     run(&instance, front_end).await
 }
 
-pub async fn chat(config: Config, project: Option<String>) -> anyhow::Result<()> {
-    let names = || config.projects.iter().map(|project| project.name.as_str()).collect::<Vec<_>>().join(", ");
-    let project = match &project {
-        Some(name) => config
-            .projects
-            .iter()
-            .find(|project| project.name == *name)
-            .with_context(|| format!("there is no project `{name}`; the projects are {}", names()))?,
-        None => config
-            .projects
-            .iter()
-            .find(|project| config.source.current_dir.starts_with(&project.work_dir))
-            .unwrap_or(&config.projects[0]),
-    };
-    let journal = config.journal()?.open()?;
-    let terminal = Terminal::open(&journal, &config, project).await?;
-    let (thread, dir, agent) =
-        (terminal.stream(), project.work_dir.display(), project.agent.as_deref().unwrap_or(DEMO));
-    eprintln!("Thread {thread} in {dir}, process {}. New conversations run on {agent}.", std::process::id());
-    eprintln!("Type a message, or /help. Ctrl-D leaves.");
-
-    let project = project.name.clone();
-    let instance = Instance::new(FrontEnd::Terminal, &config, &journal);
-    let bridge = Bridge::start(config, journal, terminal.clone()).await?;
-    instance.attach(&bridge, None);
-    bridge.hub.open_except(HashSet::new()).await;
-    let front_end = async { Ok(terminal.converse(&bridge, &project).await?) };
-    run(&instance, front_end).await
+/// With the task that serves the agents' tools.
+pub(super) async fn start_bridge(
+    config: Config,
+    journal: Journal,
+    outlets: Outlets,
+) -> anyhow::Result<(Arc<Bridge>, Task)> {
+    let (tools, mut clients) = mpsc::channel(1);
+    let bridge = Bridge::start(config, journal, outlets, tools).await?;
+    let inbox = Inbox::new(bridge.clone());
+    let serving = Task::spawn(async move {
+        while let Some(client) = clients.recv().await {
+            tokio::spawn(mcp::serve(client, inbox.clone()));
+        }
+    });
+    Ok((bridge, serving))
 }
 
 /// Runs `front_end` until it is done, or something asks the bridge to end.
-async fn run(
+pub(super) async fn run(
     instance: &Arc<Instance>,
     front_end: impl Future<Output = anyhow::Result<()>>,
 ) -> anyhow::Result<()> {
     let (end, mut asked) = mpsc::channel(1);
-    let listener =
-        control::listen(&instance.data_dir).context("cannot open the control socket in `data_dir`")?;
-    let _control = Task::spawn(control::serve(listener, instance.clone(), end));
+    let _control = super::control::serve(instance.clone(), end)
+        .context("cannot open the control socket in `data_dir`")?;
     let member = instance.clone();
     let (oust, mut ousted) = mpsc::channel(1);
     let attending =
         Task::spawn(async move { drop(oust.try_send(hosts::attend(member.bridge.wait().await).await)) });
     let keeping = instance.clone();
     let _retention =
-        Task::spawn(async move { upkeep::enforce_retention(keeping.bridge.wait().await.clone()).await });
+        Task::spawn(async move { forget::enforce_retention(keeping.bridge.wait().await.clone()).await });
     let [mut terminate, mut interrupt, mut hangup] =
         [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?];
 
@@ -118,6 +105,7 @@ async fn run(
                     ending => break ending,
                 },
                 Some(error) = ousted.recv() => return Err(error.into()),
+                panic = first_panic() => bail!("a task has panicked: {panic}\nhelp: start the bridge again; its turns go on"),
                 _ = terminate.recv() => break Ending::Detach,
                 _ = interrupt.recv() => break Ending::Stop,
                 _ = hangup.recv() => match instance.bridge.get().map(|bridge| bridge.reload()) {
@@ -143,8 +131,8 @@ async fn run(
 }
 
 async fn end_keepers(data_dir: &std::path::Path) {
-    for stream in Home::inhabited(data_dir) {
-        Home::of(data_dir, stream).sweep().await;
+    for stream in ThreadDir::inhabited(data_dir) {
+        ThreadDir::of(data_dir, stream).sweep().await;
     }
 }
 
@@ -152,7 +140,7 @@ pub async fn stop(config: Config) -> anyhow::Result<()> {
     tokio::time::timeout(STOP_PATIENCE, stop_bridge(&config)).await.map_err(|_| {
         anyhow!("the bridge has not ended within {STOP_PATIENCE:?}\nhelp: kill it, and run `threadkeeper stop` again to end its agents")
     })??;
-    if !Home::inhabited(&config.data_dir).is_empty() {
+    if !ThreadDir::inhabited(&config.data_dir).is_empty() {
         // No new bridge may attach to a keeper that is being ended.
         let _lock = config.journal()?.lock().map_err(|error| match error {
             Error::InUse(_) => anyhow!("a bridge is starting, and cannot be reached yet\nhelp: try again in a moment, or send it SIGTERM"),

@@ -12,6 +12,8 @@ use super::values::{Template, Words, expand, expand_home};
 
 /// The built-in agent that is no model.
 pub const DEMO: &str = "demo";
+/// The hidden subcommand under which our binary is that agent.
+pub const DEMO_SUBCOMMAND: &str = "demo-agent";
 /// In the order in which they are looked for on PATH.
 pub const PREDEFINED: [(&str, Protocol, &[&str]); 4] = [
     ("codex", Protocol::Codex, &["codex"]),
@@ -38,7 +40,7 @@ pub fn is_predefined(name: &str) -> bool {
 
 pub fn predefined(own_binary: &Path) -> BTreeMap<String, file::Agent> {
     let binary = own_binary.to_string_lossy();
-    let demo = [(DEMO, Protocol::Acp, &[&*binary, crate::demo::SUBCOMMAND][..])];
+    let demo = [(DEMO, Protocol::Acp, &[&*binary, DEMO_SUBCOMMAND][..])];
     let define = |(name, protocol, command): (&str, Protocol, &[&str])| {
         let written: Vec<_> = command.iter().map(|word| (*word).to_owned()).collect();
         let command = Words { expanded: written.clone(), written };

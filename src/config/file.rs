@@ -6,8 +6,8 @@ use serde::Deserialize;
 use threadkeeper_actors::sandbox::Enforcer;
 use threadkeeper_journal::{Approvals, Verbosity};
 
+use super::presentation::Language;
 use super::values::{Count, Ids, Limit, Listen, Retention, Span, Template, Text, Words};
-use crate::voice::Language;
 
 macro_rules! tables {
     ($($item:item)+) => {$(
@@ -48,6 +48,7 @@ tables! {
         pub admin_commands: Vec<String>,
         pub ack_style: AckStyle,
         pub api_url: Option<Text>,
+        pub proxy: Option<Template>,
         pub request_timeout: Option<Span>,
         pub requests_per_second: Option<Count>,
     }

@@ -1,7 +1,6 @@
 //! Where the journal is, and what this host is among those that share it.
 
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -9,7 +8,6 @@ use threadkeeper_journal::{Location, Placement, StreamId, Summary};
 
 use super::file;
 use super::values::{Span, Template};
-use crate::terminal::is_terminal_thread;
 
 #[derive(Clone)]
 pub struct Host {
@@ -49,7 +47,7 @@ impl Host {
 
     /// A thread that comes into a shared journal from a host on its own lives on this one.
     pub fn take_in(&self, stream: StreamId, summary: &mut Summary) {
-        if let Some(host) = self.name.clone().filter(|_| !is_terminal_thread(stream)) {
+        if let Some(host) = self.name.clone().filter(|_| !stream.is_local()) {
             summary.placement.get_or_insert(Placement { host, ..Placement::default() });
         }
     }
@@ -81,7 +79,7 @@ impl Host {
     }
 
     /// Whether the URL takes its password, or a part of it, from this environment variable.
-    pub(super) fn takes_password_from(&self, variable: &str, value: &str) -> bool {
+    pub fn takes_password_from(&self, variable: &str, value: &str) -> bool {
         let overlaps = |password: &String| password.contains(value) || value.contains(password.as_str());
         self.url.as_ref().is_some_and(|url| url.variables().any(|name| name == variable))
             && (value.contains([':', '=']) || self.passwords.iter().any(overlaps))
@@ -100,11 +98,8 @@ pub fn host_note(host: &str, name: &str) -> String {
     format!("host:{host}:{name}")
 }
 
-/// Empty if it cannot be had.
 fn machine_name() -> String {
-    let name = std::fs::read("/proc/sys/kernel/hostname")
-        .or_else(|_| Command::new("/usr/bin/uname").arg("-n").output().map(|uname| uname.stdout));
-    String::from_utf8_lossy(&name.unwrap_or_default()).trim().to_owned()
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
 #[cfg(test)]

@@ -3,14 +3,15 @@
 mod agents;
 mod file;
 mod host;
-mod launch;
 mod outline;
 mod parse;
+mod presentation;
 mod project;
 mod sandbox;
 mod source;
 #[cfg(test)]
 mod tests;
+pub mod text;
 mod values;
 
 use std::net::SocketAddr;
@@ -22,16 +23,16 @@ use jiff::tz::TimeZone;
 use secrecy::{ExposeSecret, SecretString};
 use threadkeeper_journal::Location;
 
-pub use self::agents::{Agent, DEMO, is_predefined};
+pub use self::agents::{Agent, DEMO, DEMO_SUBCOMMAND, is_predefined};
 pub use self::file::Speech;
 pub use self::host::{Host, host_note};
 pub use self::parse::is_cc_connects_file;
+pub use self::presentation::{Language, Presentation};
 use self::project::Places;
 pub use self::project::{Project, agent_name};
 pub use self::source::{Source, base_dir};
 use self::values::{Count, Limit, Span, Template};
 pub use self::values::{expand, expand_home};
-use crate::voice::Voice;
 
 pub struct Config {
     pub source: Source,
@@ -59,8 +60,10 @@ pub struct Discord {
     pub allow_channels: Option<Vec<u64>>,
     pub admins: Vec<u64>,
     /// The names of the commands that are for admins, beside those that always are.
-    pub admin_commands: Vec<&'static str>,
+    pub admin_commands: Vec<String>,
     pub api_url: Option<String>,
+    /// It may hold a password.
+    proxy: Option<Template>,
     pub request_timeout: Duration,
     pub requests_per_second: usize,
     pub catch_up: bool,
@@ -109,8 +112,9 @@ impl Config {
                 admin_commands: discord
                     .admin_commands
                     .iter()
-                    .map(|name| command(name))
-                    .collect::<Result<_, _>>()?,
+                    .map(|name| name.trim().trim_start_matches('/').to_lowercase())
+                    .collect(),
+                proxy: discord.proxy,
                 api_url: discord.api_url.map(|url| api_url(&url.0)).transpose()?,
                 request_timeout: Span::or(discord.request_timeout, Duration::from_secs(20)),
                 requests_per_second: Count::or(discord.requests_per_second, 45),
@@ -171,11 +175,6 @@ impl Config {
         )
     }
 
-    /// For what belongs to no thread.
-    pub fn voice(&self) -> &Voice {
-        &self.projects[0].voice
-    }
-
     /// Whether `value` gives away the bot's token or the journal's password.
     pub fn holds_secret(&self, value: &str) -> bool {
         self.holds_token(value) || self.host.holds_password(value)
@@ -190,17 +189,8 @@ impl Config {
     }
 }
 
-fn command(name: &str) -> Result<&'static str, String> {
-    let word = name.trim().trim_start_matches('/').to_lowercase();
-    let mut commands = crate::commands::TABLE.iter();
-    let found = commands.find(|spec| spec.names().any(|known| known == word)).map(|spec| spec.name);
-    found.ok_or_else(|| {
-        format!("discord.admin_commands names `{name}`, which is no command\nhelp: `/help` lists them")
-    })
-}
-
 fn api_url(url: &str) -> Result<String, String> {
-    match reqwest::Url::parse(url.trim()) {
+    match url::Url::parse(url.trim()) {
         Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => {
             Ok(parsed.as_str().trim_end_matches('/').trim_end_matches("/api/v10").to_owned())
         }
@@ -226,6 +216,18 @@ impl Discord {
         Ok(token.into())
     }
 
+    /// The proxy that the config names, with or without its scheme.
+    pub fn proxy(&self) -> anyhow::Result<Option<url::Url>> {
+        let Some(template) = &self.proxy else { return Ok(None) };
+        let address =
+            template.expand().map_err(|problem| anyhow!("`discord.proxy` cannot be used: {problem}"))?;
+        let scheme = if address.contains("://") { "" } else { "http://" };
+        let url = url::Url::parse(&format!("{scheme}{}", address.trim())).ok();
+        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Some)
+            .ok_or(anyhow!("`discord.proxy` must be an HTTP proxy, such as \"http://proxy.example:3128\""))
+    }
+
     pub fn token_variables(&self) -> impl Iterator<Item = &str> {
         self.token.variables()
     }
@@ -236,8 +238,15 @@ impl Discord {
 
     /// Whether a running connection can go on as it is under `other`.
     pub fn connects_like(&self, other: &Self) -> bool {
-        let connection =
-            |it: &Self| (it.token.clone(), it.api_url.clone(), it.request_timeout, it.requests_per_second);
+        let connection = |it: &Self| {
+            (
+                it.token.clone(),
+                it.api_url.clone(),
+                it.proxy.clone(),
+                it.request_timeout,
+                it.requests_per_second,
+            )
+        };
         connection(self) == connection(other)
     }
 }

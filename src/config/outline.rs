@@ -1,7 +1,7 @@
 //! What a config comes to, in a few lines and with no secret.
 
 use super::Config;
-use crate::text::printable;
+use super::text::printable;
 
 impl Config {
     pub fn outline(&self) -> String {

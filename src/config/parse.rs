@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, bail};
 
 use super::file::File;
-use crate::text::{self, nearest};
+use super::text::{self, nearest};
 
 const MAX_BYTES: u64 = 1 << 20;
 /// No key or keyword is this long, and every token is.

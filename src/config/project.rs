@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use threadkeeper_actors::agent::Rule;
@@ -9,10 +10,10 @@ use threadkeeper_actors::session::{Mode, Modes, Policy};
 
 use super::agents::{Agent, DEMO, PREDEFINED, predefined};
 use super::file::{self, AckStyle, BusyBehavior, File};
+use super::presentation::Presentation;
 use super::sandbox::Sandbox;
+use super::text::nearest;
 use super::values::{Count, Limit, Span, Text};
-use crate::text::nearest;
-use crate::voice::{Display, Voice};
 
 pub struct Project {
     pub name: String,
@@ -29,7 +30,7 @@ pub struct Project {
     /// It has settings of its own for agents or for the sandbox, such as an account.
     pub(super) has_own_grants: bool,
     pub policy: Policy,
-    pub voice: Voice,
+    pub presentation: Arc<Presentation>,
 }
 
 /// Where relative paths start from.
@@ -43,7 +44,8 @@ impl Project {
     pub fn resolve(file: &File, project: file::Project, places: &Places<'_>) -> Result<Self, String> {
         let path = |text: &Text| places.config_dir.join(&text.0).components().collect::<PathBuf>();
         let work_dir = project.work_dir.as_ref().map_or_else(|| places.current_dir.to_owned(), path);
-        let policy = policy(file, &project);
+        let sandbox = Sandbox::resolve(&file.sandbox, &project.sandbox, path);
+        let policy = policy(file, &project, &sandbox);
 
         let mut definitions = predefined(places.own_binary);
         for (name, over) in file.agents.iter().chain(&project.agents) {
@@ -64,7 +66,8 @@ impl Project {
             let dir = agent.work_dir.as_ref().map_or_else(|| work_dir.clone(), path);
             Ok((name.clone(), Agent::resolve(&name, agent, dir, mode.name.clone(), approvals)?))
         };
-        let agents: BTreeMap<_, _> = definitions.into_iter().map(resolve).collect::<Result<_, String>>()?;
+        let mut agents: BTreeMap<_, _> =
+            definitions.into_iter().map(resolve).collect::<Result<_, String>>()?;
 
         let names: Vec<_> = agents.keys().cloned().collect();
         let chosen = project.agent.as_deref().map(agent_name);
@@ -79,10 +82,17 @@ impl Project {
         let agent =
             chosen.or_else(|| candidates.find(|name| name != DEMO && agents[name].program().is_some()));
 
+        // The demo runs whatever it is sent, so beside a real agent it is there only if the config names it.
+        let mut tables = project.agents.keys().chain(file.agents.keys());
+        if agent.as_ref().is_some_and(|name| name != DEMO) && !tables.any(|name| agent_name(name) == DEMO) {
+            agents.remove(DEMO);
+        }
         let shows = |key: fn(&file::Display) -> Option<bool>| {
             key(&project.display).or(key(&file.display)).unwrap_or(true)
         };
-        let display = Display {
+        let presentation = Presentation {
+            language: file.language,
+            modes: policy.modes.clone(),
             verbosity: policy.verbosity,
             thinking: shows(|display| display.thinking_messages),
             tools: shows(|display| display.tool_messages),
@@ -93,9 +103,9 @@ impl Project {
             has_own_grants: !project.agents.is_empty()
                 || *enabled == Some(false)
                 || writable.len() + visible.len() > 0,
-            sandbox: Sandbox::resolve(&file.sandbox, &project.sandbox, path),
+            sandbox,
             name: project.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| "default".into()),
-            voice: Voice::new(file.language, display, policy.modes.clone()),
+            presentation: Arc::new(presentation),
             channels: project.channels.map(|channels| channels.0),
             allowed_roots: project.allowed_roots.iter().map(path).collect(),
             worktree: project.worktree,
@@ -130,7 +140,7 @@ fn unknown(kind: &str, name: &str, choices: &[String]) -> String {
     )
 }
 
-fn policy(file: &File, project: &file::Project) -> Policy {
+fn policy(file: &File, project: &file::Project, sandbox: &Sandbox) -> Policy {
     let (File { limits, recovery, questions, .. }, default) = (file, Policy::default());
     Policy {
         steer_when_busy: file.queue.busy_behavior == BusyBehavior::Steer,
@@ -155,6 +165,7 @@ fn policy(file: &File, project: &file::Project) -> Policy {
             .map(|name| agent_name(name))
             .collect(),
         modes: modes(&file.modes, default.modes),
+        sandbox: sandbox.digest(),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use threadkeeper_actors::sandbox::{Enforcer, Paths};
+use threadkeeper_journal::sha256;
 
 use super::file;
 use super::values::Text;
@@ -10,7 +11,7 @@ use super::values::Text;
 pub struct Sandbox {
     enabled: bool,
     wanted: Option<Enforcer>,
-    pub(super) paths: Paths,
+    pub paths: Paths,
 }
 
 impl Sandbox {
@@ -28,6 +29,13 @@ impl Sandbox {
                 ..Paths::default()
             },
         }
+    }
+
+    /// Changes with any of its settings. Empty if it is off.
+    pub(super) fn digest(&self) -> String {
+        let Paths { writable, hidden, visible, .. } = &self.paths;
+        let digest = sha256(serde_json::json!([self.wanted, writable, hidden, visible]).to_string());
+        if self.enabled { digest[..16].into() } else { String::new() }
     }
 
     /// `None` if it is off. The error says why nothing on this machine can enforce it.

@@ -1,13 +1,12 @@
 //! Where a config comes from.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow};
 
 use super::values::{Template, expand_home};
 use super::{Config, parse};
@@ -54,13 +53,13 @@ impl Source {
     pub fn load_text(&self, text: &str) -> anyhow::Result<Config> {
         let file = self.file();
         let path = file.display();
-        ensure!(
-            !parse::is_cc_connects(text),
-            "{path} is a config of cc-connect's\n\
-             help: convert it with `threadkeeper import cc-connect --config {}`",
-            shlex::try_quote(&path.to_string())?
-        );
-        let tables = parse::parse(text).map_err(|problem| anyhow!("{path}{problem}"))?;
+        let tables = parse::parse(text).map_err(|problem| match shlex::try_quote(&path.to_string()) {
+            Ok(quoted) if parse::is_cc_connects(text) => anyhow!(
+                "{path} is a config of cc-connect's\n\
+                 help: convert it with `threadkeeper import cc-connect --config {quoted}`"
+            ),
+            _ => anyhow!("{path}{problem}"),
+        })?;
         Config::resolve(tables, self)
             .map_err(|problem| anyhow!("{path}: {}", parse::without_secrets(problem)))
     }
@@ -93,16 +92,11 @@ pub fn base_dir(variable: &str, default: &str) -> PathBuf {
 }
 
 /// The file that a shell would run for `name`, looking in `search_path` or else in our own PATH.
-pub(super) fn find_program(name: impl AsRef<Path>, search_path: Option<OsString>) -> Option<PathBuf> {
-    let name = name.as_ref();
-    let is_program = |file: &PathBuf| {
-        file.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    let found = if name.components().count() > 1 {
-        Some(name.to_owned()).filter(is_program)
-    } else {
-        let dirs = search_path.or_else(|| std::env::var_os("PATH"))?;
-        std::env::split_paths(&dirs).map(|dir| dir.join(name)).find(is_program)
-    };
-    std::path::absolute(found?).ok()
+pub(super) fn find_program(name: impl AsRef<OsStr>, search_path: Option<OsString>) -> Option<PathBuf> {
+    let found = which::which_in(
+        name,
+        search_path.or_else(|| std::env::var_os("PATH")),
+        std::env::current_dir().ok()?,
+    );
+    std::path::absolute(found.ok()?).ok()
 }

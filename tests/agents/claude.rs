@@ -21,3 +21,12 @@ fn a_background_command_keeps_it_from_being_idle(subject: Subject) {
     assert!(it.path("work/built").exists());
     assert_eq!(it.wait_events(it.thread, "AgentDismissed", 1)[0]["why"], "idle");
 }
+
+run_on!(a_denial_by_arguments_holds_when_all_is_approved: claude);
+fn a_denial_by_arguments_holds_when_all_is_approved(subject: Subject) {
+    let mut it = subject.serving(&format!("{UNASKED}\nmodes.build.deny_tools = ['Bash(rm *)']"));
+    it.write("work/kept", "");
+    it.open("tidy up", [Step::shell("rm kept"), Step::shell("touch made"), Step::text("Tidied.")]);
+    it.hears("Tidied.");
+    assert!(it.path("work/kept").exists() && it.path("work/made").exists());
+}

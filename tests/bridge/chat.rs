@@ -18,13 +18,12 @@ fn newcomer() -> Rig {
 }
 
 fn chat(rig: &Rig, input: &str) -> Child {
-    let mut chat = rig
-        .command(&["chat"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    chat_with(rig, &["chat"], input)
+}
+
+fn chat_with(rig: &Rig, args: &[&str], input: &str) -> Child {
+    let mut chat =
+        rig.command(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     chat.stdin.as_mut().unwrap().write_all(input.as_bytes()).unwrap();
     chat
 }
@@ -92,4 +91,36 @@ fn a_line_past_the_bound_is_refused_whole() {
         said.contains("the next") && !said.contains("its tail") && !said.contains("not a model"),
         "{said}"
     );
+}
+
+#[test]
+fn beside_a_running_bridge_it_talks_through_that() {
+    let rig = Rig::serving("");
+    let said = transcript(chat(&rig, "@sh true\n@say from the terminal\n"));
+    assert!(said.contains("✓ true\nfrom the terminal"), "{said}");
+    assert_eq!(transcript(chat(&rig, "")), "", "what was printed is not printed again");
+    assert_eq!(rig.json(&["status"])[0]["pid"], rig.pid());
+}
+
+#[test]
+fn it_joins_a_discord_thread_and_both_show_the_same_turn() {
+    let rig = Rig::serving("");
+    let thread = rig.discord.mention(CHANNEL, "@approve touch allowed");
+    rig.wait_state(thread, "asking");
+    let said = transcript(chat_with(&rig, &["chat", &thread.to_string()], "yes\nand this\n"));
+    assert!(said.starts_with("owner> @approve touch allowed\n"), "{said}");
+    for answer in ["decision: allow_once", "and this"] {
+        assert!(said.contains(answer), "{said}");
+        rig.reply(thread, answer);
+    }
+}
+
+#[test]
+fn after_init_it_uses_the_configured_agent_and_offers_no_demo() {
+    let rig = newcomer();
+    std::fs::remove_file(rig.path("config.toml")).unwrap();
+    std::os::unix::fs::symlink("/bin/false", rig.path("bin/opencode")).unwrap();
+    rig.run(&["init", "--agent", "opencode"]);
+    let said = transcript(chat(&rig, "/status\n/agent demo\n"));
+    assert!(said.contains("Agent: opencode") && said.contains("There is no agent `demo`"), "{said}");
 }

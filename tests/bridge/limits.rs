@@ -162,8 +162,7 @@ fn ten_thousand_messages_are_each_accepted_or_refused_and_none_accepted_is_lost(
     signal(rig.pid(), Signal::HUP);
     wait_until("the reload", || rig.read("bridge.log").contains("reloaded").then_some(()));
     rig.discord.acting_as(7).say(thread, "/status");
-    let is_status = |reply: &Message| reply.content.contains("Queued: 100");
-    wait_within(Duration::from_mins(10), "the status", || rig.replies(thread).into_iter().find(is_status));
+    rig.reply(thread, "Queued: 100");
     rig.reply(thread, "The queue is full");
     rig.reply(thread, "messages a minute");
 
@@ -225,7 +224,5 @@ fn a_channel_that_overflows_refuses_commands_and_loses_no_message() {
     rig.discord.say(thread, "the last word");
     rig.discord.slash(thread, "status", &[]).wait_reply("Too much is waiting");
     download.clear();
-    // Each refusal before it is a commit of its own, which on a busy disk adds up to over a minute.
-    let is_answer = |reply: &Message| reply.content.contains("echo: the last word");
-    wait_within(Duration::from_mins(10), "the last word", || rig.replies(thread).into_iter().find(is_answer));
+    rig.reply(thread, "echo: the last word");
 }

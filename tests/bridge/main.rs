@@ -10,6 +10,7 @@ mod crashes;
 mod delivery;
 mod gateway;
 mod import;
+mod layers;
 mod limits;
 mod operations;
 mod pauses;
@@ -22,5 +23,6 @@ mod storage;
 #[path = "../support/mod.rs"]
 mod support;
 mod threads;
+mod upgrade;
 mod upkeep;
 mod views;

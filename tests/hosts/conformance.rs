@@ -33,8 +33,8 @@ pub fn said(reader: &Reader) -> Result<Vec<String>, Error> {
     reader.records(STREAM, Seq(0)).map(|record| record.map(text)).collect()
 }
 
-fn message(id: u64) -> Cause {
-    Cause::message(MessageId(id))
+fn message(id: u64) -> IdempotencyKey {
+    IdempotencyKey::message(MessageId(id))
 }
 
 fn dump(location: &Location) -> Vec<Stored> {
@@ -174,12 +174,12 @@ for_both_stores! {
         for (name, value) in [(odd.as_str(), 1), ("ab", 2), (odd.as_str(), u64::MAX)] {
             journal.set_note(name.into(), value).await.unwrap();
         }
-        journal.turn_away(Cause::key(STREAM, &odd)).await.unwrap();
+        journal.turn_away(IdempotencyKey::key(STREAM, &odd)).await.unwrap();
 
         let reader = location.reader().unwrap();
         assert_eq!(reader.notes("a%"), Ok(vec![(odd[2..].to_owned(), u64::MAX)]));
         assert_eq!((reader.note("ab"), reader.note("a")), (Ok(Some(2)), Ok(None)));
-        assert_eq!(journal.turn_away(Cause::key(STREAM, &odd)).await, Err(Error::Duplicate));
+        assert_eq!(journal.turn_away(IdempotencyKey::key(STREAM, &odd)).await, Err(Error::Duplicate));
     }
 
     async fn another_reader_sees_a_live_journal_across_pages(location) {

@@ -80,7 +80,7 @@ needs_postgres! {
         let database = Database::create();
         block_on(async {
             let (a, b, _) = two_hosts(&database).await;
-            for cause in (0..50).map(|id| Cause::answering(MessageId(id))) {
+            for cause in (0..50).map(|id| IdempotencyKey::answering(MessageId(id))) {
                 let outcomes = <[_; 2]>::from(tokio::join!(a.turn_away(cause.clone()), b.turn_away(cause)));
                 assert!(outcomes.contains(&Ok(())) && outcomes.contains(&Err(Error::Duplicate)), "{outcomes:?}");
             }

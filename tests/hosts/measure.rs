@@ -19,7 +19,7 @@ async fn write(journal: Journal, stream: StreamId, until: Instant) -> Vec<Durati
     let host = journal.member().unwrap().name().to_owned();
     head.summary.placement = Some(Placement { host, ..Placement::default() });
     while Instant::now() < until {
-        let (cause, began) = (Some(Cause::key(stream, &times.len().to_string())), Instant::now());
+        let (cause, began) = (Some(IdempotencyKey::key(stream, &times.len().to_string())), Instant::now());
         head = journal.append(Append { stream, cause, ..say(&head, &"x".repeat(200)) }).await.unwrap();
         times.push(began.elapsed());
     }

@@ -146,6 +146,8 @@ pub struct Footprint {
     pub state_files: Vec<PathBuf>,
     /// What in those is the user's to change, since it says what the agent may do or run.
     pub settings: Vec<PathBuf>,
+    /// The chief of those files, each with what it holds when it is empty. Only a file that exists can be guarded.
+    pub blank_settings: Vec<(PathBuf, &'static str)>,
     /// What the user's settings deny it, where our sandbox stands in for its own.
     pub denied: Vec<PathBuf>,
     /// Our sandbox must keep it from writing to its directory. One that can leave a read-only mode in the

@@ -7,7 +7,6 @@
 mod acp;
 mod claude;
 mod codex;
-mod course;
 pub(crate) mod frame;
 mod intent;
 mod launch;
@@ -17,6 +16,7 @@ mod signal;
 mod stored;
 #[cfg(test)]
 mod testing;
+mod tracker;
 mod wording;
 
 use std::path::PathBuf;

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 use threadkeeper_journal::{Answer, EntryId, Files, KeeperId, Position, TurnId};
 
-use crate::Link;
 use crate::agent::*;
+use crate::driver::ProtocolRunner;
 use crate::keeper::{Rules, log::Entry};
 
 /// Plays `script`, and returns how many turns ended.
@@ -34,7 +34,7 @@ pub fn protocol(dialect: Dialect, script: &[u8]) -> usize {
         play.write_what_is_due();
     }
 
-    let mut successor = Link::new(KeeperId(1), launch, None);
+    let mut successor = ProtocolRunner::new(KeeperId(1), launch, None);
     assert_eq!(
         successor.read(play.log, &play.intent).signals,
         play.signals,
@@ -47,7 +47,7 @@ pub fn protocol(dialect: Dialect, script: &[u8]) -> usize {
 }
 
 struct Play {
-    link: Link,
+    link: ProtocolRunner,
     keeper: Rules,
     files: Files,
     intent: Intent,
@@ -62,7 +62,7 @@ struct Play {
 impl Play {
     fn new(launch: &Launch) -> Self {
         Self {
-            link: Link::new(KeeperId(1), launch.clone(), None),
+            link: ProtocolRunner::new(KeeperId(1), launch.clone(), None),
             keeper: Rules::default(),
             files: Files::new(Path::new("/nowhere")),
             intent: Intent::default(),

@@ -9,13 +9,13 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::sync::{mpsc, watch};
 
-use super::{Home, Request, VERSION};
+use super::{Request, ThreadDir, VERSION};
 use crate::socket::{self, Proof};
 use crate::task::Task;
 
 /// Where things stand with the keeper. Every change means that its log may have grown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum News {
+pub enum Contact {
     Connecting,
     Attached,
     /// It is dead, or will not serve us.
@@ -26,44 +26,44 @@ pub(crate) enum News {
 pub(crate) struct Connection {
     /// Bounded by the session: each key is offered once, and all follow from its bounded state.
     requests: mpsc::UnboundedSender<Request>,
-    pub news: watch::Receiver<News>,
+    pub contact: watch::Receiver<Contact>,
     _task: Task,
 }
 
 impl Connection {
     pub fn open(
-        home: &Home,
+        home: &ThreadDir,
         keeper: KeeperId,
         generation: Generation,
         position: Position,
         beats: bool,
     ) -> Self {
         let (requests, outgoing) = mpsc::unbounded_channel();
-        let (tell, news) = watch::channel(News::Connecting);
+        let (tell, contact) = watch::channel(Contact::Connecting);
         let task = Task::spawn(run(home.socket(keeper), outgoing, tell));
-        let connection = Self { requests, news, _task: task };
+        let connection = Self { requests, contact, _task: task };
         let proof = Proof::of(&home.socket(keeper));
         connection.send(Request::Attach { version: VERSION, generation, position, beats, proof });
         connection
     }
 
-    /// A request that is lost shows in the log as not made, and the loss itself as [`News::Gone`].
+    /// A request that is lost shows in the log as not made, and the loss itself as [`Contact::Gone`].
     pub fn send(&self, request: Request) {
         let _ = self.requests.send(request);
     }
 }
 
-async fn run(socket: PathBuf, outgoing: mpsc::UnboundedReceiver<Request>, news: watch::Sender<News>) {
-    if let Err(error) = talk(&socket, outgoing, &news).await {
+async fn run(socket: PathBuf, outgoing: mpsc::UnboundedReceiver<Request>, contact: watch::Sender<Contact>) {
+    if let Err(error) = talk(&socket, outgoing, &contact).await {
         tracing::debug!(%error, ?socket, "the keeper is gone");
     }
-    news.send_replace(News::Gone);
+    contact.send_replace(Contact::Gone);
 }
 
 async fn talk(
     socket: &Path,
     mut outgoing: mpsc::UnboundedReceiver<Request>,
-    news: &watch::Sender<News>,
+    contact: &watch::Sender<Contact>,
 ) -> io::Result<()> {
     let (mut from, mut to) = connect(socket).await?.into_split();
     let writing = async {
@@ -76,7 +76,7 @@ async fn talk(
     };
     let reading = async {
         while from.read(&mut [0; 256]).await? > 0 {
-            news.send_replace(News::Attached);
+            contact.send_replace(Contact::Attached);
         }
         Ok(())
     };

@@ -8,12 +8,12 @@
 mod connection;
 #[cfg(any(test, feature = "fuzz"))]
 pub(crate) mod fuzz;
-mod home;
 mod lines;
 pub mod log;
 mod process;
 mod rules;
 mod spawn;
+mod thread_dir;
 mod tree;
 
 use std::path::PathBuf;
@@ -22,8 +22,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use threadkeeper_journal::{Generation, Position};
 
-pub(crate) use self::connection::{Connection, News};
-pub use self::{home::Home, process::run, rules::Rules};
+pub(crate) use self::connection::Connection;
+pub use self::connection::Contact;
+pub use self::{process::run, rules::Rules, thread_dir::ThreadDir};
 use crate::agent::Line;
 use crate::sandbox::Enforcer;
 use crate::socket::Proof;
@@ -41,9 +42,9 @@ const ATTACHED: u8 = b'+';
 const GREW: u8 = b'.';
 
 /// One line of JSON on the socket.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Request {
+pub enum Request {
     /// Comes first. A keeper that will not serve this client hangs up.
     Attach {
         version: u32,
@@ -69,7 +70,7 @@ pub(crate) enum Request {
 
 /// The keeper's one argument.
 #[derive(Serialize, Deserialize)]
-struct Orders {
+struct KeeperArgs {
     /// With whatever puts it in its sandbox.
     command: Vec<String>,
     sandbox: Option<Enforcer>,

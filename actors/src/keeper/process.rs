@@ -13,7 +13,7 @@ use threadkeeper_journal::{Exit, ExitCause};
 use super::lines::{self, Lines};
 use super::log::{self, MAX_INPUT_LINE, MAX_OUTPUT_LINE};
 use super::tree::{Pipes, Tree};
-use super::{ATTACHED, GREW, Orders, Request, Rules, SOCKET, VERSION};
+use super::{ATTACHED, GREW, KeeperArgs, Request, Rules, SOCKET, VERSION};
 use crate::agent::Line;
 use crate::platform;
 use crate::socket::Proof;
@@ -28,14 +28,14 @@ const GLANCE: Duration = Duration::from_secs(1);
 ///
 /// Stdin is the listening socket, and stdout the thread's lock. The bridge takes both before it
 /// spawns us, so there is no moment at which a keeper exists and cannot be found.
-pub fn run(orders: &str) -> io::Result<()> {
-    let orders: Orders = serde_json::from_str(orders)?;
+pub fn run(args: &str) -> io::Result<()> {
+    let args: KeeperArgs = serde_json::from_str(args)?;
     rustix::process::setsid()?;
     platform::become_keeper()?;
     let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let proof = Proof::of(&orders.log_dir.join(SOCKET)).ok_or(ErrorKind::NotFound)?;
-    let mut log = log::Writer::create(&orders.log_dir)?;
-    let (tree, pipes) = match Tree::start(&orders) {
+    let proof = Proof::of(&args.log_dir.join(SOCKET)).ok_or(ErrorKind::NotFound)?;
+    let mut log = log::Writer::create(&args.log_dir)?;
+    let (tree, pipes) = match Tree::start(&args) {
         Ok(started) => started,
         Err(cause) => return log.exited(&cause.into()),
     };
@@ -56,9 +56,9 @@ pub fn run(orders: &str) -> io::Result<()> {
         input_is_complete: false,
         stderr: Vec::new(),
     };
-    let cause = keeper.serve(orders.detach_grace);
+    let cause = keeper.serve(args.detach_grace);
     keeper.finish(cause.unwrap_or_else(|error| ExitCause::LogFailed { error: error.to_string() }))?;
-    std::fs::remove_dir_all(orders.temp_dir)
+    std::fs::remove_dir_all(args.temp_dir)
 }
 
 struct Keeper {

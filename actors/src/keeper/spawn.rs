@@ -8,15 +8,15 @@ use std::{fs, io};
 
 use threadkeeper_journal::{ExitCause, KeeperId, private_dir};
 
-use super::{Home, Orders, SUBCOMMAND};
+use super::{KeeperArgs, SUBCOMMAND, ThreadDir};
 use crate::agent::{Launch, Process};
-use crate::sandbox::{CREDENTIAL_VARIABLES, Profile};
+use crate::sandbox::{Access, CREDENTIAL_VARIABLES, Profile, npm};
 use crate::{platform, socket};
 
 /// Claude Code keeps its files in `/tmp` whatever the first of these says.
 const TEMP_VARIABLES: [&str; 2] = ["TMPDIR", "CLAUDE_CODE_TMPDIR"];
 
-impl Home {
+impl ThreadDir {
     /// Starts a keeper for `launch`, and fills in the directories that it gets. Its agent sees none of the
     /// `hidden` variables.
     pub(crate) async fn spawn(
@@ -48,11 +48,11 @@ impl Home {
             self.confine(launch, prepare().map_err(cannot_start)?, &temp_dir)?;
 
         let (sandbox, dir) = (launch.sandbox, launch.dir.clone());
-        let orders = Orders { command, sandbox, dir, temp_dir, log_dir, detach_grace };
+        let args = KeeperArgs { command, sandbox, dir, temp_dir, log_dir, detach_grace };
         let start = || {
             let (listener, _) = socket::listen(&self.socket(keeper))?;
             let mut process = tokio::process::Command::new(platform::own_binary()?);
-            process.arg0("threadkeeper").arg(SUBCOMMAND).arg(serde_json::to_string(&orders)?);
+            process.arg0("threadkeeper").arg(SUBCOMMAND).arg(serde_json::to_string(&args)?);
             for name in hidden.iter().map(String::as_str).chain(unset) {
                 process.env_remove(name);
             }
@@ -70,7 +70,14 @@ impl Home {
         let lent: Vec<_> = ours.into_iter().chain(launch.tool_server.first().map(PathBuf::from)).collect();
         let profile = Profile { enforcer, launch, footprint: &process.footprint, lent: &lent, temp_dir };
         profile.provide_dirs();
-        let prefix = enforcer.prefix(&profile.policy()?).map_err(cannot_start)?;
+        let policy = profile.policy()?;
+        if policy.access(&launch.home().join(".npmrc")) == Access::Hidden
+            && launch.variable(npm::CONFIG_VARIABLE).is_none()
+            && let Ok(copy) = npm::copy_config(launch, temp_dir)
+        {
+            process.env.insert(npm::CONFIG_VARIABLE.into(), copy.display().to_string());
+        }
+        let prefix = enforcer.prefix(&policy).map_err(cannot_start)?;
         process.command.splice(..0, prefix.iter().map(|word| word.to_string_lossy().into_owned()));
         process.env.extend(TEMP_VARIABLES.map(|name| (name.into(), temp_dir.display().to_string())));
         process.unset.extend(CREDENTIAL_VARIABLES);

@@ -10,7 +10,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, wait};
 use threadkeeper_journal::ExitCause;
 
-use super::{Orders, PID_VARIABLE};
+use super::{KeeperArgs, PID_VARIABLE};
 use crate::platform;
 use crate::sandbox::Enforcer;
 
@@ -33,18 +33,18 @@ pub(super) struct Pipes {
 }
 
 impl Tree {
-    pub fn start(orders: &Orders) -> Result<(Self, Pipes), ExitCause> {
-        let program = orders.command.first().cloned().unwrap_or_default();
+    pub fn start(args: &KeeperArgs) -> Result<(Self, Pipes), ExitCause> {
+        let program = args.command.first().cloned().unwrap_or_default();
         let cannot_start = |error| ExitCause::CannotStart { error: format!("{program}: {error}") };
-        Self::spawn(&program, orders).map_err(cannot_start)
+        Self::spawn(&program, args).map_err(cannot_start)
     }
 
-    fn spawn(program: &str, orders: &Orders) -> io::Result<(Self, Pipes)> {
+    fn spawn(program: &str, args: &KeeperArgs) -> io::Result<(Self, Pipes)> {
         let (exited, notifier) = UnixStream::pair()?;
         let mut child = Command::new(program)
-            .args(orders.command.iter().skip(1))
-            .current_dir(&orders.dir)
-            .env("PWD", &orders.dir)
+            .args(args.command.iter().skip(1))
+            .current_dir(&args.dir)
+            .env("PWD", &args.dir)
             .env(PID_VARIABLE, std::process::id().to_string())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -55,7 +55,7 @@ impl Tree {
         std::thread::spawn(move || reap(agent, &report, notifier));
         let pipes =
             Pipes { stdin: child.stdin.take(), stdout: child.stdout.take(), stderr: child.stderr.take() };
-        let is_wrapped = orders.sandbox == Some(Enforcer::Bubblewrap);
+        let is_wrapped = args.sandbox == Some(Enforcer::Bubblewrap);
         Ok((Self { agent, is_wrapped, exited, status }, pipes))
     }
 

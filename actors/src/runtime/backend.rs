@@ -1,286 +1,333 @@
-//! The backend: runs one keeper's protocol, between the keeper's log and the session.
+//! The backend actor: starts or finds one keeper, and runs its agent's protocol between the log and the session.
+//!
+//! Its session supervises it. After a failure the session loads itself again, and a new backend attaches to the
+//! same keeper. Its last news is always that the agent is gone, and by then the agent's whole tree is.
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use threadkeeper_journal::{Answer, Ask, Exit, ExitCause, Files, Generation, Handshake, KeeperId, Position};
-use tokio::sync::{oneshot, watch};
-use tokio::time::{Instant, sleep, sleep_until};
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use threadkeeper_journal::{
+    Answer, Ask, Exit, ExitCause, Files, Generation, Handshake, KeeperId, StreamId, Term,
+};
+use tokio::sync::oneshot;
+use tokio::time::Instant;
 
+use super::child::Parent;
 use super::trust::RepositorySettings;
-use super::{World, project_files};
-use crate::agent::{Intent, Launch, Signal, Write};
-use crate::keeper::{Connection, Home, News, Request, log};
-use crate::link::Link;
-use crate::session::{AgentNews, Policy};
+use super::{RuntimeContext, project_files};
+use crate::agent::{Launch, Signal};
+use crate::driver::{DesiredState, Follower, ProtocolRunner};
+use crate::keeper::{Connection, ThreadDir, log};
+use crate::sandbox;
+use crate::session::{AgentNews, Command, Policy};
+use crate::task::Task;
 
-/// A wait for a seat that is shorter than this is not worth a message.
-const SEAT_NOTICE_AFTER: Duration = Duration::from_secs(5);
-const QUIET_AFTER: Duration = Duration::from_secs(1);
-/// Time enough for a real frame to follow a banner.
-const GARBAGE_PATIENCE: Duration = Duration::from_secs(10);
-/// How often one of several hosts shows a keeper that it is still there, at the least.
-const BEAT: Duration = Duration::from_secs(2);
-/// A keeper that has not ended its tree by now is frozen.
-const END_PATIENCE: Duration = Duration::from_secs(10);
+/// A wait for a slot that is shorter than this is not worth a message.
+const SLOT_NOTICE_AFTER: Duration = Duration::from_secs(5);
 /// A log that still has more after so many batches is a flood.
 const FLOOD: u64 = 4;
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Want {
-    pub intent: Intent,
-    pub segment: Position,
-    pub end: bool,
+/// The mailbox is bounded by its senders: the session sends one message for a commit, and each other has one on its way.
+pub(super) enum Message {
+    Desire(Box<DesiredState>),
+    /// The limit on live agents now has room for this one.
+    SlotGranted,
+    /// The log has grown, or the keeper has come or gone. The sender waits for the reply.
+    KeeperStirred(oneshot::Sender<()>),
+    Alarm,
+    /// To itself, behind whatever the session has sent meanwhile.
+    Continue,
 }
 
-pub(super) trait Listener: Send {
-    /// Returns once the news is dealt with, which keeps a flood in the log and out of our memory.
-    fn hear(&mut self, news: AgentNews) -> impl Future<Output = ()> + Send;
-}
-
-pub(super) enum Beginning {
-    /// With `trust`, the repository has settings that need a person's word.
-    Spawn {
-        launch: Result<Box<Launch>, ExitCause>,
-        trust: Option<RepositorySettings>,
-        seated: Option<oneshot::Receiver<()>>,
-    },
-    Reattach {
-        handshake: Option<Handshake>,
-    },
-}
-
-pub(super) struct Backend<L> {
-    pub world: Arc<World>,
+pub(super) struct BackendActor {
+    pub runtime: Arc<RuntimeContext>,
+    pub parent: Arc<dyn Parent>,
+    pub stream: StreamId,
+    pub project: String,
     pub policy: Policy,
-    pub home: Home,
+    pub dir: ThreadDir,
     pub keeper: KeeperId,
     pub generation: Generation,
-    pub want: watch::Receiver<Want>,
-    pub listener: L,
+    pub term: Term,
 }
 
-impl<L: Listener> Backend<L> {
-    /// Its last news is always that the agent is gone, and by then the whole tree is.
-    pub async fn run(mut self, beginning: Beginning) {
-        let exit = match self.begin(beginning).await {
-            Ok(link) => self.follow(link).await,
-            Err(cause) => cause.into(),
-        };
-        self.listener.hear(AgentNews::Gone(exit)).await;
-    }
-
-    async fn begin(&mut self, beginning: Beginning) -> Result<Link, ExitCause> {
-        match beginning {
-            Beginning::Reattach { handshake } => match self.home.saved_launch(self.keeper) {
-                Some(launch) => Ok(Link::new(self.keeper, launch, handshake)),
-                None => {
-                    self.home.sweep().await;
-                    Err(ExitCause::KeeperLost {})
-                }
-            },
-            Beginning::Spawn { launch, trust, seated } => {
-                let mut launch = launch?;
-                launch.trusts_repository = match trust {
-                    Some(settings) => self.is_trusted(settings).await?,
-                    None => !launch.survey,
-                };
-                if let Some(seated) = seated {
-                    self.wait_for_seat(seated).await?;
-                }
-                let hidden = self.world.setup().secret_variables();
-                self.home.spawn(self.keeper, &mut launch, &hidden, self.policy.detach_grace).await?;
-                Ok(Link::new(self.keeper, *launch, None))
-            }
-        }
-    }
-
-    /// Asks the thread, unless that has been decided before.
-    async fn is_trusted(&mut self, settings: RepositorySettings) -> Result<bool, ExitCause> {
-        if let Some(trusts) = settings.decision(&self.world.journal).await {
-            return Ok(trusts);
-        }
-        let request = format!("trust:{}", self.keeper);
-        self.listener
-            .hear(AgentNews::NeedsTrust { request: request.clone(), files: settings.files.clone() })
-            .await;
-        let answer =
-            |want: &Want| want.intent.answers.iter().find(|(to, _)| *to == request).map(|(_, it)| it.clone());
-        let answered = self.want.wait_for(|want| want.end || answer(want).is_some()).await;
-        let trusts = match answered.ok().and_then(|want| answer(&want)).ok_or(ExitCause::Ended {})? {
-            Answer::AllowOnce {} => true,
-            Answer::Deny {} => false,
-            _nobody_decided => return Ok(false),
-        };
-        // Should this fail, the question is only asked once more.
-        let _ = settings.remember(&self.world.journal, trusts).await;
-        Ok(trusts)
-    }
-
-    async fn wait_for_seat(&mut self, mut seated: oneshot::Receiver<()>) -> Result<(), ExitCause> {
-        let mut told = false;
-        loop {
-            tokio::select! {
-                _ = &mut seated => return Ok(()),
-                () = async { drop(self.want.wait_for(|want| want.end).await) } => return Err(ExitCause::Ended {}),
-                () = sleep(SEAT_NOTICE_AFTER), if !told => told = true,
-            }
-            self.listener.hear(AgentNews::WaitingForSlot).await;
-        }
-    }
-
-    async fn follow(&mut self, link: Link) -> Exit {
-        let (from, now) = (self.want.borrow().segment, Instant::now());
-        let next_beat = self.world.host().map(|_| now);
-        let mut run = Run {
-            link,
-            files: self.world.files.lending_to(self.home.attachments_dir()),
-            log: log::Reader::new(&self.home.log_dir(self.keeper), from),
-            connection: Connection::open(&self.home, self.keeper, self.generation, from, next_beat.is_some()),
-            next_beat,
-            caught_up: false,
-            trimmed: None,
-            began: now,
-            last_heard: now,
-            last_active: now,
-            ending: None,
-            fault: None,
-        };
-        if let Err(error) = self.relay(&mut run).await {
-            run.fault.get_or_insert(ExitCause::LogFailed { error: error.to_string() });
-        }
-        let exit = match run.link.exit() {
-            Some(exit) => exit.clone(),
-            None => {
-                self.home.sweep().await;
-                ExitCause::KeeperLost {}.into()
-            }
-        };
-        let garbage = run.link.garbage().map(|line| ExitCause::Garbage { line: line.to_owned() });
-        Exit { cause: garbage.or(run.fault).unwrap_or(exit.cause), ..exit }
-    }
-
-    /// Returns when the log has ended, or the keeper is past asking.
-    async fn relay(&mut self, run: &mut Run) -> io::Result<()> {
-        let mut batches_in_a_row = 0_u64;
-        loop {
-            // Sampled first: the log's end means something only if it was read after this.
-            let news = *run.connection.news.borrow_and_update();
-            let at_end = !self.read_batch(run).await?;
-            let is_frozen = run.ending.is_some_and(|since| since.elapsed() >= END_PATIENCE);
-            if run.link.exit().is_some() || (at_end && news == News::Gone) || is_frozen {
-                return Ok(());
-            }
-            if at_end && news == News::Attached && !run.caught_up {
-                run.caught_up = true;
-                self.listener.hear(AgentNews::Attached).await;
-            }
-            if self.want.has_changed().unwrap_or(false) {
-                run.last_active = Instant::now();
-            }
-            self.watch_clock(run).await;
-            self.act(run);
-            batches_in_a_row = if at_end { 0 } else { batches_in_a_row + 1 };
-            if !at_end {
-                let _turn =
-                    if batches_in_a_row > FLOOD { Some(self.world.floods.lock().await) } else { None };
-                tokio::task::yield_now().await;
-                continue;
-            }
-            let alarm = self.alarms(run).into_iter().flatten().filter(|at| *at > Instant::now()).min();
-            tokio::select! {
-                _ = run.connection.news.changed() => {}
-                Ok(()) = self.want.changed() => run.last_active = Instant::now(),
-                () = sleep_until(alarm.unwrap_or(run.began)), if alarm.is_some() => {}
-            }
-        }
-    }
-
-    /// False at the end of the log.
-    async fn read_batch(&mut self, run: &mut Run) -> io::Result<bool> {
-        let Some(entries) = run.log.read()? else { return Ok(false) };
-        if entries.iter().any(|(_, entry)| matches!(entry, log::Entry::Heard(_))) {
-            (run.last_heard, run.last_active) = (Instant::now(), Instant::now());
-        }
-        let mut report = run.link.read(entries, &self.want.borrow().intent);
-        for (_, signal) in &mut report.signals {
-            if let Signal::CannotStart { cause } = signal {
-                run.fault.get_or_insert(cause.clone());
-            } else if let Signal::Asked { ask: Ask::Approval { action }, .. } = signal {
-                project_files::locate(action, &run.link.launch().dir);
-            }
-        }
-        if !report.signals.is_empty() {
-            self.listener.hear(AgentNews::Output(report)).await;
-        }
-        Ok(true)
-    }
-
-    /// The times at which the handshake, a silence, a lull, an ending and a pause between beats have lasted too long.
-    fn alarms(&self, run: &Run) -> [Option<Instant>; 5] {
-        let timeout = self.policy.start_timeout;
-        let patience = if run.link.garbage().is_some() { timeout.min(GARBAGE_PATIENCE) } else { timeout };
-        let silence = self.policy.max_silence.filter(|_| self.want.borrow().intent.turn.is_some());
-        [
-            run.began.checked_add(patience).filter(|_| !run.link.is_ready()),
-            silence.and_then(|limit| run.last_active.checked_add(limit)),
-            Some(run.last_heard + QUIET_AFTER),
-            run.ending.map(|since| since + END_PATIENCE),
-            run.next_beat,
-        ]
-    }
-
-    async fn watch_clock(&mut self, run: &mut Run) {
-        let [handshake, silence, ..] =
-            self.alarms(run).map(|alarm| alarm.is_some_and(|at| at <= Instant::now()));
-        if handshake {
-            run.fault.get_or_insert(ExitCause::HandshakeTimedOut {});
-        }
-        if silence {
-            run.last_active = Instant::now();
-            self.listener.hear(AgentNews::Silent).await;
-        }
-    }
-
-    fn act(&mut self, run: &mut Run) {
-        let mut want = self.want.borrow_and_update().clone();
-        if let Some(beat) = run.next_beat.as_mut().filter(|beat| **beat <= Instant::now()) {
-            *beat = Instant::now() + BEAT.min(self.policy.detach_grace / 4);
-            run.connection.send(Request::Trim { position: run.trimmed.unwrap_or_default() });
-        }
-        if want.end || run.fault.is_some() {
-            run.ending.get_or_insert_with(|| {
-                run.connection.send(Request::End {});
-                Instant::now()
-            });
-        } else if run.caught_up {
-            want.intent.quiet = run.last_heard.elapsed() >= QUIET_AFTER;
-            if run.trimmed.replace(want.segment) != Some(want.segment) {
-                run.connection.send(Request::Trim { position: want.segment });
-            }
-            for Write { key, line } in run.link.due(&want.intent, &run.files) {
-                run.connection.send(Request::Write { key, line });
-            }
-        }
-    }
+pub(super) enum Start {
+    Spawn(Result<Box<Launch>, ExitCause>),
+    Reattach(Option<Handshake>),
 }
 
-/// One attachment to one keeper.
-struct Run {
-    link: Link,
-    files: Files,
+pub(super) struct State {
+    phase: Phase,
+    desired: DesiredState,
+    has_slot: bool,
+    /// A [`Message::Continue`] is on its way, and will see to whatever else comes first.
+    is_continuing: bool,
+    alarm: Option<Task>,
+}
+
+enum Phase {
+    Starting(Start),
+    /// A person has been asked about the repository's settings.
+    AwaitingTrust(Box<Launch>, RepositorySettings),
+    /// The thread is told of the wait at this time.
+    AwaitingSlot(Box<Launch>, Option<Instant>),
+    Following(Box<Attachment>),
+    Gone,
+}
+
+struct Attachment {
+    follower: Follower,
+    began: Instant,
     log: log::Reader,
     connection: Connection,
-    /// Until the log has been read to its end, we do not know what was written already.
-    caught_up: bool,
-    trimmed: Option<Position>,
-    next_beat: Option<Instant>,
-    began: Instant,
-    last_heard: Instant,
-    /// The last time that the agent spoke or was given something new to do.
-    last_active: Instant,
-    ending: Option<Instant>,
-    /// Why we ended it, which says more than how it then exited.
-    fault: Option<ExitCause>,
+    files: Files,
+    batches_in_a_row: u64,
+    _watcher: Task,
+}
+
+/// What a step comes to.
+enum Next {
+    Continue(Phase),
+    /// For a message, or at most until then.
+    Wait(Phase, Option<Instant>),
+    End(Exit),
+}
+
+impl Actor for BackendActor {
+    type Msg = Message;
+    type State = State;
+    type Arguments = (Start, DesiredState);
+
+    async fn pre_start(
+        &self,
+        me: ActorRef<Message>,
+        (start, desired): Self::Arguments,
+    ) -> Result<State, ActorProcessingErr> {
+        me.cast(Message::Continue)?;
+        Ok(State {
+            phase: Phase::Starting(start),
+            desired,
+            has_slot: false,
+            is_continuing: true,
+            alarm: None,
+        })
+    }
+
+    async fn handle(
+        &self,
+        me: ActorRef<Message>,
+        message: Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::Desire(desired) => {
+                if let Phase::Following(it) = &mut state.phase {
+                    it.follower.desire(*desired.clone(), it.began.elapsed());
+                }
+                state.desired = *desired;
+            }
+            Message::SlotGranted => state.has_slot = true,
+            Message::KeeperStirred(heard) => drop(heard.send(())),
+            Message::Alarm => {}
+            Message::Continue => state.is_continuing = false,
+        }
+        if !state.is_continuing {
+            self.term.clone().limit(self.advance(me, state)).await;
+        }
+        Ok(())
+    }
+}
+
+impl BackendActor {
+    async fn advance(&self, me: ActorRef<Message>, state: &mut State) {
+        let next = match std::mem::replace(&mut state.phase, Phase::Gone) {
+            Phase::Starting(Start::Reattach(handshake)) => {
+                self.reattach(&me, handshake, &state.desired).await
+            }
+            Phase::Starting(Start::Spawn(Err(cause))) => Next::End(cause.into()),
+            Phase::Starting(_) | Phase::AwaitingTrust(..) | Phase::AwaitingSlot(..) if state.desired.end => {
+                Next::End(ExitCause::Ended {}.into())
+            }
+            Phase::Starting(Start::Spawn(Ok(launch))) => {
+                Next::Continue(Phase::AwaitingSlot(launch, Some(Instant::now() + SLOT_NOTICE_AFTER)))
+            }
+            Phase::AwaitingSlot(launch, _) if state.has_slot => {
+                self.check_trust(&me, launch, &state.desired).await
+            }
+            Phase::AwaitingSlot(launch, Some(at)) if at <= Instant::now() => {
+                self.tell(AgentNews::WaitingForSlot).await;
+                Next::Continue(Phase::AwaitingSlot(launch, None))
+            }
+            Phase::AwaitingSlot(launch, notice_at) => {
+                Next::Wait(Phase::AwaitingSlot(launch, notice_at), notice_at)
+            }
+            Phase::AwaitingTrust(launch, settings)
+                if self.answer_about(&settings, &state.desired).is_none() =>
+            {
+                Next::Wait(Phase::AwaitingTrust(launch, settings), None)
+            }
+            Phase::AwaitingTrust(launch, _) => self.check_trust(&me, launch, &state.desired).await,
+            Phase::Following(attachment) => self.follow(attachment).await,
+            Phase::Gone => return,
+        };
+        match next {
+            Next::Continue(phase) => {
+                (state.phase, state.is_continuing) = (phase, true);
+                let _ = me.cast(Message::Continue);
+            }
+            Next::Wait(phase, until) => {
+                let alarm =
+                    |at: Instant| Task::after(at - Instant::now(), move || drop(me.cast(Message::Alarm)));
+                (state.phase, state.alarm) = (phase, until.map(alarm));
+            }
+            Next::End(exit) => self.tell(AgentNews::Gone(exit)).await,
+        }
+    }
+
+    async fn tell(&self, news: AgentNews) {
+        self.parent.tell(Command::Agent { keeper: self.keeper, news }).await;
+    }
+
+    async fn reattach(
+        &self,
+        me: &ActorRef<Message>,
+        handshake: Option<Handshake>,
+        desired: &DesiredState,
+    ) -> Next {
+        match self.dir.saved_launch(self.keeper) {
+            Some(launch) => self.attach(me, ProtocolRunner::new(self.keeper, launch, handshake), desired),
+            None => {
+                self.dir.sweep().await;
+                Next::End(ExitCause::KeeperLost {}.into())
+            }
+        }
+    }
+
+    /// Looks at the repository's settings right before the start, since they may have changed during any wait.
+    async fn check_trust(
+        &self,
+        me: &ActorRef<Message>,
+        mut launch: Box<Launch>,
+        desired: &DesiredState,
+    ) -> Next {
+        let journal = &self.runtime.journal;
+        launch.trusts_repository = match RepositorySettings::of(&launch, &self.project, self.stream) {
+            _ if launch.survey => false,
+            None => true,
+            Some(settings) => match (settings.decision(journal).await, self.answer_about(&settings, desired))
+            {
+                (Some(trusts), _) => trusts,
+                (None, Some(answer)) => {
+                    let trusts = answer == Answer::AllowOnce {};
+                    if trusts || answer == (Answer::Deny {}) {
+                        // Should this fail, the question is only asked once more.
+                        let _ = settings.remember(journal, trusts).await;
+                    }
+                    trusts
+                }
+                (None, None) => {
+                    self.tell(AgentNews::NeedsTrust {
+                        request: settings.request(),
+                        files: settings.files.clone(),
+                    })
+                    .await;
+                    return Next::Continue(Phase::AwaitingTrust(launch, settings));
+                }
+            },
+        };
+        let hidden = self.runtime.setup().secret_variables();
+        match self.dir.spawn(self.keeper, &mut launch, &hidden, self.policy.detach_grace).await {
+            Ok(()) => self.attach(me, ProtocolRunner::new(self.keeper, *launch, None), desired),
+            Err(cause) => Next::End(cause.into()),
+        }
+    }
+
+    fn answer_about(&self, settings: &RepositorySettings, desired: &DesiredState) -> Option<Answer> {
+        let mut answers = desired.intent.answers.iter();
+        answers.find(|(request, _)| *request == settings.request()).map(|(_, answer)| answer.clone())
+    }
+
+    fn attach(&self, me: &ActorRef<Message>, runner: ProtocolRunner, desired: &DesiredState) -> Next {
+        let (from, beats) = (desired.segment, self.runtime.host().is_some());
+        let connection = Connection::open(&self.dir, self.keeper, self.generation, from, beats);
+        let (me, mut contact) = (me.clone(), connection.contact.clone());
+        let _watcher = Task::spawn(async move {
+            while contact.changed().await.is_ok() {
+                let (heard, reply) = oneshot::channel();
+                let _ = me.cast(Message::KeeperStirred(heard));
+                let _ = reply.await;
+            }
+        });
+        Next::Continue(Phase::Following(Box::new(Attachment {
+            follower: Follower::new(runner, desired.clone(), &self.policy, beats),
+            began: Instant::now(),
+            log: log::Reader::new(&self.dir.log_dir(self.keeper), from),
+            files: self.runtime.files.lending_to(self.dir.attachments_dir()),
+            batches_in_a_row: 0,
+            connection,
+            _watcher,
+        })))
+    }
+
+    /// Passes one batch of the log on to the session, and asks the keeper for whatever is due.
+    async fn follow(&self, mut it: Box<Attachment>) -> Next {
+        let (now, contact) = (it.began.elapsed(), *it.connection.contact.borrow());
+        it.follower.requests(&it.files, now).into_iter().for_each(|request| it.connection.send(request));
+        let news = match it.log.read() {
+            Ok(Some(entries)) => {
+                it.batches_in_a_row += 1;
+                it.follower.read(entries, now)
+            }
+            Ok(None) => {
+                it.batches_in_a_row = 0;
+                it.follower.reach_end(contact, now)
+            }
+            Err(error) => {
+                it.follower.fail(ExitCause::LogFailed { error: error.to_string() });
+                return self.finish(it.follower).await;
+            }
+        };
+        let has_more = it.batches_in_a_row > 0 || news.is_some();
+        if let Some(news) = news {
+            self.tell(inspected(news, it.follower.launch())).await;
+        }
+        if it.follower.is_over(now) {
+            return self.finish(it.follower).await;
+        } else if !has_more {
+            let alarm = it.follower.next_alarm(now).and_then(|at| it.began.checked_add(at));
+            return Next::Wait(Phase::Following(it), alarm);
+        } else if it.batches_in_a_row > FLOOD {
+            let _turn = self.runtime.floods.lock().await;
+            tokio::task::yield_now().await;
+        }
+        Next::Continue(Phase::Following(it))
+    }
+
+    async fn finish(&self, follower: Follower) -> Next {
+        if !follower.has_last_word() {
+            self.dir.sweep().await;
+        }
+        tidy_repository(follower.launch());
+        Next::End(follower.exit())
+    }
+}
+
+/// Adds what takes a look at the disk, which the protocols and the core cannot have.
+fn inspected(mut news: AgentNews, launch: &Launch) -> AgentNews {
+    let AgentNews::Output(report) = &mut news else { return news };
+    for (_, signal) in &mut report.signals {
+        if let Signal::Asked { ask: Ask::Approval { action }, .. } = signal {
+            project_files::locate(action, &launch.dir);
+        } else if let Signal::ToolFinished { .. } | Signal::TurnEnded { .. } = signal {
+            tidy_repository(launch);
+        }
+    }
+    news
+}
+
+fn tidy_repository(launch: &Launch) {
+    if launch.sandbox.is_some() && sandbox::remove_redirection(&launch.dir) {
+        tracing::warn!(dir = %launch.dir.display(), "removed a .git/commondir, which would have given git other hooks");
+    }
 }

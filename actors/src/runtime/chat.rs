@@ -9,6 +9,11 @@ pub trait Chat: Send + Sync {
     /// One journal can hold the threads of Discord and of the terminal. Each front end wakes its own.
     fn serves(&self, stream: StreamId) -> bool;
 
+    /// Whether people can write in the thread while we are not listening.
+    fn can_fall_behind(&self, _stream: StreamId) -> bool {
+        true
+    }
+
     /// Tries once, within a time limit. A send yields the message's id.
     async fn call(&self, stream: StreamId, call: Call<'_>) -> Result<Option<MessageId>, Failure>;
 

@@ -1,52 +1,64 @@
-//! An actor with one long job.
-//!
-//! ractor's mailboxes are unbounded. A backend or a courier only ever needs the latest word from its
-//! session, so it takes that from a watch channel, and is an actor for the sake of supervision.
+//! How a session owns its backend and its courier, and how they reach it.
 
-use std::pin::Pin;
+use std::future::pending;
 
-use ractor::{Actor, ActorCell, ActorId, ActorProcessingErr, ActorRef, SpawnErr};
+use async_trait::async_trait;
+use ractor::{Actor, ActorCell, ActorId, ActorRef, SpawnErr};
+use threadkeeper_journal::Term;
 
-type Job = Pin<Box<dyn Future<Output = ()> + Send>>;
+use crate::session::Command;
+use crate::task::Task;
 
-/// Dropping it kills the actor, at whichever await it has reached.
-pub(super) struct Child(ActorCell);
+/// Whoever started a child, and no later generation of it.
+#[async_trait]
+pub(super) trait Parent: Send + Sync {
+    /// Returns once the command is decided, which keeps a flood in the log and out of our memory. If it never
+    /// will be, the child is about to be killed, and this does not return.
+    async fn tell(&self, command: Command);
+}
 
-impl Child {
-    pub async fn spawn(
-        parent: ActorCell,
-        job: impl Future<Output = ()> + Send + 'static,
+/// Dropping it kills the actor, at whichever await it has reached. So does the end of this host's lease.
+pub(super) struct Child<M> {
+    actor: ActorRef<M>,
+    _lease: Task,
+}
+
+impl<M: ractor::Message> Child<M> {
+    /// The `supervisor` hears of the actor's failure.
+    pub async fn spawn<A: Actor<Msg = M>>(
+        actor: A,
+        arguments: A::Arguments,
+        supervisor: Option<ActorCell>,
+        term: Term,
     ) -> Result<Self, SpawnErr> {
-        let (actor, _) = Actor::spawn_linked(None, Worker, Box::pin(job), parent).await?;
-        Ok(Self(actor.get_cell()))
+        let (actor, _) = match supervisor {
+            Some(supervisor) => Actor::spawn_linked(None, actor, arguments, supervisor).await?,
+            None => Actor::spawn(None, actor, arguments).await?,
+        };
+        let cell = actor.get_cell();
+        let _lease = Task::spawn(async move {
+            term.limit(pending::<()>()).await;
+            cell.kill();
+        });
+        Ok(Self { actor, _lease })
     }
 
     pub fn id(&self) -> ActorId {
-        self.0.get_id()
+        self.actor.get_id()
+    }
+
+    pub fn actor(&self) -> ActorRef<M> {
+        self.actor.clone()
+    }
+
+    /// A child that has failed gets nothing. Its supervisor is about to hear why.
+    pub fn send(&self, message: M) {
+        let _ = self.actor.cast(message);
     }
 }
 
-impl Drop for Child {
+impl<M> Drop for Child<M> {
     fn drop(&mut self) {
-        self.0.kill();
-    }
-}
-
-struct Worker;
-
-impl Actor for Worker {
-    type Msg = ();
-    type State = Option<Job>;
-    type Arguments = Job;
-
-    async fn pre_start(&self, _: ActorRef<()>, job: Job) -> Result<Self::State, ActorProcessingErr> {
-        Ok(Some(job))
-    }
-
-    async fn post_start(&self, _: ActorRef<()>, job: &mut Self::State) -> Result<(), ActorProcessingErr> {
-        if let Some(job) = job.take() {
-            job.await;
-        }
-        Ok(())
+        self.actor.get_cell().kill();
     }
 }

@@ -3,13 +3,47 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use threadkeeper_journal::{MessageId, Outgoing, StreamId, Undeliverable};
-use tokio::sync::watch;
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use threadkeeper_journal::{MessageId, Outgoing, StreamId, Term, Undeliverable};
 
-use super::session_actor::Parent;
+use super::child::Parent;
 use super::{Call, Chat, Failure};
 use crate::session::{Command, Delivery};
 use crate::task::backoff;
+
+/// The session sends the next delivery only once it has heard how the last one ended.
+pub(super) struct Deliver(pub Delivery);
+
+pub(super) struct CourierActor {
+    pub chat: Arc<dyn Chat>,
+    pub parent: Arc<dyn Parent>,
+    pub term: Term,
+}
+
+impl Actor for CourierActor {
+    type Msg = Deliver;
+    type State = Courier;
+    type Arguments = Courier;
+
+    async fn pre_start(&self, _: ActorRef<Deliver>, courier: Courier) -> Result<Courier, ActorProcessingErr> {
+        Ok(courier)
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Deliver>,
+        Deliver(delivery): Deliver,
+        courier: &mut Courier,
+    ) -> Result<(), ActorProcessingErr> {
+        let delivering = courier.deliver(&*self.chat, &delivery, &*self.parent);
+        let Some(result) = self.term.clone().limit(delivering).await else { return Ok(()) };
+        if let Err(why) = &result {
+            tracing::warn!(thread = %courier.stream, ?why, "the chat service refused a post");
+        }
+        self.parent.tell(Command::Sent { post: delivery.post, result }).await;
+        Ok(())
+    }
+}
 
 pub struct Courier {
     stream: StreamId,
@@ -23,28 +57,12 @@ impl Courier {
         Self { stream, in_doubt }
     }
 
-    pub(super) async fn run(
-        mut self,
-        chat: Arc<dyn Chat>,
-        mut due: watch::Receiver<Option<Delivery>>,
-        session: Parent,
-    ) {
-        while due.changed().await.is_ok() {
-            let Some(delivery) = due.borrow_and_update().clone() else { continue };
-            let result = self.deliver(&*chat, &delivery, &session).await;
-            if let Err(why) = &result {
-                tracing::warn!(thread = %self.stream, ?why, "the chat service refused a post");
-            }
-            session.tell(Command::Sent { post: delivery.post, result }).await;
-        }
-    }
-
     /// Keeps trying, however long the outage.
     async fn deliver(
         &mut self,
         chat: &dyn Chat,
         delivery: &Delivery,
-        session: &Parent,
+        session: &dyn Parent,
     ) -> Result<Option<MessageId>, Undeliverable> {
         let mut failures = 0;
         loop {

@@ -10,11 +10,12 @@ mod backend;
 mod chat;
 mod child;
 mod courier;
-mod hub;
+mod feed;
 mod progress;
 mod project_files;
-mod seats;
+mod router;
 mod session_actor;
+mod slots;
 mod supervisor;
 mod survey;
 mod tool_socket;
@@ -29,16 +30,17 @@ use tokio::sync::{mpsc, watch};
 
 pub use self::chat::{Call, Chat, Failure};
 pub use self::courier::Courier;
-pub use self::hub::{Hub, Options, SendError};
+pub use self::feed::{Scene, Subscription};
+pub use self::router::{Options, SendError, SessionRouter};
 pub use self::tool_socket::ToolClient;
 use crate::agent::Launch;
-use crate::session::{Policy, Voice};
+use crate::session::{Policy, Renderer};
 
 /// One reading of the config.
 pub trait Setup: Send + Sync {
     fn policy(&self, project: &str) -> &Policy;
 
-    fn voice(&self, project: &str) -> &dyn Voice;
+    fn renderer(&self, project: &str) -> Box<dyn Renderer>;
 
     /// All of a launch that follows from the config and `settings`, or why there can be none.
     fn launch(&self, stream: StreamId, project: &str, settings: &Settings) -> Result<Launch, ExitCause>;
@@ -50,7 +52,7 @@ pub trait Setup: Send + Sync {
 }
 
 /// What all actors share.
-struct World {
+struct RuntimeContext {
     data_dir: PathBuf,
     journal: Journal,
     files: Files,
@@ -58,13 +60,14 @@ struct World {
     tools: mpsc::Sender<ToolClient>,
     setup: watch::Sender<Arc<dyn Setup>>,
     restored: Option<Timestamp>,
-    seats: seats::Seats,
+    slots: slots::AgentSlots,
     gate: Mutex<Gate>,
+    feeds: feed::Feeds,
     /// Backends that read a flood take turns here, so that many delay other threads no more than one does.
     floods: tokio::sync::Mutex<()>,
 }
 
-impl World {
+impl RuntimeContext {
     fn setup(&self) -> Arc<dyn Setup> {
         self.setup.borrow().clone()
     }
@@ -72,6 +75,16 @@ impl World {
     /// Our name, if there are several hosts.
     fn host(&self) -> Option<&str> {
         self.journal.member().map(|member| member.name())
+    }
+
+    /// Whether the thread may start new work.
+    fn is_caught_up(&self, stream: StreamId) -> bool {
+        match &*self.gate() {
+            Gate::ShutDown => false,
+            _ if !self.chat.can_fall_behind(stream) => true,
+            Gate::Closed => false,
+            Gate::OpenExcept(behind) => !behind.contains(&stream),
+        }
     }
 
     fn gate(&self) -> MutexGuard<'_, Gate> {
@@ -87,10 +100,6 @@ enum Gate {
 }
 
 impl Gate {
-    fn lets(&self, stream: StreamId) -> bool {
-        matches!(self, Self::OpenExcept(behind) if !behind.contains(&stream))
-    }
-
     fn set(&mut self, to: Self) {
         if !matches!(self, Self::ShutDown) {
             *self = to;

@@ -7,8 +7,8 @@ use threadkeeper_journal::{State, StreamId, Timestamp, Topic};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{Call, Failure, World};
-use crate::session::{Preview, Session};
+use super::{Call, Failure, RuntimeContext, Scene};
+use crate::session::Session;
 
 /// The indicator lasts ten seconds.
 const TYPING_EVERY: Duration = Duration::from_secs(8);
@@ -19,33 +19,31 @@ const EDIT_EVERY: Duration = Duration::from_millis(1500);
 const OLD_CARD: Duration = Duration::from_mins(55);
 const EDIT_OLD_CARD_EVERY: Duration = Duration::from_mins(1);
 
-pub(super) type Scene = (Arc<Session>, Preview);
-
 pub(super) fn is_wanted(session: &Session) -> bool {
     let entry = session.turn().map(|turn| &turn.entry).or(session.queue.next());
     matches!(session.state(), State::Starting | State::Running)
         && entry.is_some_and(|entry| !entry.is_monitor())
 }
 
-pub(super) async fn show(world: Arc<World>, stream: StreamId, mut scene: watch::Receiver<Scene>) {
+pub(super) async fn show(runtime: Arc<RuntimeContext>, stream: StreamId, mut scene: watch::Receiver<Scene>) {
     let mut typing_at = Instant::now() + TYPING_AFTER;
     let mut shown = None;
     loop {
         let _ = timeout_at(typing_at, scene.changed()).await;
-        let (session, preview) = scene.borrow_and_update().clone();
+        let Scene { session, preview } = scene.borrow_and_update().clone();
         // What must arrive has the rate limit to itself.
         let may_post = session.outbox.undelivered() == 0;
         if Instant::now() >= typing_at {
             typing_at = Instant::now() + if may_post { TYPING_EVERY } else { EDIT_EVERY };
             if may_post {
-                let _ = world.chat.call(stream, Call::Typing).await;
+                let _ = runtime.chat.call(stream, Call::Typing).await;
             }
         }
         let Some(turn) = session.turn().filter(|_| may_post) else { continue };
         let Some(message) = session.outbox.shown(Topic::Progress { turn: turn.id }) else { continue };
-        let body = world.setup().voice(session.project()).progress(&preview, &session);
+        let body = runtime.setup().renderer(session.project()).progress(&preview, &session);
         if shown.as_ref() != Some(&body) {
-            let edited = world.chat.call(stream, Call::Edit { message, body: &body }).await;
+            let edited = runtime.chat.call(stream, Call::Edit { message, body: &body }).await;
             shown = Some(body);
             let is_old = Timestamp::now().since(turn.started) > OLD_CARD;
             let pause = if is_old { EDIT_OLD_CARD_EVERY } else { EDIT_EVERY };

@@ -8,12 +8,12 @@ use ractor::{Actor, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
 use threadkeeper_journal::{StreamId, Timestamp};
 use tokio::sync::{Notify, oneshot};
 
-use super::World;
-use super::session_actor::{self, LONGEST_SLEEP, Letter, SessionActor};
+use super::RuntimeContext;
+use super::session_actor::{self, Envelope, LONGEST_SLEEP, SessionActor};
 use crate::task::{Task, backoff};
 
 pub(super) enum Message {
-    Route(StreamId, Box<Letter>),
+    Route(StreamId, Box<Envelope>),
     /// Has the actor, if there is one, look again at what it may do.
     Nudge(StreamId),
     Awake(oneshot::Sender<Vec<StreamId>>),
@@ -27,7 +27,7 @@ pub(super) enum Message {
 }
 
 pub(super) struct Supervisor {
-    pub world: Arc<World>,
+    pub runtime: Arc<RuntimeContext>,
 }
 
 pub(super) struct State {
@@ -46,7 +46,7 @@ impl Actor for Supervisor {
 
     async fn pre_start(&self, me: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
         let index_changed = Arc::new(Notify::new());
-        let alarm_clock = Task::spawn(alarm_clock(self.world.clone(), me, index_changed.clone()));
+        let alarm_clock = Task::spawn(alarm_clock(self.runtime.clone(), me, index_changed.clone()));
         Ok(State {
             sessions: HashMap::new(),
             crashed: HashMap::new(),
@@ -62,9 +62,9 @@ impl Actor for Supervisor {
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
         match message {
-            Message::Route(stream, letter) => self.route(&me, state, stream, letter).await?,
+            Message::Route(stream, envelope) => self.route(&me, state, stream, envelope).await?,
             Message::Nudge(stream) if state.sessions.contains_key(&stream) => {
-                self.route(&me, state, stream, Letter::tick()).await?;
+                self.route(&me, state, stream, Envelope::tick()).await?;
             }
             Message::Nudge(_) => {}
             Message::Awake(reply) => drop(reply.send(state.sessions.keys().copied().collect())),
@@ -72,7 +72,7 @@ impl Actor for Supervisor {
             Message::Due(streams) => {
                 for stream in streams {
                     if !state.sessions.contains_key(&stream) && !state.crashed.contains_key(&stream) {
-                        self.route(&me, state, stream, Letter::tick()).await?;
+                        self.route(&me, state, stream, Envelope::tick()).await?;
                     }
                 }
             }
@@ -99,7 +99,7 @@ impl Actor for Supervisor {
         {
             tracing::error!(thread = %stream, %error, "a session failed, and will be rebuilt");
             let (failures, timer) = state.crashed.entry(stream).or_default();
-            let rebuild = Message::Route(stream, Letter::tick());
+            let rebuild = Message::Route(stream, Envelope::tick());
             *timer = Some(Task::after(failures.pause(), move || drop(me.cast(rebuild))));
         }
         Ok(())
@@ -112,28 +112,32 @@ impl Supervisor {
         me: &ActorRef<Message>,
         state: &mut State,
         stream: StreamId,
-        letter: Box<Letter>,
+        envelope: Box<Envelope>,
     ) -> Result<(), SpawnErr> {
         let (actor, routed) = match state.sessions.entry(stream) {
             Entry::Occupied(awake) => awake.into_mut(),
             Entry::Vacant(asleep) => {
-                let session = SessionActor { world: self.world.clone(), stream, supervisor: me.clone() };
+                let session = SessionActor { runtime: self.runtime.clone(), stream, supervisor: me.clone() };
                 asleep.insert((Actor::spawn_linked(None, session, (), me.get_cell()).await?.0, 0))
             }
         };
         *routed += 1;
         // If the actor has just failed, the sender sees its reply dropped and tries again.
-        let _ = actor.cast(session_actor::Message::Routed(letter));
+        let _ = actor.cast(session_actor::Message::Routed(envelope));
         Ok(())
     }
 }
 
 /// Wakes sleeping threads from the journal's index: one timer, however many deadlines there are.
-async fn alarm_clock(world: Arc<World>, supervisor: ActorRef<Message>, index_changed: Arc<Notify>) {
+async fn alarm_clock(
+    runtime: Arc<RuntimeContext>,
+    supervisor: ActorRef<Message>,
+    index_changed: Arc<Notify>,
+) {
     loop {
-        let sleep = match world.journal.read(|reader| reader.wakes(Timestamp::now())).await {
+        let sleep = match runtime.journal.read(|reader| reader.wakes(Timestamp::now())).await {
             Ok((mut due, next)) => {
-                due.retain(|stream| world.chat.serves(*stream));
+                due.retain(|stream| runtime.chat.serves(*stream));
                 let _ = supervisor.cast(Message::Due(due));
                 next.map_or(Duration::MAX, |at| at.since(Timestamp::now()).min(LONGEST_SLEEP))
             }

@@ -2,63 +2,76 @@
 
 use std::sync::Arc;
 
-use threadkeeper_journal::{Exit, Generation, KeeperId, Settings, StreamId};
-use tokio::sync::watch;
+use async_trait::async_trait;
+use threadkeeper_journal::{Exit, ExitCause, Generation, KeeperId, Settings, StreamId, Term};
+use tokio::sync::mpsc;
 use uuid::Uuid;
 
-use super::World;
-use super::backend::{Backend, Beginning, Listener, Want};
+use super::RuntimeContext;
+use super::backend::{BackendActor, Message, Start};
+use super::child::{Child, Parent};
 use crate::agent::{Launch, Model, Signal};
-use crate::keeper::Home;
-use crate::session::{AgentNews, Policy};
+use crate::driver::DesiredState;
+use crate::keeper::ThreadDir;
+use crate::session::{AgentNews, Command, Policy};
 
 pub(super) async fn survey(
-    world: Arc<World>,
+    runtime: Arc<RuntimeContext>,
     project: &str,
     settings: &Settings,
 ) -> Result<Vec<Model>, Exit> {
-    let (setup, unique) = (world.setup(), Uuid::new_v4().to_string());
-    let home = Home::at(world.data_dir.join("surveys").join(&unique));
-    let launch = setup.launch(StreamId(0), project, settings).map(|launch| {
-        Box::new(Launch {
-            unique,
-            survey: true,
-            tool_server: Vec::new(),
-            permissions: Default::default(),
-            ..launch
-        })
-    });
-    // Nobody will come back for this agent if the bridge dies.
-    let policy = setup.policy(project);
-    let policy = Policy { detach_grace: policy.stop_grace, ..policy.clone() };
-
-    let (wants, want) = watch::channel(Want::default());
-    let mut findings = Findings { wants, models: Vec::new(), exit: None };
-    let (keeper, generation) = (KeeperId(1), Generation(1));
-    let backend =
-        Backend { world, policy, home: home.clone(), keeper, generation, want, listener: &mut findings };
-    backend.run(Beginning::Spawn { launch, trust: None, seated: None }).await;
-    let _ = std::fs::remove_dir_all(home.dir());
-    findings.exit.map_or(Ok(findings.models), Err)
+    let (setup, unique) = (runtime.setup(), Uuid::new_v4().to_string());
+    let dir = ThreadDir::at(runtime.data_dir.join("surveys").join(&unique));
+    let launch = setup.launch(StreamId(0), project, settings)?;
+    let launch =
+        Launch { unique, survey: true, tool_server: Vec::new(), permissions: Default::default(), ..launch };
+    let (parent, commands) = mpsc::channel(1);
+    let backend = BackendActor {
+        runtime,
+        parent: Arc::new(parent),
+        stream: StreamId(0),
+        project: project.to_owned(),
+        // Nobody will come back for this agent if the bridge dies.
+        policy: Policy { detach_grace: setup.policy(project).stop_grace, ..setup.policy(project).clone() },
+        dir: dir.clone(),
+        keeper: KeeperId(1),
+        generation: Generation(1),
+        term: Term::default(),
+    };
+    let arguments = (Start::Spawn(Ok(Box::new(launch))), DesiredState::default());
+    let backend = Child::spawn(backend, arguments, None, Term::default()).await;
+    let backend = backend.map_err(|error| ExitCause::CannotStart { error: error.to_string() })?;
+    backend.send(Message::SlotGranted);
+    let models = listen(&backend, commands).await;
+    let _ = std::fs::remove_dir_all(dir.dir());
+    models
 }
 
-struct Findings {
-    wants: watch::Sender<Want>,
-    models: Vec<Model>,
-    /// Set if the agent was gone before it was ready.
-    exit: Option<Exit>,
-}
-
-impl Listener for &mut Findings {
-    async fn hear(&mut self, news: AgentNews) {
-        match news {
-            AgentNews::Output(report) => report.signals.into_iter().for_each(|(_, signal)| match signal {
-                Signal::Offers { models } => self.models = models,
-                Signal::Ready { .. } => self.wants.send_modify(|want| want.end = true),
-                _ => {}
-            }),
-            AgentNews::Gone(exit) if !self.wants.borrow().end => self.exit = Some(exit),
-            _ => {}
+/// Ends the agent once it is ready. The error says why it was gone before that.
+async fn listen(backend: &Child<Message>, mut commands: mpsc::Receiver<Command>) -> Result<Vec<Model>, Exit> {
+    let (mut offered, mut was_ready) = (Vec::new(), false);
+    while let Some(Command::Agent { news, .. }) = commands.recv().await {
+        let signals = match news {
+            AgentNews::Output(report) => report.signals,
+            AgentNews::Gone(exit) => return if was_ready { Ok(offered) } else { Err(exit) },
+            _ => continue,
+        };
+        for (_, signal) in signals {
+            if let Signal::Offers { models } = signal {
+                offered = models;
+            } else if let Signal::Ready { .. } = signal {
+                was_ready = true;
+                backend
+                    .send(Message::Desire(Box::new(DesiredState { end: true, ..DesiredState::default() })));
+            }
         }
+    }
+    Err(ExitCause::KeeperLost {}.into())
+}
+
+#[async_trait]
+impl Parent for mpsc::Sender<Command> {
+    async fn tell(&self, command: Command) {
+        let _ = self.send(command).await;
     }
 }

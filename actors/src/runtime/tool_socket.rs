@@ -7,7 +7,7 @@ use threadkeeper_journal::{StreamId, private_dir};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
-use crate::keeper::Home;
+use crate::keeper::ThreadDir;
 use crate::socket::{self, Proof};
 
 /// For each thread, so that one agent cannot keep another from its tools.
@@ -23,14 +23,18 @@ pub struct ToolClient {
 }
 
 /// Hands each caller to `clients`. A caller keeps trying, so nothing is lost while this cannot listen.
-pub(super) async fn serve(home: Home, thread: StreamId, clients: mpsc::Sender<ToolClient>) {
+pub(super) async fn serve(home: ThreadDir, thread: StreamId, clients: mpsc::Sender<ToolClient>) {
     while let Err(error) = accept(&home, thread, &clients).await {
         tracing::warn!(%thread, %error, "cannot serve the agent's tools");
         tokio::time::sleep(RETRY_AFTER).await;
     }
 }
 
-async fn accept(home: &Home, thread: StreamId, clients: &mpsc::Sender<ToolClient>) -> std::io::Result<()> {
+async fn accept(
+    home: &ThreadDir,
+    thread: StreamId,
+    clients: &mpsc::Sender<ToolClient>,
+) -> std::io::Result<()> {
     private_dir(&home.tools_dir())?;
     let (listener, proof) = socket::listen(&home.tool_socket())?;
     let (listener, permits) = (UnixListener::from_std(listener)?, Arc::new(Semaphore::new(MAX_CLIENTS)));

@@ -42,6 +42,11 @@ impl RepositorySettings {
         })
     }
 
+    /// The name of the question about them. Other settings are another question.
+    pub fn request(&self) -> String {
+        self.trusted_note.clone()
+    }
+
     /// `None` if nobody has decided, or if that cannot be read.
     pub async fn decision(&self, journal: &Journal) -> Option<bool> {
         let notes = [(self.trusted_note.clone(), true), (self.refused_note.clone(), false)];

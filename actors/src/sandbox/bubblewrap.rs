@@ -109,6 +109,8 @@ fn mounts(policy: &Policy) -> BTreeMap<PathBuf, Mount> {
             mounts.entry(dir.to_owned()).or_insert(Mount::Rule(Access::Write));
         }
     }
+    let unseen = policy.links.iter().filter(|link| access(link) == Access::Hidden);
+    mounts.extend(unseen.map(|link| (link.clone(), Mount::Link)));
     mounts
 }
 

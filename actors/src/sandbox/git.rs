@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use super::{Access, Enforcer, Policy};
 
 /// What git runs, or takes orders from, when the user next calls it outside the sandbox.
-const GUARDED: [&str; 3] = ["config", "config.worktree", "hooks"];
+const GUARDED: [&str; 4] = ["commondir", "config", "config.worktree", "hooks"];
+/// Each costs a few mounts.
+const MAX_GIT_DIRS: usize = 256;
 /// What a commit in a linked worktree writes in the repository.
 const SHARED: [&str; 7] = ["objects", "refs", "reftable", "logs", "lfs", "rr-cache", "worktrees"];
 /// Of a file that holds a path.
@@ -32,13 +34,37 @@ pub(super) fn grant(policy: &mut Policy, dir: &Path, enforcer: Enforcer, writabl
     policy.set(shared, Access::Write);
     if enforcer.can_guard() {
         let _ = fs::create_dir(shared.join("hooks"));
-        let guarded = GUARDED.iter().map(|part| shared.join(part)).filter(|part| !writable.contains(part));
-        guarded.for_each(|part| policy.limit(part, Access::Read));
+        let guarded = git_dirs_in(shared).into_iter().flat_map(|dir| GUARDED.map(|part| dir.join(part)));
+        guarded.filter(|part| !writable.contains(part)).for_each(|part| policy.limit(part, Access::Read));
         if own != top.join(".git") {
-            let pointers = [top.join(".git"), own.join("commondir"), own.join("config.worktree")];
-            pointers.iter().for_each(|pointer| policy.limit(pointer, Access::Read));
+            policy.limit(top.join(".git"), Access::Read);
         }
     }
+}
+
+/// The repository's own directory, and those of its worktrees and submodules.
+fn git_dirs_in(repository: &Path) -> Vec<PathBuf> {
+    let entries = |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    let (mut found, mut unvisited) = (Vec::new(), vec![repository.to_owned()]);
+    while let Some(dir) = unvisited.pop().filter(|_| found.len() < MAX_GIT_DIRS) {
+        if dir.join("HEAD").is_file() {
+            unvisited.extend(entries(dir.join("modules")).chain(entries(dir.join("worktrees"))));
+            found.push(dir);
+        } else if !dir.is_symlink() {
+            // A submodule's name can have slashes.
+            unvisited.extend(entries(dir));
+        }
+    }
+    found
+}
+
+/// Removes a `commondir` from the checkout that holds `dir`, and says whether there was one.
+///
+/// Git would take its config and hooks from wherever that file points. It belongs only in a linked worktree, and
+/// no mount can keep a missing file from being made.
+pub fn remove_redirection(dir: &Path) -> bool {
+    let repository = dir.ancestors().map(|dir| dir.join(".git")).find(|entry| entry.exists());
+    repository.is_some_and(|repository| fs::remove_file(repository.join("commondir")).is_ok())
 }
 
 /// The directory in which git keeps the `HEAD` and the index of the working tree `top`.

@@ -7,6 +7,7 @@ mod bubblewrap;
 mod git;
 #[cfg(target_os = "linux")]
 mod landlock;
+pub(crate) mod npm;
 mod places;
 mod policy;
 mod profile;
@@ -16,6 +17,7 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::git::remove_redirection;
 #[cfg(target_os = "linux")]
 pub use self::landlock::enter;
 pub use self::places::CREDENTIAL_VARIABLES;

@@ -19,6 +19,9 @@ pub struct Policy {
     rules: BTreeMap<PathBuf, Access>,
     /// A writable directory that also takes the place of `/tmp`, where the enforcer can do that.
     pub(super) temp_dir: PathBuf,
+    /// Links in a hidden directory that stay in sight. What each leads to has its own rule.
+    #[serde(default)]
+    pub(super) links: Vec<PathBuf>,
 }
 
 impl Policy {
@@ -46,6 +49,17 @@ impl Policy {
         self.rules.retain(|other, access| *other != path || *access != Access::Hidden);
         if self.access(&path) == Access::Hidden {
             self.rules.insert(path, Access::Read);
+        }
+    }
+
+    /// Reveals `path` itself. If it is a link, an agent may have made it, so its target gains nothing.
+    pub(super) fn show(&mut self, path: &Path) {
+        match path.parent().zip(path.file_name()).filter(|_| path.is_symlink()) {
+            Some((dir, name)) if self.access(dir) == Access::Hidden => {
+                self.links.push(real_path(dir).join(name))
+            }
+            Some(_) => {}
+            None => self.reveal(path),
         }
     }
 

@@ -1,5 +1,6 @@
 //! From the config and one program's needs to a policy.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -42,9 +43,11 @@ impl Profile<'_> {
         for state in footprint.state_dirs.iter().chain(&footprint.state_files) {
             self.open(&mut policy, state, Access::Write);
         }
+        self.reveal_what_is_no_secret(&mut policy);
         paths.hidden.iter().for_each(|path| policy.set(path, Access::Hidden));
         paths.visible.iter().for_each(|path| self.open(&mut policy, path, Access::Read));
-        paths.writable.iter().for_each(|path| self.open(&mut policy, path, Access::Write));
+        let granted = if footprint.read_only { Access::Read } else { Access::Write };
+        paths.writable.iter().for_each(|path| self.open(&mut policy, path, granted));
         paths.private.iter().for_each(|path| policy.set(path, Access::Hidden));
 
         let dir = self.open_directory(&mut policy)?;
@@ -76,6 +79,9 @@ impl Profile<'_> {
             // Without it the program fails, and says which directory it missed.
             let _ = private_dir(&dir);
         }
+        for (file, blank) in self.footprint.blank_settings.iter().filter(|_| self.enforcer.can_guard()) {
+            let _ = fs::File::create_new(file).and_then(|mut file| file.write_all(blank.as_bytes()));
+        }
     }
 
     /// Raises the access to `path`, unless that leads through a link which an agent may have made.
@@ -106,16 +112,22 @@ impl Profile<'_> {
                     .strip_prefix(".config/")
                     .inspect(|name| policy.set(config_dir.join(name), Access::Hidden));
             }
-            let keys = fs::read_dir(home.join(".ssh")).into_iter().flatten().flatten().map(|key| key.path());
-            let public_keys = keys.filter(|key| key.extension().is_some_and(|extension| extension == "pub"));
-            for path in NO_SECRETS.iter().map(|path| home.join(path)).chain(public_keys) {
-                // An agent that can write there could have made it a link to a secret.
-                if !path.is_symlink() {
-                    policy.reveal(&path);
-                }
-            }
         }
         self.launch.variable("XDG_RUNTIME_DIR").inspect(|dir| policy.set(dir, Access::Hidden));
+    }
+
+    fn reveal_what_is_no_secret(&self, policy: &mut Policy) {
+        for home in env::home_dir().into_iter().chain([self.launch.home()]) {
+            let keys = fs::read_dir(home.join(".ssh")).into_iter().flatten().flatten().map(|key| key.path());
+            let public_keys = keys.filter(|key| key.extension().is_some_and(|extension| extension == "pub"));
+            NO_SECRETS.iter().map(|path| home.join(path)).chain(public_keys).for_each(|it| policy.show(&it));
+        }
+        // Version managers such as fnm keep their links in the runtime directory.
+        let search_path = self.launch.variable("PATH").unwrap_or_default();
+        let runtime_dir = self.launch.variable("XDG_RUNTIME_DIR").unwrap_or("/run/user".into());
+        for dir in env::split_paths(&search_path).filter(|dir| dir.starts_with(&runtime_dir)) {
+            policy.show(dir.ancestors().filter(|it| it.is_symlink()).last().unwrap_or(&dir));
+        }
     }
 
     fn open_caches(&self, policy: &mut Policy) {
@@ -171,5 +183,19 @@ impl Profile<'_> {
                 }
             }
         }
+    }
+}
+
+impl Launch {
+    /// The policy under which the agent would start now. `None` if the sandbox is off.
+    pub fn preview_policy(&self) -> Result<Option<Policy>, ExitCause> {
+        let Some(enforcer) = self.sandbox else { return Ok(None) };
+        let failed = |error: std::io::Error| ExitCause::CannotStart { error: error.to_string() };
+        // What the agent would get of ours goes to a scratch directory.
+        let scratch = tempfile::tempdir().map_err(failed)?;
+        let temp_dir = scratch.path();
+        let launch = &Launch { state_dir: temp_dir.into(), assets_dir: temp_dir.into(), ..self.clone() };
+        let footprint = &(launch.dialect.driver().prepare)(launch).map_err(failed)?.footprint;
+        Profile { enforcer, launch, footprint, lent: &[], temp_dir }.policy().map(Some)
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use threadkeeper_journal::*;
 
-use super::{Draft, Notice, Session, Standing, Turn};
+use super::{Draft, Notice, Session, Standing};
 use crate::task::backoff;
 
 const START_ATTEMPTS: u32 = 3;
@@ -36,66 +36,52 @@ pub struct Agent {
     pub last_busy: Timestamp,
     /// The titles of its background commands and sub-agents, by task.
     pub background: BTreeMap<String, String>,
-    idle_limit: Duration,
-    has_worked: bool,
+    pub(super) idle_limit: Duration,
+    /// A digest of the settings of its sandbox.
+    pub(super) sandbox: String,
+    pub(super) has_worked: bool,
 }
 
 impl Process {
-    pub(super) fn evolve(&mut self, at: Timestamp, event: &Event, turn: Option<&Turn>) {
-        match event {
-            Event::AgentStarted { keeper, conversation, settings, idle_limit } => {
-                (self.last_keeper, self.retry_at) = (*keeper, None);
-                self.agent = Some(Agent {
-                    keeper: *keeper,
-                    conversation: *conversation,
-                    settings: settings.clone(),
-                    handshake: None,
-                    attached: true,
-                    dismissed: None,
-                    taken: Position(0),
-                    segment: Position(0),
-                    last_busy: at,
-                    background: BTreeMap::new(),
-                    idle_limit: *idle_limit,
-                    has_worked: false,
-                });
-            }
-            Event::AgentExited { .. } => self.agent = None,
-            Event::StartFailed { retry_at } => {
-                self.retry_at = *retry_at;
-                self.failed_starts = if retry_at.is_some() { self.failed_starts + 1 } else { 0 };
-            }
-            Event::TurnStarted { .. } => self.failed_starts = 0,
-            _ => {}
-        }
-        let Some(agent) = &mut self.agent else { return };
-        match event {
-            Event::AgentReady { handshake } => {
-                (agent.handshake, agent.last_busy) = (Some(handshake.clone()), at)
-            }
-            Event::OutputTaken { position, segment } => (agent.taken, agent.segment) = (*position, *segment),
-            Event::BackgroundStarted { task, title } => {
-                drop(agent.background.insert(task.clone(), title.clone()))
-            }
-            Event::BackgroundFinished { task } => {
-                agent.background.remove(task);
-                agent.last_busy = at;
-            }
-            Event::AgentDetached {} => agent.attached = false,
-            Event::AgentReattached {} => agent.attached = true,
-            Event::AgentDismissed { why } => agent.dismissed = Some(*why),
-            Event::TurnStarted { .. } if let Some(turn) = turn => {
-                (agent.has_worked, agent.settings) = (true, turn.settings.clone())
-            }
-            Event::TurnFinished { .. } | Event::AgentSpoke { .. } | Event::QuestionSettled { .. } => {
-                agent.last_busy = at
-            }
-            _ => {}
-        }
+    pub(super) fn start(&mut self, agent: Agent) {
+        (self.last_keeper, self.retry_at, self.agent) = (agent.keeper, None, Some(agent));
+    }
+
+    pub(super) fn fail_to_start(&mut self, retry_at: Option<Timestamp>) {
+        self.retry_at = retry_at;
+        self.failed_starts = if retry_at.is_some() { self.failed_starts + 1 } else { 0 };
+    }
+
+    pub(super) fn take_turn(&mut self, settings: &Settings) {
+        self.failed_starts = 0;
+        self.agent.iter_mut().for_each(|agent| (agent.has_worked, agent.settings) = (true, settings.clone()));
     }
 }
 
 impl Agent {
+    pub(super) fn new(
+        keeper: KeeperId,
+        conversation: ConversationId,
+        settings: Settings,
+        at: Timestamp,
+    ) -> Self {
+        Self {
+            keeper,
+            conversation,
+            settings,
+            handshake: None,
+            attached: true,
+            dismissed: None,
+            taken: Position(0),
+            segment: Position(0),
+            last_busy: at,
+            background: BTreeMap::new(),
+            idle_limit: Duration::ZERO,
+            sandbox: String::new(),
+            has_worked: false,
+        }
+    }
+
     pub fn can(&self) -> Capabilities {
         self.handshake.as_ref().map(|handshake| handshake.can).unwrap_or_default()
     }
@@ -142,10 +128,15 @@ impl Draft<'_> {
                     conversation,
                     settings,
                     idle_limit: self.cx.policy.idle_limit,
+                    sandbox: self.cx.policy.sandbox.clone(),
                 });
             }
             Some(agent) if !agent.attached || agent.dismissed.is_some() => {}
-            Some(agent) if !agent.fits(conversation, &settings) => self.dismiss(Dismissal::Replaced),
+            Some(agent)
+                if !agent.fits(conversation, &settings) || agent.sandbox != self.cx.policy.sandbox =>
+            {
+                self.dismiss(Dismissal::Replaced)
+            }
             Some(agent) => return agent.handshake.as_ref().map(|handshake| (agent.keeper, handshake.can)),
         }
         None

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use threadkeeper_journal::*;
 
+use super::Horizon;
 use crate::agent::Signal;
 
 #[derive(Clone, Debug)]
@@ -59,6 +60,9 @@ pub struct Opening {
 #[derive(Clone, Debug)]
 pub enum Request {
     Message(Message),
+    /// It was said in the thread, and not to the agent.
+    Overhear(Talk),
+    Leave,
     Steer(Message),
     Compact(Message),
     Script {
@@ -71,17 +75,17 @@ pub enum Request {
     Withdraw(Which),
     /// Affects only what was posted `before`.
     Stop {
-        before: MessageId,
+        before: Horizon,
     },
     /// A button, which names the card that it is on.
     Resolve {
         choice: Choice,
         about: Topic,
     },
-    /// The same typed, which is about a card that was in the thread before `message`.
+    /// The same typed, which is about a card that was in the thread by then.
     Decide {
         choice: Choice,
-        message: MessageId,
+        horizon: Horizon,
     },
     Respond {
         question: QuestionId,
@@ -107,6 +111,7 @@ pub enum Request {
 pub struct Message {
     pub id: MessageId,
     pub posted: Timestamp,
+    pub horizon: Horizon,
     pub input: Input,
     /// It is text and nothing else, so it could be a steer or an answer.
     pub plain: bool,
@@ -146,7 +151,7 @@ pub enum Change {
     NewConversation {
         name: Option<String>,
         settings: Settings,
-        stop_before: Option<MessageId>,
+        stop_before: Option<Horizon>,
     },
     Switch(ConversationId),
     Name(String),
@@ -164,7 +169,6 @@ pub enum Change {
     },
     Approvals(Approvals),
     Mode(String),
-    NextMode,
     Unlock,
     Verbosity(Option<Verbosity>),
 }

@@ -14,7 +14,7 @@ pub struct Context<'a> {
     /// When the journal was last restored from a backup.
     pub restored: Option<Timestamp>,
     pub policy: &'a Policy,
-    pub voice: &'a dyn Voice,
+    pub renderer: &'a dyn Renderer,
     /// Set if there are several hosts.
     pub hosting: Option<Hosting<'a>>,
 }
@@ -49,6 +49,8 @@ pub struct Policy {
     pub verbosity: Verbosity,
     pub agents_without_preview: Vec<String>,
     pub modes: Modes,
+    /// A digest of the sandbox's settings, or empty if it is off. An agent that started under others takes no new turn.
+    pub sandbox: String,
 }
 
 impl Default for Policy {
@@ -71,12 +73,13 @@ impl Default for Policy {
             verbosity: Verbosity::Full,
             agents_without_preview: Vec::new(),
             modes: Modes::default(),
+            sandbox: String::new(),
         }
     }
 }
 
 /// Puts what the core has to say into words, as messages that fit the chat service. It must be pure.
-pub trait Voice: Send + Sync {
+pub trait Renderer: Send + Sync {
     fn say(&self, notice: &Notice<'_>, session: &Session) -> Vec<Body>;
 
     /// The card as it should read now, or `None` if the change is not about this card.
@@ -107,7 +110,19 @@ impl Preview {
                 (&mut self.text, "\n")
             }
             Signal::TurnEnded { .. } | Signal::Unprompted { .. } => return *self = Self::default(),
-            _ => return,
+            Signal::Session { .. }
+            | Signal::SessionLost
+            | Signal::Offers { .. }
+            | Signal::Ready { .. }
+            | Signal::CannotStart { .. }
+            | Signal::ToolStarted { .. }
+            | Signal::ToolFinished { .. }
+            | Signal::Asked { .. }
+            | Signal::Withdrawn { .. }
+            | Signal::Denied { .. }
+            | Signal::BackgroundStarted { .. }
+            | Signal::BackgroundFinished { .. }
+            | Signal::SteerClosed { .. } => return,
         };
         tail.push_str(delta);
         tail.drain(..tail.ceil_char_boundary(tail.len().saturating_sub(Self::KEPT_BYTES)));

@@ -4,11 +4,12 @@
 //! settings that it began with. So no change here ever has to wait, or disturbs work under way.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use threadkeeper_journal::*;
 
-use super::{Change, Draft, Notice, Refusal, Ruling, SettingsChange, Turn};
+use super::{Change, Draft, Notice, Refusal, Ruling, SettingsChange};
 
 /// Beyond this many, the oldest can no longer be switched to. It is above any queue's length.
 const KEPT: usize = 1000;
@@ -21,10 +22,8 @@ pub struct Conversations {
     pub current_id: ConversationId,
     /// By agent: the model and reasoning level that new conversations start with.
     pub defaults: BTreeMap<String, (String, Option<String>)>,
-    /// The conversation of the latest agent process, which turns belong to.
-    serving: ConversationId,
-    /// Whether the latest turn is a compaction.
-    compacting: bool,
+    /// The conversation of the latest agent process, which is the one that asks questions.
+    pub(super) serving: ConversationId,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,6 +45,22 @@ pub struct Conversation {
 }
 
 impl Conversation {
+    pub(super) fn change_settings(&mut self, settings: Settings) {
+        if (&self.settings.provider, &self.settings.model) != (&settings.provider, &settings.model) {
+            (self.usage.model, self.usage.reasoning) = (None, None);
+        }
+        self.settings = settings;
+    }
+
+    pub(super) fn always_allow(&mut self, rule: String) {
+        self.allowed.push_front(rule);
+        self.allowed.truncate(RULES_KEPT);
+    }
+
+    pub(super) fn lose_session(&mut self) {
+        (self.session, self.has_history, self.is_primed) = (None, false, false);
+    }
+
     /// Its settings, with what the agent last reported wherever they leave the choice to the agent.
     pub fn in_force(&self) -> Settings {
         let (settings, usage) = (self.settings.clone(), self.usage.clone());
@@ -58,68 +73,23 @@ impl Conversation {
 }
 
 impl Conversations {
-    pub(super) fn evolve(&mut self, event: &Event, turn: Option<&Turn>) {
-        match event {
-            Event::ConversationOpened { conversation, name, settings } => {
-                let opened = Conversation {
-                    name: name.clone(),
-                    settings: settings.clone(),
-                    ..Conversation::default()
-                };
-                self.all.insert(*conversation, opened);
-                self.current_id = *conversation;
-                if self.all.len() > KEPT {
-                    self.all.pop_first();
-                }
-            }
-            Event::ConversationSwitched { conversation } => self.current_id = *conversation,
-            Event::ConversationNamed { conversation, name } => {
-                self.update(*conversation, |c| c.name = Some(name.clone()))
-            }
-            Event::SettingsChanged { conversation, settings } => self.update(*conversation, |c| {
-                if (&c.settings.provider, &c.settings.model) != (&settings.provider, &settings.model) {
-                    (c.usage.model, c.usage.reasoning) = (None, None);
-                }
-                c.settings = settings.clone();
-            }),
-            Event::PlanApproved { conversation, mode, approvals } => self.update(*conversation, |c| {
-                c.settings.mode = mode.clone();
-                c.settings.approvals = approvals.unwrap_or(c.settings.approvals);
-            }),
-            Event::DefaultModelChanged { agent, model, reasoning } => {
-                self.defaults.insert(agent.clone(), (model.clone(), reasoning.clone()));
-            }
-            Event::ModeLocked { conversation, group } => {
-                self.update(*conversation, |c| c.lock = Some(group.clone()))
-            }
-            Event::AlwaysAllowed { conversation, rule } => self.update(*conversation, |c| {
-                c.allowed.push_front(rule.clone());
-                c.allowed.truncate(RULES_KEPT);
-            }),
-            Event::ModeUnlocked { conversation } => self.update(*conversation, |c| c.lock = None),
-            Event::SessionAssigned { conversation, session } => {
-                self.update(*conversation, |c| c.session = Some(session.clone()))
-            }
-            Event::SessionLost { conversation } => self.update(*conversation, |c| {
-                (c.session, c.has_history, c.is_primed) = (None, false, false);
-            }),
-            Event::ThreadMoved { dir: Some(dir), .. } => self.all.values_mut().for_each(|c| {
-                (c.session, c.has_history, c.is_primed, c.settings.dir) = (None, false, false, dir.clone());
-            }),
-            Event::AgentStarted { conversation, .. } => self.serving = *conversation,
-            Event::TurnStarted { .. } => {
-                self.compacting = turn.is_some_and(|turn| turn.entry.work == Work::Compact {});
-                self.update(self.serving, |c| (c.turns, c.has_history) = (c.turns + 1, true))
-            }
-            Event::TurnFinished { outcome: Outcome::Completed {}, usage, .. } => {
-                let is_primed = !self.compacting;
-                self.update(self.serving, |c| (c.usage, c.is_primed) = (usage.clone(), is_primed));
-            }
-            _ => {}
+    pub(super) fn open(&mut self, id: ConversationId, name: Option<String>, settings: Settings) {
+        self.all.insert(id, Conversation { name, settings, ..Conversation::default() });
+        self.current_id = id;
+        if self.all.len() > KEPT {
+            self.all.pop_first();
         }
     }
 
-    fn update(&mut self, id: ConversationId, change: impl FnOnce(&mut Conversation)) {
+    /// Has every conversation start afresh in `dir`.
+    pub(super) fn restart_in(&mut self, dir: &Path) {
+        for conversation in self.all.values_mut() {
+            conversation.lose_session();
+            conversation.settings.dir = dir.into();
+        }
+    }
+
+    pub(super) fn update(&mut self, id: ConversationId, change: impl FnOnce(&mut Conversation)) {
         self.all.get_mut(&id).map(change);
     }
 
@@ -140,15 +110,25 @@ impl Draft<'_> {
         self.emit(Event::ConversationOpened { conversation: last.next(), name, settings });
     }
 
+    fn note_switch_from(&mut self, from: String) {
+        let conversations = &self.session.conversations;
+        let (conversation, to) = (conversations.current_id, conversations.current().settings.agent.clone());
+        if from != to {
+            self.emit(Event::AgentSwitched { conversation, from, to });
+        }
+    }
+
     pub(super) fn change(&mut self, change: Change) -> Ruling {
         let conversation = self.session.conversations.current_id;
         let now = self.session.conversations.current().settings.clone();
         let with = |settings| Event::SettingsChanged { conversation, settings };
+        let agent = now.agent.clone();
         let (event, changed) = match change {
             Change::NewConversation { name, settings, stop_before } => {
                 // Starting afresh is just as welcome when there turns out to be nothing to stop.
                 let _ = stop_before.map(|before| self.stop(before));
                 self.open_conversation(name, settings);
+                self.note_switch_from(agent);
                 self.tell(&Notice::Changed(SettingsChange::NewConversation { previous: conversation }));
                 return Ok(());
             }
@@ -172,13 +152,13 @@ impl Draft<'_> {
             }
             Change::Approvals(approvals) => (with(Settings { approvals, ..now }), SettingsChange::Approvals),
             Change::Mode(name) => (with(self.in_mode(&name)?), SettingsChange::Mode),
-            Change::NextMode => (with(self.in_next_mode()?), SettingsChange::Mode),
             Change::Unlock => (Event::ModeUnlocked { conversation }, SettingsChange::Unlocked),
             Change::Verbosity(verbosity) => {
                 (Event::VerbosityChanged { verbosity }, SettingsChange::Verbosity)
             }
         };
         self.emit(event);
+        self.note_switch_from(agent);
         self.tell(&Notice::Changed(changed));
         if changed == SettingsChange::Approvals {
             self.apply_approvals();

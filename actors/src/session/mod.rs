@@ -4,12 +4,16 @@
 //! [`Session::due`] says what should be happening in that state. Because effects follow from state,
 //! recovery is the ordinary path: fold the journal, decide [`Command::Recover`], perform what is due.
 
+#![warn(clippy::wildcard_enum_match_arm)]
+
 mod agent;
 mod approval;
 mod command;
 mod context;
 mod conversation;
 mod effect;
+mod evolve;
+mod horizon;
 mod mode;
 mod notice;
 mod outbox;
@@ -22,17 +26,19 @@ mod report;
 mod residence;
 mod schedule;
 mod steer;
+mod talk;
 #[cfg(test)]
 mod tests;
 mod turn;
 
-use threadkeeper_journal::{Event, Outgoing, Place, Record, Timestamp, Verbosity};
+use threadkeeper_journal::{Event, Outgoing, Place, Seq, Timestamp, Verbosity};
 
 pub use self::agent::{Agent, Process};
 pub use self::command::*;
-pub use self::context::{Context, Hosting, Policy, Preview, Voice};
+pub use self::context::{Context, Hosting, Policy, Preview, Renderer};
 pub use self::conversation::{Conversation, Conversations};
 pub use self::effect::{Delivery, Effect};
+pub use self::horizon::Horizon;
 pub use self::mode::{Mode, Modes};
 pub use self::notice::{Amendment, Notice, Refusal, SettingsChange};
 pub use self::outbox::Outbox;
@@ -42,6 +48,7 @@ pub use self::queue::{Queue, Queued, Standing};
 pub use self::reminder::{ReminderStatus, Reminders, Scheduled};
 pub use self::residence::Residence;
 pub use self::schedule::MIN_INTERVAL;
+pub use self::talk::{Audience, MAX_TALK};
 pub use self::turn::{Guard, Tool, Turn, Turns};
 
 /// Everything that the rules need to know of a thread. Every part of it is bounded.
@@ -50,6 +57,7 @@ pub struct Session {
     pub thread: Option<Thread>,
     pub residence: Residence,
     pub conversations: Conversations,
+    pub audience: Audience,
     pub queue: Queue,
     pub process: Process,
     pub turns: Turns,
@@ -57,6 +65,8 @@ pub struct Session {
     pub reminders: Reminders,
     pub outbox: Outbox,
     pub verbosity: Option<Verbosity>,
+    /// The position of the latest event.
+    pub position: Seq,
     pub updated: Timestamp,
 }
 
@@ -69,39 +79,6 @@ pub struct Thread {
 }
 
 impl Session {
-    /// The fold, with no effects.
-    pub fn replay<E>(records: impl IntoIterator<Item = Result<Record, E>>) -> Result<Self, E> {
-        let mut session = Self::default();
-        for record in records {
-            let Record { at, event, .. } = record?;
-            session.evolve(at, &event);
-        }
-        Ok(session)
-    }
-
-    /// Never refuses, because it also runs on replay.
-    pub fn evolve(&mut self, at: Timestamp, event: &Event) {
-        self.updated = at;
-        match event {
-            Event::ThreadOpened { place, project, title } => {
-                let (project, title) = (project.clone(), title.clone());
-                self.thread = Some(Thread { place: *place, project, title, deleted: false });
-            }
-            Event::ThreadDeleted {} => self.thread.iter_mut().for_each(|thread| thread.deleted = true),
-            Event::VerbosityChanged { verbosity } => self.verbosity = *verbosity,
-            _ => {}
-        }
-        // A turn is made from its entry and its conversation, so it comes before they change.
-        self.turns.evolve(at, event, &self.queue, &self.conversations);
-        self.conversations.evolve(event, self.turns.open.as_ref());
-        self.queue.evolve(event);
-        self.process.evolve(at, event, self.turns.open.as_ref());
-        self.questions.evolve(event, self.turns.open.as_ref());
-        self.reminders.evolve(event);
-        self.outbox.evolve(at, event);
-        self.residence.evolve(event);
-    }
-
     pub fn is_open(&self) -> bool {
         self.thread.as_ref().is_some_and(|thread| !thread.deleted)
     }
@@ -182,6 +159,8 @@ impl Draft<'_> {
     fn serve(&mut self, request: Request) -> Ruling {
         match request {
             Request::Message(message) => self.receive(message),
+            Request::Overhear(talk) => self.overhear(talk),
+            Request::Leave => self.leave(),
             Request::Steer(message) => self.steer_or_refuse(message),
             Request::Compact(message) => self.compact(message),
             Request::Script { text } => self.admit_script(text),
@@ -189,7 +168,7 @@ impl Draft<'_> {
             Request::Withdraw(which) => self.withdraw(which),
             Request::Stop { before } => self.stop(before),
             Request::Resolve { choice, about } => self.resolve(choice, about),
-            Request::Decide { choice, message } => self.resolve_what_was_seen(choice, message),
+            Request::Decide { choice, horizon } => self.resolve_what_was_seen(choice, horizon),
             Request::Respond { question, response, by } => self.respond(question, response, by),
             Request::AskUser { call, parts } => self.ask_user(call, parts),
             Request::RetractQuestion { call } => self.retract_question(call),

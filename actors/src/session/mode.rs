@@ -56,7 +56,12 @@ impl Mode {
         match action.class {
             ActionClass::Skill => !self.skills.allows(&action.name),
             ActionClass::Command | ActionClass::Edit | ActionClass::Mcp if self.read_only => true,
-            _ => !self.tools.allows(&action.name),
+            ActionClass::Command
+            | ActionClass::Edit
+            | ActionClass::Mcp
+            | ActionClass::Read
+            | ActionClass::Ours
+            | ActionClass::Other => !self.tools.allows(&action.name),
         }
     }
 }
@@ -64,7 +69,7 @@ impl Mode {
 const PLAN_TOOLS: [&str; 4] = ["EnterPlanMode", "ExitPlanMode", "plan_enter", "plan_exit"];
 const COMPOSE_SKILLS: &str = "compose:*";
 
-/// In the order in which `/mode next` visits them.
+/// In the order in which they are offered.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Modes(pub Vec<Mode>);
 
@@ -139,14 +144,6 @@ impl Draft<'_> {
             approvals: approvals.unwrap_or(conversation.settings.approvals),
             ..conversation.settings.clone()
         })
-    }
-
-    pub(super) fn in_next_mode(&self) -> Result<Settings, Refusal> {
-        let modes = &self.cx.policy.modes.0;
-        let current = &self.session.conversations.current().settings.mode;
-        let at = modes.iter().position(|mode| mode.name == *current).unwrap_or(modes.len() - 1);
-        let mut others = modes[at + 1..].iter().chain(&modes[..=at]).filter(|mode| mode.name != *current);
-        others.find_map(|mode| self.in_mode(&mode.name).ok()).ok_or(Refusal::NoOtherMode)
     }
 
     /// Leaves a read-only mode for one that can carry the plan out. The lock guards only people.

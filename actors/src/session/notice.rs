@@ -1,10 +1,11 @@
-//! What the core has to say, before a [`Voice`](super::Voice) puts it into words.
+//! What the core has to say, before a [`Renderer`](super::Renderer) puts it into words.
 
 use threadkeeper_journal::*;
 
 use super::{Move, Question, Queued, Scheduled, Turn};
 
-#[derive(Debug)]
+#[derive(Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Notice<'a> {
     Working,
     TurnEnded {
@@ -16,6 +17,7 @@ pub enum Notice<'a> {
     Unprompted {
         text: &'a str,
     },
+    Left,
     AtCapacity,
     StoppedBeforeStart,
 
@@ -110,6 +112,17 @@ pub enum Notice<'a> {
     },
 }
 
+impl Notice<'_> {
+    /// What is stored beside its words, unless it is shown as a card.
+    pub(super) fn meaning(&self) -> Meaning {
+        if let Self::TurnEnded { turn, .. } = self {
+            Meaning::Answer { turn: turn.id }
+        } else {
+            Meaning::Remark { notice: <&str>::from(self).into() }
+        }
+    }
+}
+
 /// Which setting changed. The session holds its new value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SettingsChange {
@@ -173,7 +186,6 @@ pub enum Refusal {
         group: String,
         wanted: String,
     },
-    NoOtherMode,
     AlreadyThere,
     NoSuchReminder,
     TooManyReminders {

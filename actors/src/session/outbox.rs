@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use threadkeeper_journal::*;
 
-use super::{Amendment, Delivery, Draft, Notice, Refusal, Ruling};
+use super::{Amendment, Delivery, Draft, Horizon, Notice, Refusal, Ruling};
 
 /// With this much undelivered, no turn starts and nothing optional is added.
 const BACKLOG: usize = 200;
@@ -22,43 +22,22 @@ pub struct Outbox {
 struct Card {
     topic: Topic,
     body: Body,
+    /// The position at which it was queued.
+    queued: Seq,
     message: Option<MessageId>,
     /// Its last change is in the outbox. It is forgotten once that is delivered.
     retired: bool,
 }
 
 impl Outbox {
-    pub(super) fn evolve(&mut self, at: Timestamp, event: &Event) {
-        match event {
-            Event::ReplyQueued { post, item } => {
-                self.last_post = *post;
-                self.track(*post, item);
-                self.pending.push_back((*post, at, item.clone()));
-            }
-            Event::ReplyDelivered { post, message } => {
-                self.last_delivered = self.last_delivered.max(*message);
-                self.cards.entry(*post).and_modify(|card| card.message = *message);
-                self.pop();
-            }
-            // The rest of the message keeps its place, and so comes before any edit to it.
-            Event::ReplyRefused { why: Undeliverable::Files { .. }, .. }
-                if let Some((.., Outgoing::Message { body, .. })) = self.pending.front_mut()
-                    && !body.files.is_empty()
-                    && !(body.text.is_empty() && body.rows.is_empty()) =>
-            {
-                body.files.clear()
-            }
-            Event::ReplyRefused { .. } => self.pop(),
-            Event::ThreadDeleted {} => *self = Self { last_post: self.last_post, ..Self::default() },
-            _ => {}
-        }
-    }
-
-    fn track(&mut self, post: PostId, item: &Outgoing) {
-        match item {
+    pub(super) fn push(&mut self, post: PostId, at: Timestamp, item: Outgoing, position: Seq) {
+        match &item {
             Outgoing::Message { body, topic: Some(topic) } => {
                 let body = Body { files: Vec::new(), ..body.clone() };
-                self.cards.insert(post, Card { topic: *topic, body, message: None, retired: false });
+                self.cards.insert(
+                    post,
+                    Card { topic: *topic, body, queued: position, message: None, retired: false },
+                );
             }
             Outgoing::Edit { card, body, retire } => {
                 self.cards
@@ -66,8 +45,36 @@ impl Outbox {
                     .and_modify(|card| (card.body, card.retired) = (body.clone(), *retire));
             }
             Outgoing::Remove { card } => drop(self.cards.entry(*card).and_modify(|card| card.retired = true)),
-            _ => {}
+            Outgoing::Message { topic: None, .. }
+            | Outgoing::CreateThread { .. }
+            | Outgoing::React { .. } => {}
         }
+        self.last_post = post;
+        self.pending.push_back((post, at, item));
+    }
+
+    pub(super) fn delivered(&mut self, post: PostId, message: Option<MessageId>) {
+        self.last_delivered = message.or(self.last_delivered);
+        self.cards.entry(post).and_modify(|card| card.message = message);
+        self.pop();
+    }
+
+    pub(super) fn refused(&mut self, why: &Undeliverable) {
+        match self.pending.front_mut() {
+            // The rest of the message keeps its place, and so comes before any edit to it.
+            Some((.., Outgoing::Message { body, .. }))
+                if matches!(why, Undeliverable::Files { .. })
+                    && !body.files.is_empty()
+                    && !(body.text.is_empty() && body.rows.is_empty()) =>
+            {
+                body.files.clear()
+            }
+            _ => self.pop(),
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        *self = Self { last_post: self.last_post, ..Self::default() };
     }
 
     fn pop(&mut self) {
@@ -91,7 +98,7 @@ impl Outbox {
         self.pending.len() >= 5 * BACKLOG
     }
 
-    pub(super) fn awaits_thread(&self) -> bool {
+    pub fn awaits_thread(&self) -> bool {
         matches!(self.pending.front(), Some((.., Outgoing::CreateThread { .. })))
     }
 
@@ -113,7 +120,7 @@ impl Outbox {
         let (post, queued, item) = self.pending.front()?.clone();
         let card = match &item {
             Outgoing::Edit { card, .. } | Outgoing::Remove { card } => self.cards.get(card),
-            _ => None,
+            Outgoing::Message { .. } | Outgoing::CreateThread { .. } | Outgoing::React { .. } => None,
         };
         Some(Delivery {
             post,
@@ -134,11 +141,25 @@ impl Outbox {
         self.live_cards(topic).find_map(|(_, card)| card.message)
     }
 
-    /// Whether the card for `topic` was, or will be, posted later than `message`. One that Discord
-    /// refused never will be, and must not leave the thread with no way on.
-    pub(super) fn comes_after(&self, topic: Topic, message: MessageId) -> bool {
-        let is_pending = |post| self.pending.iter().any(|(pending, ..)| *pending == post);
-        self.live_cards(topic).any(|(post, card)| is_pending(post) || card.message > Some(message))
+    /// The cards that were posted, or will be. One that the chat service refused is not among them.
+    fn posted_cards(&self) -> impl Iterator<Item = &Card> {
+        let is_pending = |post: &PostId| self.pending.iter().any(|(pending, ..)| pending == post);
+        let live = self.cards.iter().filter(|(_, card)| !card.retired);
+        live.filter(move |(post, card)| card.message.is_some() || is_pending(post)).map(|(_, card)| card)
+    }
+
+    /// The position of the first card that has yet to be delivered, or whose message `is_later`.
+    pub(super) fn first_unseen(&self, is_later: impl Fn(MessageId) -> bool) -> Option<Seq> {
+        self.posted_cards().find(|card| card.message.is_none_or(&is_later)).map(|card| card.queued)
+    }
+
+    pub(super) fn was_seen(&self, topic: Topic, horizon: Horizon) -> bool {
+        self.posted_cards().any(|card| card.topic == topic && card.queued <= horizon.posts)
+    }
+
+    /// False for a card that was refused, which must not leave the thread with no way on.
+    pub(super) fn comes_after(&self, topic: Topic, horizon: Horizon) -> bool {
+        self.posted_cards().any(|card| card.topic == topic && card.queued > horizon.posts)
     }
 
     /// What the card that is `message` stands for, while it still does.
@@ -149,28 +170,33 @@ impl Outbox {
 
 impl Draft<'_> {
     pub(super) fn enqueue(&mut self, item: Outgoing) {
+        self.enqueue_meaning(item, None);
+    }
+
+    fn enqueue_meaning(&mut self, item: Outgoing, meaning: Option<Meaning>) {
         if self.session.is_open() {
-            self.emit(Event::ReplyQueued { post: self.session.outbox.last_post.next(), item });
+            self.emit(Event::ReplyQueued { post: self.session.outbox.last_post.next(), item, meaning });
         }
     }
 
-    fn post(&mut self, body: Body) {
+    pub(super) fn post(&mut self, body: Body) {
         self.enqueue(Outgoing::Message { body, topic: None });
     }
 
     pub(super) fn tell(&mut self, notice: &Notice<'_>) {
-        for body in self.cx.voice.say(notice, &self.session) {
-            self.post(body);
+        for body in self.cx.renderer.say(notice, &self.session) {
+            self.enqueue_meaning(Outgoing::Message { body, topic: None }, Some(notice.meaning()));
         }
     }
 
     /// Tells `notice`, and remembers as cards its last message and any that has controls or notifies.
     pub(super) fn show(&mut self, topic: Topic, notice: &Notice<'_>) {
-        let bodies = self.cx.voice.say(notice, &self.session);
+        let bodies = self.cx.renderer.say(notice, &self.session);
         let count = bodies.len();
         for (index, body) in bodies.into_iter().enumerate() {
-            let topic = (index + 1 == count || !body.rows.is_empty() || !body.silent).then_some(topic);
-            self.enqueue(Outgoing::Message { body, topic });
+            let is_card = index + 1 == count || !body.rows.is_empty() || !body.silent;
+            let item = Outgoing::Message { body, topic: is_card.then_some(topic) };
+            self.enqueue_meaning(item, Some(Meaning::Card { topic }));
         }
     }
 
@@ -179,15 +205,18 @@ impl Draft<'_> {
         if !self.cx.policy.ack_with_reaction {
             return self.tell(notice);
         }
-        let fallback = self.cx.voice.say(notice, &self.session).pop().unwrap_or_default();
-        self.enqueue(Outgoing::React { message, emoji: emoji.into(), fallback });
+        let fallback = self.cx.renderer.say(notice, &self.session).pop().unwrap_or_default();
+        self.enqueue_meaning(
+            Outgoing::React { message, emoji: emoji.into(), fallback },
+            Some(notice.meaning()),
+        );
     }
 
     pub(super) fn amend(&mut self, topic: Topic, change: &Amendment<'_>) {
         let retire = !matches!(change, Amendment::PartAnswered { .. });
         let amended = |(post, card): (PostId, &Card)| {
             let body =
-                self.cx.voice.amend(&card.body, change).or_else(|| retire.then(|| card.body.clone()))?;
+                self.cx.renderer.amend(&card.body, change).or_else(|| retire.then(|| card.body.clone()))?;
             Some(Outgoing::Edit { card: post, body, retire })
         };
         let edits: Vec<_> = self.session.outbox.live_cards(topic).filter_map(amended).collect();
@@ -227,7 +256,7 @@ impl Draft<'_> {
 
                 self.tell(&Notice::FilesRefused { names, error: &error });
             }
-            _ => {}
+            (Outgoing::Message { .. } | Outgoing::Edit { .. } | Outgoing::Remove { .. }, _) => {}
         }
         self.deny_if_shown_by(post);
         Ok(())

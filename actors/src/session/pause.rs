@@ -2,7 +2,7 @@
 
 use threadkeeper_journal::*;
 
-use super::{Amendment, Draft, Guard, Notice, Refusal, Ruling, Turn};
+use super::{Amendment, Draft, Guard, Horizon, Notice, Refusal, Ruling, Turn};
 
 impl Draft<'_> {
     /// Records every open guard as paused. Only evidence from the keeper lifts that.
@@ -47,11 +47,10 @@ impl Draft<'_> {
         self.session.turn().filter(|turn| turn.guard == Guard::Interrupted)
     }
 
-    /// Whether its author can have seen the pause before writing `message`.
-    pub(super) fn follows_pause_notice(&self, message: MessageId) -> bool {
-        let notice =
-            self.interrupted().and_then(|turn| self.session.outbox.shown(Topic::Pause { turn: turn.id }));
-        notice.is_some_and(|notice| notice < message)
+    /// Whether the author of a message can have seen the pause.
+    pub(super) fn follows_pause_notice(&self, horizon: Horizon) -> bool {
+        self.interrupted()
+            .is_some_and(|turn| self.session.outbox.was_seen(Topic::Pause { turn: turn.id }, horizon))
     }
 
     /// The cards that wait for a decision, the more pressing first.
@@ -60,9 +59,9 @@ impl Draft<'_> {
         pause.into_iter().chain(self.session.queue.held().next().map(|_| Topic::Held {}))
     }
 
-    pub(super) fn resolve_what_was_seen(&mut self, choice: Choice, message: MessageId) -> Ruling {
+    pub(super) fn resolve_what_was_seen(&mut self, choice: Choice, horizon: Horizon) -> Ruling {
         let refusal = self.undecided().next().map_or(Refusal::NothingPaused, |_| Refusal::Unseen);
-        let seen = self.undecided().find(|topic| !self.session.outbox.comes_after(*topic, message));
+        let seen = self.undecided().find(|topic| !self.session.outbox.comes_after(*topic, horizon));
         self.resolve(choice, seen.ok_or(refusal)?)
     }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use threadkeeper_journal::*;
 
 use super::approval::{hollow_if_huge, subject};
-use super::{Amendment, Draft, Message, Notice, Refusal, Response, Ruling, Turn};
+use super::{Amendment, Draft, Message, Notice, Refusal, Response, Ruling};
 
 const MAX_OPEN: usize = 32;
 /// Enough for every request that a protocol can have open.
@@ -19,8 +19,6 @@ pub struct Questions {
     last: QuestionId,
     /// The latest question has yet to get its card, and the messages that are queued lead up to that.
     is_posting: bool,
-    /// The conversation of the latest agent process, which is the one that asks.
-    serving: ConversationId,
     /// The latest that expired with no request to answer. Its conversation's next prompt tells of it.
     lapsed: Option<Question>,
     /// The one that the open turn's prompt tells of.
@@ -55,58 +53,55 @@ impl std::fmt::Debug for Secret {
 }
 
 impl Questions {
-    pub(super) fn evolve(&mut self, event: &Event, turn: Option<&Turn>) {
-        match event {
-            Event::AgentStarted { conversation, .. } => self.serving = *conversation,
-            Event::TurnStarted { .. } if let Some(Turn { entry, .. }) = turn => {
-                let is_prompt = entry.work == Work::Prompt {};
-                self.unanswered =
-                    self.lapsed.take_if(|it| is_prompt && it.conversation == entry.conversation);
-            }
-            Event::QuestionAsked { question: id, asker, ask, expires } => {
-                (self.last, self.is_posting) = (*id, true);
-                let values = vec![None; parts(ask).len()];
-                self.open.push(Question {
-                    id: *id,
-                    conversation: self.serving,
-                    asker: asker.clone(),
-                    ask: ask.clone(),
-                    expires: *expires,
-                    values,
-                    posts: Vec::new(),
-                });
-            }
-            Event::ReplyQueued { post, item } if self.is_posting => {
-                self.open
-                    .iter_mut()
-                    .filter(|open| open.id == self.last)
-                    .for_each(|open| open.posts.push(*post));
-                self.is_posting = !matches!(item, Outgoing::Message { topic: Some(_), .. });
-            }
-            Event::PartAnswered { question, part, values } => {
-                let question = self.open.iter_mut().find(|open| open.id == *question);
-                question
-                    .and_then(|question| question.values.get_mut(*part))
-                    .map(|slot| slot.replace(values.clone()));
-            }
-            Event::QuestionSettled { question, answer, .. } => {
-                for mut settled in self.open.extract_if(.., |open| open.id == *question) {
-                    if settled.is_aside() && *answer == (Answer::Expired {}) {
-                        self.lapsed = Some(settled.clone());
-                    }
-                    // Only a form's shape is needed from here on, and a diff can be large.
-                    if !matches!(settled.ask, Ask::Form { .. }) {
-                        settled.ask = Ask::Form { parts: Vec::new() };
-                    }
-                    self.settled.push_back((settled, answer.clone()));
-                }
-                self.settled.drain(..self.settled.len().saturating_sub(ANSWERS_KEPT));
-            }
-            // A new process numbers its requests afresh, and must never find one already answered.
-            Event::AgentExited { .. } | Event::TurnFinished { .. } => self.settled.clear(),
-            Event::ThreadDeleted {} => self.open.clear(),
-            _ => {}
+    pub(super) fn add(
+        &mut self,
+        id: QuestionId,
+        conversation: ConversationId,
+        asker: Asker,
+        ask: Ask,
+        expires: Option<Timestamp>,
+    ) {
+        (self.last, self.is_posting) = (id, true);
+        let values = vec![None; parts(&ask).len()];
+        self.open.push(Question { id, conversation, asker, ask, expires, values, posts: Vec::new() });
+    }
+
+    /// A post has been queued. Until the latest question has its card, the posts are parts of that.
+    pub(super) fn note_post(&mut self, post: PostId, topic: Option<Topic>) {
+        if self.is_posting {
+            self.open.iter_mut().filter(|open| open.id == self.last).for_each(|open| open.posts.push(post));
+            self.is_posting = topic.is_none();
         }
+    }
+
+    pub(super) fn fill(&mut self, id: QuestionId, part: usize, values: Vec<String>) {
+        let question = self.open.iter_mut().find(|open| open.id == id);
+        question.and_then(|question| question.values.get_mut(part)).map(|slot| slot.replace(values));
+    }
+
+    pub(super) fn settle(&mut self, id: QuestionId, answer: &Answer) {
+        for mut settled in self.open.extract_if(.., |open| open.id == id) {
+            if settled.is_aside() && *answer == (Answer::Expired {}) {
+                self.lapsed = Some(settled.clone());
+            }
+            // Only a form's shape is needed from here on, and a diff can be large.
+            if !settled.is_form() {
+                settled.ask = Ask::Form { parts: Vec::new() };
+            }
+            self.settled.push_back((settled, answer.clone()));
+        }
+        self.settled.drain(..self.settled.len().saturating_sub(ANSWERS_KEPT));
+    }
+
+    /// A new process numbers its requests afresh, and must never find one already answered.
+    pub(super) fn forget_answers(&mut self) {
+        self.settled.clear();
+    }
+
+    /// Has the prompt for `entry` tell of a question of its conversation that nobody answered.
+    pub(super) fn bring_up_lapsed(&mut self, entry: &Entry) {
+        let is_prompt = entry.work == Work::Prompt {};
+        self.unanswered = self.lapsed.take_if(|it| is_prompt && it.conversation == entry.conversation);
     }
 
     pub fn get(&self, id: QuestionId) -> Option<&Question> {
@@ -140,7 +135,7 @@ impl Questions {
             Asker::Agent { request } => {
                 Some((request.clone(), complete(question, answer.clone()).unwrap_or(Answer::Cancelled {})))
             }
-            _ => None,
+            Asker::Tool { .. } | Asker::Nobody {} => None,
         });
         answers.collect()
     }
@@ -281,11 +276,8 @@ impl Draft<'_> {
         let Some(author) = message.input.author.as_ref().filter(|_| message.plain && !text.is_empty()) else {
             return false;
         };
-        let was_seen = |question: &&Question| {
-            self.session
-                .outbox
-                .shown(Topic::Question { question: question.id })
-                .is_some_and(|card| card < message.id)
+        let was_seen = |it: &&Question| {
+            self.session.outbox.was_seen(Topic::Question { question: it.id }, message.horizon)
         };
         // Whoever has turned to another conversation is writing to that one.
         let current = self.session.conversations.current_id;
@@ -296,7 +288,9 @@ impl Draft<'_> {
                 Some(part) => Response::Text { part, text: text.to_owned() },
                 // Anything but a plain verdict is a message, and grants nothing.
                 None => Response::Verdict(
-                    numbered(question.verdicts(), text).cloned().or_else(|| self.cx.voice.verdict(text))?,
+                    numbered(question.verdicts(), text)
+                        .cloned()
+                        .or_else(|| self.cx.renderer.verdict(text))?,
                 ),
             };
             Some((question.id, response))

@@ -2,14 +2,14 @@
 
 use threadkeeper_journal::*;
 
-use super::{Amendment, Draft, Guard, Message, Notice, Refusal, Ruling, Which};
+use super::{Amendment, Draft, Guard, Message, Notice, Refusal, Ruling, Which, talk};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Queue {
     pub entries: Vec<Queued>,
     last: EntryId,
     /// The held entries have changed since the thread was last asked about them.
-    holds_changed: bool,
+    pub(super) holds_changed: bool,
     /// The first author, until a second one writes.
     sole_author: Option<UserId>,
     pub has_several_authors: bool,
@@ -21,6 +21,8 @@ pub struct Queued {
     pub standing: Standing,
     /// It has been offered to a running turn, whatever came of that.
     pub was_steer: bool,
+    /// The position at which its work was first admitted.
+    pub(super) admitted: Seq,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,51 +35,26 @@ pub enum Standing {
 }
 
 impl Queue {
-    pub(super) fn evolve(&mut self, event: &Event) {
-        match event {
-            Event::MessageAdmitted { entry } => self.insert(entry.clone()),
-            Event::MessageEdited { entry, text } => {
-                self.update(*entry, |queued| queued.entry.input.text = text.clone())
-            }
-            Event::MessageHeld { entry, why } => {
-                self.update(*entry, |queued| queued.standing = Standing::Held(*why))
-            }
-            Event::MessageReleased { entry, conversation } => self.update(*entry, |queued| {
-                (queued.standing, queued.entry.conversation) = (Standing::Waiting, *conversation);
-            }),
-            Event::SteerSent { entry, .. } => {
-                self.update(*entry, |queued| (queued.standing, queued.was_steer) = (Standing::Steering, true))
-            }
-            Event::MessageWithdrawn { entry }
-            | Event::TurnStarted { entry, .. }
-            | Event::SteerClosed { entry, fate: SteerFate::Consumed, .. } => {
-                self.update(*entry, |_| {});
-                self.entries.retain(|queued| queued.entry.id != *entry);
-            }
-            Event::SteerClosed { entry, fate, .. } => self.update(*entry, |queued| {
-                queued.standing = match fate {
-                    SteerFate::Unknown => Standing::Held(Hold::UnknownSteer),
-                    _ => Standing::Waiting,
-                };
-            }),
-            Event::ReplyQueued { item: Outgoing::Message { topic: Some(Topic::Held {}), .. }, .. } => {
-                self.holds_changed = false;
-            }
-            Event::ThreadDeleted {} => self.entries.clear(),
-            _ => {}
-        }
-    }
-
-    fn insert(&mut self, entry: Entry) {
+    pub(super) fn insert(&mut self, entry: Entry, admitted: Seq) {
         self.last = entry.id;
         if let Some(author) = &entry.input.author {
             self.has_several_authors |= *self.sole_author.get_or_insert(author.id) != author.id;
         }
         let place = if entry.urgent { 0 } else { self.entries.len() };
-        self.entries.insert(place, Queued { entry, standing: Standing::Waiting, was_steer: false });
+        self.entries.insert(place, Queued { entry, standing: Standing::Waiting, was_steer: false, admitted });
     }
 
-    fn update(&mut self, id: EntryId, change: impl FnOnce(&mut Queued)) {
+    pub(super) fn take(&mut self, id: EntryId) -> Option<Queued> {
+        let queued = self.entries.extract_if(.., |queued| queued.entry.id == id).next()?;
+        self.holds_changed |= queued.is_held();
+        Some(queued)
+    }
+
+    pub(super) fn set_standing(&mut self, id: EntryId, standing: Standing) {
+        self.update(id, |queued| queued.standing = standing);
+    }
+
+    pub(super) fn update(&mut self, id: EntryId, change: impl FnOnce(&mut Queued)) {
         if let Some(queued) = self.entries.iter_mut().find(|queued| queued.entry.id == id) {
             let was_held = queued.is_held();
             change(queued);
@@ -126,7 +103,7 @@ impl Draft<'_> {
             self.emit(Event::MessageHeld { entry, why });
             return Ok(());
         }
-        if self.follows_pause_notice(message.id) {
+        if self.follows_pause_notice(message.horizon) {
             self.resolve_pause(Choice::Replace, false);
             return self.admit_message(message, Work::Prompt {}, true).map(drop);
         }
@@ -185,9 +162,12 @@ impl Draft<'_> {
         if !urgent {
             self.check_room()?;
         }
-        let entry = Entry { work, urgent, ..self.entry(Origin::Message { id: message.id }, message.input) };
+        let overheard = self.session.audience.talk.iter().filter(|_| work == Work::Prompt {}).cloned();
+        let input =
+            Input { talk: talk::bounded(overheard.chain(message.input.talk).collect()), ..message.input };
+        let entry = Entry { work, urgent, ..self.entry(Origin::Message { id: message.id }, input) };
         let id = self.admit(entry);
-        message.remarks.into_iter().for_each(|body| self.enqueue(Outgoing::Message { body, topic: None }));
+        message.remarks.into_iter().for_each(|body| self.post(body));
         Ok(id)
     }
 
@@ -259,7 +239,9 @@ impl Draft<'_> {
     pub(super) fn hold_waiting(&mut self, why: Hold, affected: impl Fn(&Entry) -> bool) {
         let hold = |entry: &Entry| match entry.origin {
             Origin::Reminder { .. } => Event::MessageWithdrawn { entry: entry.id },
-            _ => Event::MessageHeld { entry: entry.id, why },
+            Origin::Message { .. } | Origin::Script {} | Origin::Answer {} => {
+                Event::MessageHeld { entry: entry.id, why }
+            }
         };
         let events: Vec<_> =
             self.session.queue.with(Standing::Waiting).filter(|e| affected(e)).map(hold).collect();

@@ -43,28 +43,7 @@ impl Scheduled {
 }
 
 impl Reminders {
-    pub(super) fn evolve(&mut self, event: &Event) {
-        match event {
-            Event::ReminderAdded { reminder: id, spec, conversation, due } => {
-                let (spec, status) = (spec.clone(), ReminderStatus::Armed);
-                self.all
-                    .insert(*id, Scheduled { id: *id, spec, conversation: *conversation, due: *due, status });
-                self.last = *id;
-            }
-            Event::ReminderFired { reminder } => self.update(*reminder, |r| r.status = ReminderStatus::Fired),
-            Event::ReminderArmed { reminder, conversation, due } => self.update(*reminder, |r| {
-                (r.conversation, r.due, r.status) = (*conversation, *due, ReminderStatus::Armed);
-            }),
-            Event::ReminderPaused { reminder, why } => {
-                self.update(*reminder, |r| r.status = ReminderStatus::Paused(why.clone()))
-            }
-            Event::ReminderRemoved { reminder } => drop(self.all.remove(reminder)),
-            Event::ThreadDeleted {} => self.all.clear(),
-            _ => {}
-        }
-    }
-
-    fn update(&mut self, id: ReminderId, change: impl FnOnce(&mut Scheduled)) {
+    pub(super) fn update(&mut self, id: ReminderId, change: impl FnOnce(&mut Scheduled)) {
         self.all.get_mut(&id).map(change);
     }
 
@@ -158,7 +137,9 @@ impl Draft<'_> {
         let due = match &spec.schedule {
             // A short delay can run out on its way here.
             Schedule::Once { at } if self.cx.now.since(*at) <= LATE_AFTER => *at,
-            other => schedule::next(other, None, self.cx.now)?,
+            other @ (Schedule::Once { .. } | Schedule::Every { .. } | Schedule::Cron { .. }) => {
+                schedule::next(other, None, self.cx.now)?
+            }
         };
         // Without an author it comes from the agent, whose conversation the thread may have left by now.
         let agent = self.session.agent().filter(|_| spec.author.is_none());
@@ -181,7 +162,9 @@ impl Draft<'_> {
         }
         let due = match &reminder.spec.schedule {
             Schedule::Once { at } => self.cx.now.max(*at),
-            repeating => schedule::next(repeating, None, self.cx.now)?,
+            repeating @ (Schedule::Every { .. } | Schedule::Cron { .. }) => {
+                schedule::next(repeating, None, self.cx.now)?
+            }
         };
         self.emit(Event::ReminderArmed { reminder: id, conversation: conversations.current_id, due });
         self.amend(Topic::Reminder { reminder: id }, &Amendment::ReminderResumed);
@@ -286,7 +269,10 @@ impl Draft<'_> {
             Outcome::Completed {} => return self.follow_success(&turn.entry),
             Outcome::Stopped {} => ReminderPause::RunStopped {},
             Outcome::Incomplete { .. } => ReminderPause::RunIncomplete {},
-            _ => ReminderPause::RunFailed {},
+            Outcome::Failed { .. }
+            | Outcome::LoginNeeded { .. }
+            | Outcome::Unsupported {}
+            | Outcome::AtCapacity { .. } => ReminderPause::RunFailed {},
         };
         self.pause_reminder_of(&turn.entry, why);
     }
@@ -306,7 +292,7 @@ impl Draft<'_> {
                 Ok(due) => self.emit(Event::ReminderArmed { reminder: id, conversation, due }),
                 Err(_) => self.pause_reminder_of(run, ReminderPause::NoNextRun {}),
             },
-            _ => {}
+            (_, ReminderStatus::Armed | ReminderStatus::Paused(_)) => {}
         }
     }
 }

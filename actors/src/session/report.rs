@@ -111,7 +111,21 @@ impl Draft<'_> {
                 self.tell(&Notice::Unprompted { text: &text });
                 self.emit(Event::AgentSpoke { text });
             }
-            _ => {}
+            // Stale, repeated, or never journaled.
+            (
+                Signal::Session { .. }
+                | Signal::Offers { .. }
+                | Signal::CannotStart { .. }
+                | Signal::Text { .. }
+                | Signal::Thought { .. }
+                | Signal::ToolStarted { .. }
+                | Signal::ToolFinished { .. }
+                | Signal::BackgroundStarted { .. }
+                | Signal::BackgroundFinished { .. }
+                | Signal::TurnEnded { .. }
+                | Signal::Unprompted { .. },
+                _,
+            ) => {}
         }
     }
 }

@@ -14,22 +14,12 @@ pub struct Residence {
     pub host: Option<String>,
     pub moving_to: Option<String>,
     /// The thread has been told that its host is gone.
-    is_missed: bool,
+    pub(super) is_missed: bool,
 }
 
 impl Residence {
-    pub(super) fn evolve(&mut self, event: &Event) {
-        match event {
-            Event::HostAssigned { host } | Event::ThreadMoved { host, .. } => {
-                *self = Self { host: Some(host.clone()), ..Self::default() }
-            }
-            Event::HostReleased {} => *self = Self::default(),
-            Event::HostMissed {} => self.is_missed = true,
-            Event::HostReturned {} => self.is_missed = false,
-            Event::MoveRequested { to } => self.moving_to = Some(to.clone()),
-            Event::MoveCancelled {} => self.moving_to = None,
-            _ => {}
-        }
+    pub(super) fn on(host: &str) -> Self {
+        Self { host: Some(host.into()), ..Self::default() }
     }
 
     /// Whether the thread lives on another host than `here`, which is `None` for a host on its own.
@@ -117,7 +107,7 @@ impl Draft<'_> {
         let (from, keeps_context) = (self.session.residence.host.clone().unwrap_or_default(), dir.is_none());
         self.emit(Event::ThreadMoved { host: hosting.here.to_owned(), dir });
         self.tell(&Notice::Moved { from: &from, keeps_context });
-        remarks.into_iter().for_each(|body| self.enqueue(Outgoing::Message { body, topic: None }));
+        remarks.into_iter().for_each(|body| self.post(body));
         self.dismiss(Dismissal::Moved);
         if let Some(agent) = self.session.agent().cloned() {
             self.agent_gone(&agent, &ExitCause::Abandoned {}.into());

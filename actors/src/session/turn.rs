@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use threadkeeper_journal::*;
 
-use super::{Conversations, Draft, Notice, Queue, Refusal, Ruling, Standing};
+use super::{Conversation, Draft, Horizon, Notice, Queued, Refusal, Ruling, Standing};
 use crate::task::backoff;
 
 /// A turn that ends sooner than this needs no progress card.
@@ -17,12 +17,16 @@ pub struct Turns {
     /// The in-flight guard.
     pub open: Option<Turn>,
     pub last: TurnId,
+    /// Where the latest turn's work came from, and the position at which it was admitted.
+    pub(super) last_admitted: Option<(Origin, Seq)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Turn {
     pub id: TurnId,
     pub entry: Entry,
+    /// The position at which its work was first admitted.
+    pub(super) admitted: Seq,
     /// The only keeper that this turn's lines may go to.
     pub keeper: KeeperId,
     pub guard: Guard,
@@ -58,84 +62,43 @@ pub struct Tool {
     pub ok: Option<bool>,
 }
 
-impl Turns {
-    pub(super) fn evolve(
-        &mut self,
+impl Turn {
+    pub(super) fn new(
+        id: TurnId,
+        queued: Queued,
+        conversation: &Conversation,
+        keeper: KeeperId,
         at: Timestamp,
-        event: &Event,
-        queue: &Queue,
-        conversations: &Conversations,
-    ) {
-        match *event {
-            Event::TurnStarted { turn: id, entry, keeper, deadline, progress_at } => {
-                self.last = id;
-                self.open = queue.get(entry).map(|queued| Turn {
-                    id,
-                    entry: queued.entry.clone(),
-                    keeper,
-                    guard: Guard::Running,
-                    settings: conversations.get(queued.entry.conversation).settings.clone(),
-                    started: at,
-                    tools: Vec::new(),
-                    tools_finished: 0,
-                    stop: None,
-                    steered: false,
-                    starts_afresh: !conversations.get(queued.entry.conversation).has_history,
-                    deadline,
-                    progress_at,
-                });
-            }
-            Event::TurnFinished { .. } | Event::PauseResolved { .. } | Event::ThreadDeleted {} => {
-                self.open = None
-            }
-            _ => self.open.iter_mut().for_each(|turn| turn.evolve(event)),
+    ) -> Self {
+        Self {
+            id,
+            entry: queued.entry,
+            admitted: queued.admitted,
+            keeper,
+            guard: Guard::Running,
+            settings: conversation.settings.clone(),
+            started: at,
+            tools: Vec::new(),
+            tools_finished: 0,
+            stop: None,
+            steered: false,
+            starts_afresh: !conversation.has_history,
+            deadline: None,
+            progress_at: None,
         }
     }
-}
 
-impl Turn {
-    fn evolve(&mut self, event: &Event) {
-        match event {
-            Event::TurnPaused { .. } => self.guard = Guard::Unconfirmed,
-            Event::TurnResumed { .. } => self.guard = Guard::Running,
-            Event::TurnInterrupted { .. } => {
-                (self.guard, self.deadline, self.progress_at) = (Guard::Interrupted, None, None);
-            }
-            Event::StopRequested { why, deadline, .. } => {
-                (self.stop, self.deadline) = (Some(*why), Some(*deadline))
-            }
-            Event::AgentDismissed { .. } => self.deadline = None,
-            Event::SteerSent { .. } => self.steered = true,
-            Event::ToolStarted { call, title, .. } => {
-                if self.tools.len() == TOOLS_KEPT {
-                    self.tools.remove(self.tools.iter().position(|tool| tool.ok.is_some()).unwrap_or(0));
-                }
-                self.tools.retain(|tool| tool.call != *call);
-                self.tools.push(Tool { call: call.clone(), title: title.clone(), ok: None });
-            }
-            Event::ToolFinished { call, ok, .. } => {
-                self.tools_finished += 1;
-                self.tools.iter_mut().filter(|tool| tool.call == *call).for_each(|tool| tool.ok = Some(*ok));
-            }
-            // An approved plan changes the mode of the very turn that proposed it.
-            Event::PlanApproved { mode, approvals, .. } => {
-                self.settings.mode = mode.clone();
-                self.settings.approvals = approvals.unwrap_or(self.settings.approvals);
-            }
-            // A level of approvals holds at once. One that comes with a mode waits for the next turn, as the mode does.
-            Event::SettingsChanged { conversation, settings }
-                if *conversation == self.entry.conversation && settings.mode == self.settings.mode =>
-            {
-                self.settings.approvals = settings.approvals;
-            }
-            Event::ReplyQueued {
-                item: Outgoing::Message { topic: Some(Topic::Progress { .. }), .. },
-                ..
-            } => {
-                self.progress_at = None;
-            }
-            _ => {}
+    pub(super) fn start_tool(&mut self, call: &str, title: &str) {
+        if self.tools.len() == TOOLS_KEPT {
+            self.tools.remove(self.tools.iter().position(|tool| tool.ok.is_some()).unwrap_or(0));
         }
+        self.tools.retain(|tool| tool.call != call);
+        self.tools.push(Tool { call: call.into(), title: title.into(), ok: None });
+    }
+
+    pub(super) fn finish_tool(&mut self, call: &str, ok: bool) {
+        self.tools_finished += 1;
+        self.tools.iter_mut().filter(|tool| tool.call == call).for_each(|tool| tool.ok = Some(ok));
     }
 
     pub fn is_in_flight(&self) -> bool {
@@ -200,13 +163,19 @@ impl Draft<'_> {
     }
 
     /// Ends the turn, or the wait for it, and holds whatever else was posted `before`.
-    pub(super) fn stop(&mut self, before: MessageId) -> Ruling {
-        let is_earlier = |entry: &Entry| !matches!(entry.origin, Origin::Message { id } if id > before);
+    pub(super) fn stop(&mut self, before: Horizon) -> Ruling {
+        // Only a person's message can have been meant to come after the stop.
+        let is_earlier = |entry: &Entry, admitted| {
+            admitted <= before.inputs || !matches!(entry.origin, Origin::Message { .. })
+        };
+        let queue = self.session.queue.entries.iter();
+        let earlier: Vec<_> =
+            queue.filter(|it| is_earlier(&it.entry, it.admitted)).map(|it| it.entry.id).collect();
         match (self.session.turn(), self.session.queue.next()) {
-            (Some(turn), _) if !is_earlier(&turn.entry) => return Err(Refusal::NothingToStop),
+            (Some(turn), _) if !is_earlier(&turn.entry, turn.admitted) => return Err(Refusal::NothingToStop),
             (Some(turn), _) if turn.is_in_flight() => self.request_stop(StopReason::Person),
             (Some(_), _) => self.resolve_pause(Choice::Skip, false),
-            (None, Some(entry)) if is_earlier(entry) => {
+            (None, Some(entry)) if earlier.contains(&entry.id) => {
                 self.emit(Event::MessageWithdrawn { entry: entry.id });
                 self.tell(&Notice::StoppedBeforeStart);
                 self.cancel_questions();
@@ -214,7 +183,7 @@ impl Draft<'_> {
             }
             (None, _) => self.end_background_work().then_some(()).ok_or(Refusal::NothingToStop)?,
         }
-        self.hold_waiting(Hold::Stopped, is_earlier);
+        self.hold_waiting(Hold::Stopped, |entry| earlier.contains(&entry.id));
         Ok(())
     }
 
@@ -237,10 +206,8 @@ impl Draft<'_> {
     pub(super) fn finish_turn(&mut self, outcome: Outcome, answer: String, usage: Usage) {
         let Some(turn) = self.session.turn().cloned() else { return };
         debug_assert_eq!(self.session.queue.with(Standing::Steering).count(), 0);
-        let outcome = match outcome {
-            Outcome::AtCapacity { .. } if turn.stop.is_some() => Outcome::Stopped {},
-            outcome => outcome,
-        };
+        let gives_up = matches!(outcome, Outcome::AtCapacity { .. }) && turn.stop.is_some();
+        let outcome = if gives_up { Outcome::Stopped {} } else { outcome };
         self.cancel_questions();
         self.emit(Event::TurnFinished {
             turn: turn.id,

@@ -1,100 +1,80 @@
-//! A loaded thread, as in production: decide, append, and only then pass on what is due.
+//! A loaded thread: the real driver and courier, wired to the models.
 
 use std::pin::pin;
 use std::sync::Mutex;
 use std::task::{self, Poll, Waker};
 
 use threadkeeper_actors::agent::Launch;
-use threadkeeper_actors::session::{self, Command, Context, Delivery, Effect, Policy, Secret, Session};
+use threadkeeper_actors::driver::{DesiredState, Duties, SessionDriver, Write};
+use threadkeeper_actors::session::{Command, Context, Delivery, Policy, Session};
 use threadkeeper_actors::{Courier, Failure, SendError};
-use threadkeeper_journal::{Append, Cause, Error, Generation, Head, Seq, Timestamp};
+use threadkeeper_journal::{Error, Generation, IdempotencyKey, Timestamp};
 
-use crate::backend::{Backend, Phase, Want};
+use crate::backend::{Backend, Phase};
 use crate::discord::{Client, Discord};
 use crate::disk::Disk;
 use crate::env::{Env, STREAM};
-use crate::voice::Terse;
+use crate::renderer::Terse;
 
 pub struct Actor {
     pub generation: Generation,
-    pub session: Session,
     pub backend: Option<Backend>,
     pub next_deadline: Option<Timestamp>,
     /// What the courier has yet to tell the session.
     pub sent: Option<Command>,
-    last: Seq,
-    secrets: Vec<Secret>,
+    driver: SessionDriver,
     courier: Courier,
     delivery: Option<Delivery>,
 }
 
 impl Actor {
     pub fn claim(disk: &mut Disk, env: &mut Env) -> Result<Self, Error> {
-        let Head { generation, last, .. } = disk.claim(env)?;
-        let session = disk.folded.clone();
+        let generation = disk.claim(env)?.generation;
         Ok(Self {
-            courier: Courier::new(STREAM, session.outbox.undelivered() > 0),
+            courier: Courier::new(STREAM, disk.folded.outbox.undelivered() > 0),
+            driver: SessionDriver::new(STREAM, generation, disk.folded.clone()),
             generation,
-            session,
             backend: None,
             next_deadline: None,
             sent: None,
-            last,
-            secrets: Vec::new(),
             delivery: None,
         })
     }
 
+    pub fn session(&self) -> &Session {
+        self.driver.session()
+    }
+
     pub fn execute(
         &mut self,
-        (cause, command): (Option<Cause>, Command),
+        (cause, command): (Option<IdempotencyKey>, Command),
         (policy, caught_up): (&Policy, bool),
         disk: &mut Disk,
         env: &mut Env,
     ) -> Result<(), SendError> {
-        let now = env.now();
         env.trace(format_args!("generation {} decides {command:?}", self.generation));
-        let context = Context { now, caught_up, restored: None, policy, voice: &Terse, hosting: None };
-        let decision = session::decide(&self.session, command, &context).map_err(SendError::Refused)?;
-        if decision.events.is_empty() {
-            cause.map_or(Ok(()), |cause| disk.turn_away(cause, env))?;
-        } else {
-            let (generation, after, summary) = (self.generation, self.last, decision.session.summary());
-            let events = decision.events;
-            disk.append(Append { stream: STREAM, generation, after, at: now, cause, events, summary }, env)?;
-            (self.last, self.session) = (disk.head.last, decision.session);
-            self.secrets.extend(decision.secrets);
-            self.secrets.retain(|secret| self.session.questions.still_needs(secret));
+        let context =
+            Context { now: env.now(), caught_up, restored: None, policy, renderer: &Terse, hosting: None };
+        let (write, pending) = self.driver.decide(cause, command, &context).map_err(SendError::Refused)?;
+        match write {
+            Some(Write::Append(append)) => disk.append(*append, env)?,
+            Some(Write::Receipt(cause)) => disk.turn_away(cause, env)?,
+            None => {}
         }
-        self.perform(now);
+        let Duties { agent, delivery, wake } = self.driver.commit(pending);
+        let current = self.session().agent().map(|agent| agent.keeper);
+        self.backend.take_if(|backend| Some(backend.keeper) != current);
+        agent.into_iter().for_each(|desired| self.drive(desired, policy, env));
+        (self.delivery, self.next_deadline) = (delivery.or(self.delivery.take()), wake);
         Ok(())
     }
 
-    fn perform(&mut self, decided_at: Timestamp) {
-        let current = self.session.agent().map(|agent| agent.keeper);
-        self.backend.take_if(|backend| Some(backend.keeper) != current);
-        self.next_deadline = None;
-        for effect in self.session.due(&self.secrets) {
-            match effect {
-                Effect::Drive { segment, intent, .. } => self.drive(Want { intent, segment, end: false }),
-                Effect::End { .. } => {
-                    let segment = self.session.agent().unwrap().segment;
-                    self.drive(Want { segment, end: true, ..Want::default() });
-                }
-                Effect::Deliver(delivery) => self.delivery = Some(delivery),
-                Effect::Wake { at } if at > decided_at => {
-                    self.next_deadline = Some(self.next_deadline.map_or(at, |next| next.min(at)));
-                }
-                Effect::Wake { .. } => {}
-            }
-        }
-    }
-
-    fn drive(&mut self, want: Want) {
-        let agent = self.session.agent().expect("only an agent is driven");
+    fn drive(&mut self, desired: DesiredState, policy: &Policy, env: &Env) {
+        let session = self.driver.session();
+        let agent = session.agent().expect("only an agent is driven");
         let start = || {
             let launch = || Launch {
-                session: self.session.conversations.get(agent.conversation).session.clone(),
+                session: session.conversations.get(agent.conversation).session.clone(),
                 unique: agent.keeper.to_string(),
                 model: agent.settings.model.clone(),
                 ..Launch::default()
@@ -103,9 +83,9 @@ impl Actor {
                 true => Phase::Spawn(Box::new(launch())),
                 false => Phase::Reattach(agent.handshake.clone()),
             };
-            Backend::new(agent.keeper, self.generation, phase)
+            Backend::new(agent.keeper, self.generation, policy.clone(), phase)
         };
-        self.backend.get_or_insert_with(start).want(want);
+        self.backend.get_or_insert_with(start).desire(desired, env);
     }
 
     pub fn take_news(&mut self) -> Option<Command> {

@@ -63,10 +63,6 @@ impl Agent {
         }
     }
 
-    pub fn is_stuck(&self) -> bool {
-        self.turn.as_ref().is_some_and(|turn| turn.doing == Doing::Stuck)
-    }
-
     /// False if it has nothing to do.
     pub fn step(&mut self, env: &mut Env) -> bool {
         if self.exited {
@@ -133,6 +129,9 @@ impl Agent {
         env.audit.began(id);
         if text.contains("was interrupted") || text.contains("where you left off") {
             env.count("agent: continuations");
+        } else if text.contains("[Answers to your questions]") {
+            env.count("agent: late answers taken");
+            env.audit.took(text);
         } else {
             env.count("agent: prompts taken");
             env.audit.took(text);
@@ -212,6 +211,11 @@ impl Agent {
                 let second = env.pick(&["", r#","b":{}"#, r#","b":{"format":"password"}"#]);
                 let schema = format!(r#"{{"properties":{{"a":{{"enum":["x","y"]}}{second}}}}}"#);
                 ("elicitation/create", format!(r#""message":"q{number}","requestedSchema":{schema}"#))
+            }
+            4 => {
+                env.count("agent: questions not waited for");
+                self.update(&format!(r#""tool_call","toolCallId":"{number}","title":"q{number}""#));
+                return Doing::Thinking;
             }
             _ => {
                 env.count("agent: tools run");

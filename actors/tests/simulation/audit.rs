@@ -9,7 +9,7 @@ use threadkeeper_journal::*;
 
 use crate::discord::Discord;
 use crate::reminders::Reminders;
-use crate::voice::{button, named};
+use crate::renderer::{button, named};
 
 /// Something that the agent printed, and that the post which closes its turn must mention.
 #[derive(Clone, Copy, Debug)]
@@ -155,7 +155,7 @@ impl Audit {
             }
             // A message that is taken as an answer shows on the question's card.
             Event::PartAnswered { .. } | Event::QuestionSettled { by: Some(_), .. } => {
-                let cause = record.cause.as_ref().map(Cause::to_string).unwrap_or_default();
+                let cause = record.cause.as_ref().map(IdempotencyKey::to_string).unwrap_or_default();
                 cause.strip_prefix("message:").and_then(|id| id.parse().ok()).inspect(|id| self.excuse(*id));
             }
             Event::SteerSent { turn, .. } => self.turns.entry(turn.0).or_default().steered = true,

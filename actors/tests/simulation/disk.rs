@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use threadkeeper_actors::session::Session;
-use threadkeeper_journal::{Append, Cause, Error, Event, Head, Origin, Outcome, Record};
+use threadkeeper_journal::{Append, Error, Event, Head, IdempotencyKey, Origin, Outcome, Record};
 
 use crate::env::Env;
 
@@ -13,7 +13,7 @@ pub struct Disk {
     pub records: Vec<Record>,
     /// The records, folded as they land.
     pub folded: Session,
-    receipts: BTreeSet<Cause>,
+    receipts: BTreeSet<IdempotencyKey>,
     /// The percentage of commits that fail in each of the two ways.
     failures: u32,
 }
@@ -50,11 +50,11 @@ impl Disk {
         })
     }
 
-    pub fn turn_away(&mut self, cause: Cause, env: &mut Env) -> Result<(), Error> {
+    pub fn turn_away(&mut self, cause: IdempotencyKey, env: &mut Env) -> Result<(), Error> {
         self.commit(env, |disk, env| disk.receive(cause, env))
     }
 
-    fn receive(&mut self, cause: Cause, env: &mut Env) -> Result<(), Error> {
+    fn receive(&mut self, cause: IdempotencyKey, env: &mut Env) -> Result<(), Error> {
         if self.receipts.insert(cause) {
             return Ok(());
         }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use threadkeeper_actors::agent::{Launch, Line, Write};
-use threadkeeper_actors::keeper::{Rules, log::Entry};
+use threadkeeper_actors::keeper::{Contact, Request, Rules, log::Entry};
 use threadkeeper_journal::{ExitCause, Generation, KeeperId, Position};
 
 use crate::agent::Agent;
@@ -32,20 +32,6 @@ struct Client {
     /// What is in the socket can still be read after its sender has died.
     requests: VecDeque<Request>,
     hung_up: bool,
-}
-
-#[derive(Clone)]
-pub enum Request {
-    Write(Write),
-    Trim(Position),
-    End,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Contact {
-    Connecting,
-    Attached,
-    Gone,
 }
 
 impl Keeper {
@@ -152,17 +138,18 @@ impl Keeper {
     fn serve_bridge(&mut self, env: &mut Env) -> bool {
         let Some(bridge) = &mut self.bridge else { return false };
         match bridge.requests.pop_front() {
-            Some(Request::Write(write)) => {
+            Some(Request::Write { key, line }) => {
                 if env.strikes(3, "fault: write offered twice") {
-                    bridge.requests.push_front(Request::Write(write.clone()));
+                    bridge.requests.push_front(Request::Write { key: key.clone(), line: line.clone() });
                 }
-                self.write(write, env);
+                self.write(Write { key, line }, env);
             }
-            Some(Request::Trim(position)) => {
+            Some(Request::Attach { .. }) => unreachable!("connecting stands for it"),
+            Some(Request::Trim { position }) => {
                 self.rules.trim(position);
                 self.trimmed = self.trimmed.max(position);
             }
-            Some(Request::End) => self.finish(ExitCause::Ended {}, env),
+            Some(Request::End {}) => self.finish(ExitCause::Ended {}, env),
             None if bridge.hung_up => (self.bridge, self.alone_since) = (None, env.elapsed),
             None => return false,
         }

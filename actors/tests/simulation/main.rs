@@ -1,7 +1,7 @@
 //! A deterministic simulation of one thread under every fault that we know of.
 //!
-//! The session core, the journal's fence, the link with its ACP module, the keeper's rules and the
-//! courier are the real ones. Discord, the disk, the agent, the people and the glue that tokio
+//! The session core, the drivers around it, the journal's fence, the ACP module, the keeper's rules and the
+//! courier are the real ones. Discord, the disk, the agent, the people and the scheduling that tokio
 //! supplies in production are models. A seed decides everything, one small step at a time, so a
 //! crash can fall between any commit and its effect. [`audit`] holds the promises.
 //!
@@ -23,7 +23,7 @@ mod ingress;
 mod keeper;
 mod people;
 mod reminders;
-mod voice;
+mod renderer;
 mod world;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -36,7 +36,8 @@ use self::world::World;
 const QUICK_SEEDS: u64 = 400;
 
 /// A run in which one of these never happened has proved less than it claims.
-const MUST_HAPPEN: [&str; 20] = [
+const MUST_HAPPEN: [&str; 21] = [
+    "agent: late answers taken",
     "agent: approvals granted",
     "agent: forms filled",
     "agent: prompts taken",

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use threadkeeper_actors::session::{Change, Message, ReminderOrder, Request, Response, Which};
+use threadkeeper_actors::session::{Change, Horizon, Message, ReminderOrder, Request, Response, Which};
 use threadkeeper_journal::{self as journal, *};
 
 use crate::ingress::Input;
-use crate::voice::button;
+use crate::renderer::button;
 use crate::world::World;
 
 const USER: UserId = UserId(1);
@@ -25,12 +25,12 @@ impl World {
                 Request::Message(self.message(id, verdict))
             }
             36..44 => Request::Steer(self.message(id, "")),
-            44..49 => Request::Stop { before: id },
+            44..49 => Request::Stop { before: Horizon::default() },
             49..52 => {
                 self.env.audit.typed_decision(id);
-                Request::Decide { choice: self.choice(), message: id }
+                Request::Decide { choice: self.choice(), horizon: Horizon::default() }
             }
-            52..60 => Request::Change(self.change(id)),
+            52..60 => Request::Change(self.change()),
             60..67 => Request::Remind(ReminderOrder::Add(self.reminder(id))),
             67..71 => {
                 let reminder = ReminderId(self.env.rng.u64(1..3));
@@ -64,7 +64,7 @@ impl World {
             let id = MessageId(self.env.number());
             let request = match self.env.chance(75) {
                 true => Request::Steer(self.message(id, "")),
-                false => Request::Stop { before: id },
+                false => Request::Stop { before: Horizon::default() },
             };
             self.post(id, request);
         }
@@ -129,20 +129,27 @@ impl World {
         self.env.audit.wrote(id, &text);
         let author = Some(Author { id: USER, name: String::new() });
         let input = journal::Input { text, author, ..journal::Input::default() };
-        Message { id, posted: self.env.true_time(), input, plain: self.env.chance(85), remarks: Vec::new() }
+        // The front end works out the horizon when the message reaches it.
+        Message {
+            id,
+            posted: self.env.true_time(),
+            horizon: Horizon::default(),
+            input,
+            plain: self.env.chance(85),
+            remarks: Vec::new(),
+        }
     }
 
-    fn change(&mut self, id: MessageId) -> Change {
+    fn change(&mut self) -> Change {
         match self.env.rng.u32(..8) {
             0 | 1 => Change::NewConversation {
                 name: None,
                 settings: settings(self.env.pick(&["one", "one", "other"])),
-                stop_before: self.env.chance(30).then_some(id),
+                stop_before: self.env.chance(30).then(Horizon::default),
             },
             2 => Change::Switch(ConversationId(self.env.rng.u64(1..3))),
             3 => Change::Model { model: self.env.chance(70).then(|| "large".into()), reasoning: None },
-            4 => Change::Mode(self.env.pick(&["build", "plan", "compose"]).into()),
-            5 => Change::NextMode,
+            4 | 5 => Change::Mode(self.env.pick(&["build", "plan", "compose"]).into()),
             6 => Change::Verbosity(self.env.chance(50).then_some(Verbosity::Quiet)),
             _ => Change::Approvals(Approvals::Edits),
         }

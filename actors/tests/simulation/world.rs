@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use threadkeeper_actors::SendError;
 use threadkeeper_actors::session::{
-    AgentNews, Command, Opening, Policy, Refusal, ReminderOrder, Request, Session,
+    Change, Command, Message, Opening, Policy, Refusal, ReminderOrder, Request, Session,
 };
-use threadkeeper_journal::{Cause, MessageId, Place, State, StreamId, Timestamp, Topic};
+use threadkeeper_journal::{IdempotencyKey, MessageId, Place, State, StreamId, Timestamp, Topic};
 
 use crate::actor::Actor;
 use crate::agent::Agent;
 use crate::audit::Audit;
-use crate::backend::START_TIMEOUT;
 use crate::discord::Discord;
 use crate::disk::Disk;
 use crate::env::{Env, Totals};
@@ -177,19 +176,14 @@ impl World {
                 return true;
             }
         }
-        let is_stuck = self.agent().is_some_and(|agent| agent.is_stuck());
-        let is_unstopped = self.disk.folded.turn().is_some_and(|turn| turn.stop.is_none());
-        match (self.actor.as_mut().and_then(|actor| actor.backend.as_mut()), is_stuck && is_unstopped) {
-            (Some(backend), true) => backend.news = Some(AgentNews::Silent),
-            (Some(backend), _) if backend.is_starting() => self.pass(START_TIMEOUT),
-            _ => return self.next_wake().map(|at| self.pass(at.since(self.env.now()))).is_some(),
-        }
-        true
+        let alarm = self.actor.as_ref().and_then(|actor| actor.backend.as_ref()?.time_to_alarm(&self.env));
+        let wake = self.next_wake().map(|at| at.since(self.env.now()));
+        alarm.into_iter().chain(wake).min().map(|span| self.pass(span)).is_some()
     }
 
     fn compare(&mut self) {
         if let Some(actor) = self.actor.as_ref().filter(|_| self.compared != self.disk.records.len()) {
-            assert!(actor.session == self.disk.folded, "diverged: the live state is not the journal's");
+            assert!(*actor.session() == self.disk.folded, "diverged: the live state is not the journal's");
             self.compared = self.disk.records.len();
         }
     }
@@ -214,7 +208,7 @@ impl World {
     }
 
     fn sleep_if_idle(&mut self) {
-        if self.actor.as_ref().is_some_and(|actor| !actor.session.has_unfinished_work()) {
+        if self.actor.as_ref().is_some_and(|actor| !actor.session().has_unfinished_work()) {
             self.env.count("session: actors put to sleep");
             self.unload();
         }
@@ -235,8 +229,15 @@ impl World {
         true
     }
 
-    fn handle(&mut self, Input { id, request, card }: Input) {
-        let (cause, session) = (Cause::message(id), &self.disk.folded);
+    fn handle(&mut self, Input { id, mut request, card }: Input) {
+        let (cause, session) = (IdempotencyKey::message(id), &self.disk.folded);
+        if let Request::Message(Message { horizon, .. })
+        | Request::Stop { before: horizon }
+        | Request::Decide { horizon, .. }
+        | Request::Change(Change::NewConversation { stop_before: Some(horizon), .. }) = &mut request
+        {
+            *horizon = session.horizon(|other| other > id);
+        }
         // Every card of held messages has the same topic, so only its place in the thread tells them apart.
         let is_outdated = matches!(request, Request::Resolve { about: Topic::Held {}, .. })
             && card.and_then(|card| session.outbox.topic_of(card)).is_none();
@@ -269,7 +270,7 @@ impl World {
         let _ = self.execute(None, command);
     }
 
-    fn execute(&mut self, cause: Option<Cause>, command: Command) -> Result<(), SendError> {
+    fn execute(&mut self, cause: Option<IdempotencyKey>, command: Command) -> Result<(), SendError> {
         if self.actor.is_none() {
             self.load()?;
         }

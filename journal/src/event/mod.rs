@@ -9,7 +9,6 @@ mod question;
 mod reminder;
 mod settings;
 mod turn;
-mod types;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -19,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{agent::*, post::*, question::*, reminder::*, settings::*, turn::*};
 use crate::ids::*;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 #[serde(tag = "type")]
 #[rustfmt::skip]
 pub enum Event {
@@ -28,6 +27,8 @@ pub enum Event {
     ThreadDeleted {},
     ConversationOpened { conversation: ConversationId, name: Option<String>, settings: Settings },
     ConversationSwitched { conversation: ConversationId },
+    /// Follows the opening of a conversation, or the switch to one, that is on another agent than the last.
+    AgentSwitched { conversation: ConversationId, from: String, to: String },
     ConversationNamed { conversation: ConversationId, name: String },
     SettingsChanged { conversation: ConversationId, settings: Settings },
     /// What this thread's new conversations on `agent` start with.
@@ -57,6 +58,10 @@ pub enum Event {
     ThreadMoved { host: String, dir: Option<PathBuf> },
 
     // The queue.
+    /// Somebody said this, and not to the agent. It goes along with the next message.
+    TalkOverheard { talk: Talk },
+    /// Until a message is admitted again, only one that calls the bot is meant for it.
+    ThreadLeft {},
     MessageAdmitted { entry: Entry },
     MessageEdited { entry: EntryId, text: String },
     MessageWithdrawn { entry: EntryId },
@@ -65,7 +70,15 @@ pub enum Event {
     MessageReleased { entry: EntryId, conversation: ConversationId },
 
     // The agent process.
-    AgentStarted { keeper: KeeperId, conversation: ConversationId, settings: Settings, idle_limit: Duration },
+    AgentStarted {
+        keeper: KeeperId,
+        conversation: ConversationId,
+        settings: Settings,
+        idle_limit: Duration,
+        /// A digest of the sandbox's settings. Empty if it is off.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        sandbox: String,
+    },
     /// The agent's own name for the conversation, by which it is resumed.
     SessionAssigned { conversation: ConversationId, session: String },
     SessionLost { conversation: ConversationId },
@@ -118,7 +131,23 @@ pub enum Event {
     ReminderRemoved { reminder: ReminderId },
 
     // The outbox.
-    ReplyQueued { post: PostId, item: Outgoing },
+    ReplyQueued {
+        post: PostId,
+        item: Outgoing,
+        /// Set on each message that puts a notice into words.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        meaning: Option<Meaning>,
+    },
     ReplyDelivered { post: PostId, message: Option<MessageId> },
     ReplyRefused { post: PostId, why: Undeliverable },
+}
+
+impl Event {
+    /// Every value that an event's `type` can have.
+    pub const TYPES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
+    /// The event's `type`, as it is stored.
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
 }

@@ -33,6 +33,18 @@ pub enum Outgoing {
     },
 }
 
+/// What a message says, apart from its words. A front end can show that in its own way, from the events that it names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Meaning {
+    /// How a turn ended, with what the agent answered.
+    Answer { turn: TurnId },
+    /// The whole or a part of a card.
+    Card { topic: Topic },
+    /// Any other notice, such as `queued` or `start_failed`. The events before it in its commit have the details.
+    Remark { notice: String },
+}
+
 /// What a card stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -119,5 +131,12 @@ impl Upload {
             Self::Text { name, .. } => name,
             Self::Stored { file } => &file.name,
         }
+    }
+}
+
+impl Outgoing {
+    /// What it stands for, if it posts a card.
+    pub fn topic(&self) -> Option<Topic> {
+        if let Self::Message { topic, .. } = self { *topic } else { None }
     }
 }

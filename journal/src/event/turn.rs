@@ -65,6 +65,18 @@ pub struct Input {
     /// The message that this one replies to or forwards.
     pub quote: Option<String>,
     pub attachments: Vec<Attachment>,
+    /// The names of the files that came with it and could not be had.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
+    /// What people said before it, and not to the agent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub talk: Vec<Talk>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Talk {
+    pub author: String,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +104,20 @@ pub enum Media {
     /// Stored as UTF-8, whatever it arrived as.
     Text {},
     Other {},
+}
+
+impl Media {
+    /// `None` unless `bytes` are in one of the formats that models take.
+    pub fn of_image(bytes: &[u8]) -> Option<Self> {
+        let mime = match bytes {
+            [0x89, b'P', b'N', b'G', ..] => "image/png",
+            [0xff, 0xd8, 0xff, ..] => "image/jpeg",
+            [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => "image/gif",
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
+            _ => return None,
+        };
+        Some(Self::Image { mime: mime.into() })
+    }
 }
 
 /// Why a queued entry needs a person's word before it runs.

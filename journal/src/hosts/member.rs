@@ -63,9 +63,9 @@ impl Member {
     }
 
     /// The threads that need an actor, and whose host is gone or about to change.
-    pub async fn wards(&self) -> Result<Vec<(StreamId, Head)>, Error> {
+    pub async fn threads_to_tend(&self) -> Result<Vec<(StreamId, Head)>, Error> {
         let store = self.store.clone();
-        blocking(move || store.wards(Timestamp::now())).await
+        blocking(move || store.threads_to_tend(Timestamp::now())).await
     }
 
     /// Copies attachments to where whichever host holds `stream` next can get them.

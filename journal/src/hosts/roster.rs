@@ -107,7 +107,7 @@ impl Roster {
     }
 
     /// The one host that may hold the thread now.
-    pub fn steward(&self, stream: StreamId, placement: &Placement) -> Option<(&Host, Duty)> {
+    pub fn holder(&self, stream: StreamId, placement: &Placement) -> Option<(&Host, Duty)> {
         let home = self.get(&placement.host);
         let chosen = placement.moving_to.as_ref().and_then(|to| self.get(to));
         if let Some(home) = home.filter(|home| home.is_alive()) {

@@ -28,7 +28,7 @@ fn on_a(moving_to: Option<&str>, has_agent: bool) -> Placement {
 fn assert_steward(hosts: &[Host], placement: &Placement, expected: Option<(&str, Duty)>) {
     let roster = Roster(hosts.to_vec());
     for stream in (0..20).map(StreamId) {
-        let found = roster.steward(stream, placement).map(|(host, duty)| (host.name.as_str(), duty));
+        let found = roster.holder(stream, placement).map(|(host, duty)| (host.name.as_str(), duty));
         assert_eq!(found, expected);
     }
 }

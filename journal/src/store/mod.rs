@@ -5,7 +5,7 @@ pub(crate) mod postgres;
 mod rules;
 
 pub(crate) use self::rules::{Change, Tables};
-use crate::{Cause, Damage, Error, Head, Record, Roster, Seq, StreamId, Timestamp};
+use crate::{Damage, Error, Head, IdempotencyKey, Record, Roster, Seq, StreamId, Timestamp};
 
 /// The most records that one read takes from a stream.
 const PAGE: usize = 1024;
@@ -25,7 +25,7 @@ pub enum Stored {
     },
     /// Zeros if the input was turned away, or its thread forgotten.
     Receipt {
-        cause: Cause,
+        cause: IdempotencyKey,
         stream: StreamId,
         seq: Seq,
     },
@@ -47,7 +47,7 @@ pub(crate) trait Source: Send + Sync {
     fn heads(&self) -> Result<Heads, Error>;
     fn page(&self, stream: StreamId, from: Seq) -> Result<Page, Error>;
     fn wakes(&self, now: Timestamp) -> Result<(Vec<StreamId>, Option<Timestamp>), Error>;
-    fn receipt(&self, cause: &Cause) -> Result<Option<(StreamId, Seq)>, Error>;
+    fn receipt(&self, cause: &IdempotencyKey) -> Result<Option<(StreamId, Seq)>, Error>;
     fn note(&self, name: &str) -> Result<Option<u64>, Error>;
     fn notes(&self, prefix: &str) -> Result<Vec<(String, u64)>, Error>;
     fn dump(&self, take: &mut dyn FnMut(Stored) -> Result<(), Error>) -> Result<(), Error>;

@@ -1,12 +1,12 @@
 //! What each change does to the tables, whichever engine holds them.
 
-use crate::{Append, Cause, Error, Head, Record, Seq, StreamId, Timestamp};
+use crate::{Append, Error, Head, IdempotencyKey, Record, Seq, StreamId, Timestamp};
 
 #[expect(clippy::large_enum_variant, reason = "nearly every change is an append")]
 pub(crate) enum Change {
     Claim(StreamId),
     Append(Append),
-    TurnAway(Cause),
+    TurnAway(IdempotencyKey),
     Note(String, u64),
     /// With a sequence number, only if that is still the stream's last.
     Forget(StreamId, Option<Seq>),
@@ -15,12 +15,12 @@ pub(crate) enum Change {
 /// The tables inside one transaction.
 pub(crate) trait Tables {
     fn head(&self, stream: StreamId) -> Result<Option<Head>, Error>;
-    fn has_receipt(&self, cause: &Cause) -> Result<bool, Error>;
+    fn has_receipt(&self, cause: &IdempotencyKey) -> Result<bool, Error>;
 
     /// `old_wake` is what the index of wake-ups holds for the stream so far.
     fn put_head(&mut self, stream: StreamId, head: &Head, old_wake: Option<Timestamp>) -> Result<(), Error>;
     fn put_record(&mut self, record: &Record) -> Result<(), Error>;
-    fn put_receipt(&mut self, cause: &Cause, stream: StreamId, seq: Seq) -> Result<(), Error>;
+    fn put_receipt(&mut self, cause: &IdempotencyKey, stream: StreamId, seq: Seq) -> Result<(), Error>;
     fn put_note(&mut self, name: &str, value: u64) -> Result<(), Error>;
     /// Removes the stream's records and its wake-up, and turns its receipts into refusals.
     fn erase(&mut self, stream: StreamId) -> Result<(), Error>;
@@ -40,7 +40,7 @@ impl Change {
     pub(super) fn key(&self) -> Option<&str> {
         match self {
             Self::Append(append) => Some(&append.cause.as_ref()?.0),
-            Self::TurnAway(Cause(key)) | Self::Note(key, _) => Some(key),
+            Self::TurnAway(IdempotencyKey(key)) | Self::Note(key, _) => Some(key),
             Self::Claim(_) | Self::Forget(..) => None,
         }
     }
@@ -97,6 +97,6 @@ fn forget(tables: &mut impl Tables, stream: StreamId, last: Option<Seq>) -> Resu
     tables.put_head(stream, &head, None).map(|()| head)
 }
 
-fn check_fresh(tables: &impl Tables, cause: &Cause) -> Result<(), Error> {
+fn check_fresh(tables: &impl Tables, cause: &IdempotencyKey) -> Result<(), Error> {
     if tables.has_receipt(cause)? { Err(Error::Duplicate) } else { Ok(()) }
 }

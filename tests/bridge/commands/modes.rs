@@ -44,7 +44,7 @@ fn the_first_message_locks_the_group_through_a_kill_and_new_frees_it() {
 fn unlocking_and_approving_everything_are_for_admins() {
     let (mut rig, thread) = talking(TWO_PEOPLE);
     let friend = rig.discord.acting_as(FRIEND);
-    for command in ["/unlock", "/approvals all", "/config reload", "/agent demo"] {
+    for command in ["/unlock", "/approvals all", "/config reload"] {
         rig.reply_after(thread, friend.say(thread, command), "Only an admin");
     }
     friend.slash(thread, "approvals", &[("args", "all")]).wait_reply("Only an admin");

@@ -111,7 +111,7 @@ fn a_project_that_holds_secrets_does_not_open_them(enforcer: &str) {
 
 #[test]
 fn with_no_enforcer_only_the_demo_starts_and_the_error_names_the_fix() {
-    let mut rig = rig("bubblewrap", "");
+    let mut rig = rig("bubblewrap", "agents.demo = {}");
     rig.env.retain(|(name, _)| name != "PATH");
     let fix = ["bubblewrap", "enabled = false"];
     assert_has(&rig.run_failing(&["serve", "--check"]), &fix);

@@ -91,8 +91,70 @@ fn a_mode_that_nothing_can_enforce_is_refused() {
     rig.ask(thread, "/mode plan", "Nothing can keep this agent from writing");
     rig.ask(thread, "/mode strict", "cannot be held to the mode's `deny_tools` rule `bash`");
     rig.ask(thread, "/status", "Mode: `build`");
+    rig.ask(thread, "/mode next", "no other mode");
     // Whichever way a conversation comes by such a mode, its agent does not start.
-    rig.ask(thread, "/mode next", "now `plan`");
+    rig.configure("sandbox.enabled = false\nagents.scripted.mode = 'plan'");
+    rig.ask(thread, "/config reload", "eloaded");
+    rig.ask(thread, "/new", "is new");
     rig.ask(thread, "look", "could not start. Nothing can keep this agent from writing");
     assert_eq!(rig.agent_calls("started").len(), 1);
+}
+
+#[test]
+fn git_cannot_be_pointed_at_other_hooks() {
+    let (rig, thread) = with_a_repository("bubblewrap");
+    rig.shell("git clone -q . ../library && git -c protocol.file.allow=always submodule add -q ../library && git worktree add -q ../other");
+    rig.ask(thread, "/new", "is new");
+    let guarded = ["work/.git/modules/library/config", "work/.git/worktrees/other/commondir"];
+    assert_eq!(where_it_can(&rig, thread, READ, &guarded), guarded);
+    assert_eq!(where_it_can(&rig, thread, WRITE, &guarded), [""; 0]);
+    assert_eq!(output(&rig, thread, "echo ../mine > .git/commondir && cat .git/commondir"), "../mine\n");
+    assert!(!rig.path("work/.git/commondir").exists());
+}
+
+under_both!(what_is_no_secret_stays_usable_beside_what_is);
+fn what_is_no_secret_stays_usable_beside_what_is(enforcer: &str) {
+    let mut rig = rig(enforcer, "");
+    rig.write("home/dotfiles/ssh", "Host forge\n");
+    rig.write("home/.ssh/id_test", "the-private-key");
+    rig.write("home/.npmrc", "registry=https://mirror.example\n//mirror.example/:_authToken=secret\n");
+    rig.shell("ln -s ../dotfiles/ssh ~/.ssh/config && ln -s id_test ~/.ssh/known_hosts");
+    rig.start();
+    let read = output(
+        &rig,
+        rig.thread("hello"),
+        "cat ~/.ssh/config ~/.ssh/known_hosts ~/.npmrc $NPM_CONFIG_USERCONFIG 2>/dev/null",
+    );
+    assert_eq!(read, "Host forge\nregistry=https://mirror.example");
+}
+
+under_both!(it_builds_and_tests_in_three_languages);
+fn it_builds_and_tests_in_three_languages(enforcer: &str) {
+    let mut rig = rig(enforcer, "");
+    let rustup =
+        std::env::var_os("RUSTUP_HOME").unwrap_or(std::env::home_dir().unwrap().join(".rustup").into());
+    rig.env.extend([("PATH".into(), std::env::var_os("PATH").unwrap()), ("RUSTUP_HOME".into(), rustup)]);
+    rig.write(
+        "work/package.json",
+        r#"{ "name": "shop", "version": "1.0.0", "scripts": { "test": "node -e 0" } }"#,
+    );
+    rig.write(
+        "work/test_shop.py",
+        "import unittest\nclass Shop(unittest.TestCase):\n def test_it(self): pass",
+    );
+    rig.start();
+    let script = "(set -e; cargo new -q --lib --vcs none shop; cd shop; cargo test -q --offline --lib; cd ..
+        npm pack --offline; npm cache add --offline shop-1.0.0.tgz; npm test; python3 -m unittest) && echo all-passed";
+    let printed = output(&rig, rig.thread("hello"), script);
+    assert!(printed.ends_with("all-passed\n") && rig.path("home/.npm/_cacache").exists(), "{printed}");
+}
+
+#[test]
+fn an_agent_takes_no_new_turn_in_a_sandbox_that_has_been_tightened() {
+    let rig = Rig::serving("");
+    rig.write("work/.env", "secret");
+    let thread = rig.thread("hello");
+    rig.configure("sandbox.hidden = ['work/.env']");
+    rig.ask(thread, "/config reload", "eloaded");
+    assert_eq!(where_it_can(&rig, thread, READ, &["work/.env"]), [""; 0]);
 }

@@ -111,6 +111,9 @@ fn one_thread_is_told_nothing_of_another() {
     rig.discord
         .slash(CHANNEL, "why", &[("args", &private.to_string())])
         .wait_reply("belongs to another thread");
+    // Nor does a link to the answer, which names its own channel, bring anything across.
+    rig.ask(thread, &format!("/why https://discord.com/channels/@me/{direct}/{answer}"), "no record of it");
+    assert!(rig.replies(thread).iter().all(|reply| !reply.content.contains("private matter")));
     rig.ask(thread, "/why 7", "no record of it");
     rig.ask(thread, "/why not", "Reply to a message");
 }

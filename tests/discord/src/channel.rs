@@ -37,7 +37,7 @@ pub struct Channel {
     /// As on Discord, this may name a message that has since been deleted.
     pub last_message: Option<u64>,
     pub(crate) archived_at: Timestamp,
-    /// The permission bits that an overwrite takes from everyone. They are listed, and not enforced.
+    /// The permission bits that an overwrite takes from everyone. Only those for reading are enforced.
     pub(crate) denied: u64,
 }
 

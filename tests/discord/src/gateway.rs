@@ -181,7 +181,7 @@ impl World {
         Continue(None)
     }
 
-    fn guild_json(&self) -> Value {
+    pub fn guild_json(&self) -> Value {
         json!({
             "id": GUILD.to_string(), "name": "Loopback", "owner_id": OWNER.to_string(),
             "channels": self.guild_channels(), "threads": self.active_threads(),
@@ -189,7 +189,7 @@ impl World {
             "large": false, "unavailable": false, "preferred_locale": "en-US",
             "verification_level": 0, "default_message_notifications": 0, "explicit_content_filter": 0,
             "mfa_level": 0, "nsfw_level": 0, "system_channel_flags": 0, "premium_tier": 0,
-            "premium_progress_bar_enabled": false, "roles": [], "emojis": [], "features": [], "stickers": [],
+            "premium_progress_bar_enabled": false, "roles": self.roles_json(), "emojis": [], "features": [], "stickers": [],
             "voice_states": [], "presences": [], "stage_instances": [], "guild_scheduled_events": [],
         })
     }

@@ -24,6 +24,7 @@ mod message;
 mod nonces;
 mod observe;
 mod people;
+mod permissions;
 mod posting;
 mod refusal;
 mod rest;
@@ -57,6 +58,11 @@ pub const GUILD: u64 = 1_100_000_000_000_000_003;
 pub const CHANNEL: u64 = 1_100_000_000_000_000_004;
 /// The forum that the guild starts with.
 pub const FORUM: u64 = 1_100_000_000_000_000_005;
+
+/// The role that Discord made for the bot when it was invited.
+pub const BOT_ROLE: u64 = 1_100_000_000_000_000_006;
+/// A role of people's, named `oncall`.
+pub const ROLE: u64 = 1_100_000_000_000_000_007;
 
 /// A running stand-in. It stops when the last handle to it is dropped.
 #[derive(Clone)]

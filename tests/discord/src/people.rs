@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use crate::mentions::{allow_all, pings};
 use crate::message::{THREAD_CREATED, VOICE_MESSAGE};
+use crate::sessions::GUILDS;
 use crate::world::{World, time_of};
-use crate::{BOT, CHANNEL, Channel, ChannelKind, Discord, FORUM, File, Message};
+use crate::{BOT, CHANNEL, Channel, ChannelKind, Discord, FORUM, File, GUILD, Message};
 
 const HAS_SNAPSHOT: u64 = 1 << 14;
 
@@ -231,6 +232,11 @@ impl Discord {
 
     /// Everyone counts as a member of the guild until removed.
     pub fn remove_member(&self, user: u64) {
-        self.shared.change(|world| world.former_members.insert(user));
+        self.shared.change(|world| {
+            world.former_members.insert(user);
+            if user == BOT {
+                world.gateway.dispatch(GUILDS, "GUILD_DELETE", json!({ "id": GUILD.to_string() }));
+            }
+        });
     }
 }

@@ -24,6 +24,7 @@ impl Refusal {
     pub const UNKNOWN_INTERACTION: Self = Self::new(404, 10062, "Unknown interaction");
     pub const TOO_LARGE: Self = Self::new(413, 40005, "Request entity too large");
     pub const ACKNOWLEDGED: Self = Self::new(400, 40060, "Interaction has already been acknowledged.");
+    pub const NO_ACCESS: Self = Self::new(403, 50001, "Missing Access");
     pub const NOT_AUTHOR: Self = Self::new(403, 50005, "Cannot edit a message authored by another user");
     pub const EMPTY: Self = Self::new(400, 50006, "Cannot send an empty message");
     pub const NOT_TEXT: Self = Self::new(400, 50008, "Cannot send messages in a non-text channel");

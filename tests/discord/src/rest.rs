@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::http::{Call, percent_decode};
 use crate::mentions::allow_all;
+use crate::permissions::{READ_HISTORY, VIEW_CHANNEL};
 use crate::refusal::{Outcome, Refusal};
 use crate::world::{World, id_of, list, text, user_json};
 use crate::{BOT, Channel, ChannelKind, GUILD, OWNER, limits};
@@ -36,8 +37,7 @@ impl World {
             ("GET", ["users", "@me"]) => Ok(user_json(BOT)),
             ("GET", ["users", "@me", "guilds"]) if self.former_members.contains(&BOT) => Ok(json!([])),
             ("GET", ["users", "@me", "guilds"]) => {
-                // What the invite link asks for.
-                let permissions = 0x48_0001_8c40 & !(u64::from(self.history_withheld) << 16);
+                let permissions = self.granted();
                 Ok(json!([{
                     "id": GUILD.to_string(), "name": "Loopback", "owner": false, "features": [],
                     "permissions": permissions.to_string(),
@@ -70,7 +70,8 @@ impl World {
 
     fn guild_route(&self, guild: u64, rest: &[&str]) -> Outcome {
         match rest {
-            _ if guild != GUILD => Err(Refusal::UNKNOWN_GUILD),
+            _ if guild != GUILD || self.former_members.contains(&BOT) => Err(Refusal::UNKNOWN_GUILD),
+            [] => Ok(self.guild_json()),
             ["channels"] => Ok(json!(self.guild_channels())),
             ["threads", "active"] => Ok(json!({ "threads": self.active_threads(), "members": [] })),
             ["members", user] if self.former_members.contains(&id(user)?) => Err(Refusal::UNKNOWN_MEMBER),
@@ -81,7 +82,10 @@ impl World {
 
     fn channel_route(&mut self, channel: u64, rest: &[&str], call: &Call) -> Outcome {
         self.channel(channel)?;
-        let withheld = self.history_withheld && self.in_guild(channel);
+        if !self.may(channel, VIEW_CHANNEL) {
+            return Err(Refusal::NO_ACCESS);
+        }
+        let withheld = !self.may(channel, READ_HISTORY);
         match (call.method.as_str(), rest) {
             ("GET", []) => self.channel(channel).map(Channel::json),
             ("PATCH", []) => self.modify_channel(channel, &call.body),

@@ -30,6 +30,7 @@ impl Shared {
         let mut world = World { address: address.to_string(), ..World::default() };
         world.add_channel(Channel::new(CHANNEL, ChannelKind::Text, "general"));
         world.add_channel(Channel::new(FORUM, ChannelKind::Forum, "forum"));
+        world.roles.insert(BOT, vec![crate::BOT_ROLE]);
         Self { world: Mutex::new(world), changed: Condvar::new(), wakeups: watch::Sender::new(()) }
     }
 

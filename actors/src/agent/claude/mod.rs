@@ -27,8 +27,8 @@ pub(super) use self::settings::{footprint, repository_settings};
 use self::wire::{
     Assistant, Conclusion, ControlResponse, Header, Kind, Lifecycle, MessageState, StreamEvent, System, User,
 };
-use super::course::{Course, Next, Sent};
 use super::rpc::{read, unreadable};
+use super::tracker::{Next, Sent, TurnTracker};
 use super::wording::{GO_ON, MAX_ID, Transcript, looks_like_a_command};
 use super::*;
 
@@ -48,7 +48,7 @@ const OWN_RUN: &str = "own-run";
 struct Claude {
     launch: Launch,
     ready: bool,
-    course: Option<Course>,
+    tracker: Option<TurnTracker>,
     /// The turn's messages that have no result yet, by UUID.
     unanswered: BTreeMap<String, Unanswered>,
     requests: Requests,
@@ -72,11 +72,11 @@ impl Protocol for Claude {
     fn heard(&mut self, frame: &Value, signals: &mut Vec<Signal>) {
         let Ok(header) = read::<Header>(frame) else { return };
         let is_main = header.parent_tool_use_id.is_none();
-        let is_our_run = self.course.as_ref().is_some_and(|course| course.begun);
+        let is_our_run = self.tracker.as_ref().is_some_and(|tracker| tracker.begun);
         let request_id = header.request_id.filter(|id| id.len() <= MAX_ID);
         match header.kind {
             Kind::ControlRequest if let Some(id) = request_id => {
-                let said = self.course.as_ref().map_or(&self.unprompted, |course| &course.transcript);
+                let said = self.tracker.as_ref().map_or(&self.unprompted, |tracker| &tracker.transcript);
                 signals.extend(self.requests.open(id, frame, said.commentary()));
             }
             Kind::ControlCancelRequest if let Some(id) = request_id => {
@@ -104,15 +104,15 @@ impl Protocol for Claude {
 
     fn wrote(&mut self, key: &str, frame: &Value, signals: &mut Vec<Signal>) {
         self.requests.wrote(key, frame);
-        if let Some(message) = Course::wrote(&mut self.course, key, signals)
+        if let Some(message) = TurnTracker::wrote(&mut self.tracker, key, signals)
             && let Ok(Written { uuid }) = read(frame)
         {
             self.unanswered.insert(uuid, Unanswered { message, started: false });
-        } else if let Some(course) = &mut self.course
-            && course.step(key) == Some("effort")
+        } else if let Some(tracker) = &mut self.tracker
+            && tracker.step(key) == Some("effort")
         {
             let level = frame.pointer("/request/settings/effortLevel");
-            course.usage.reasoning = level.and_then(|level| read(level).ok());
+            tracker.usage.reasoning = level.and_then(|level| read(level).ok());
         }
         self.end_turn(signals);
     }
@@ -124,17 +124,17 @@ impl Protocol for Claude {
             out.frame(INITIALIZE, || control(INITIALIZE, process::initialize(&self.launch)));
         } else if let Some(turn) = &intent.turn {
             // A refusal that overtook the interrupt would let the model go on.
-            let Some((course, next)) = Course::due(self.course.as_ref(), turn, out) else { return };
+            let Some((tracker, next)) = TurnTracker::due(self.tracker.as_ref(), turn, out) else { return };
             match next {
-                Next::Task => drop(self.send_task(course, turn, out)),
+                Next::Task => drop(self.send_task(tracker, turn, out)),
                 Next::Steers(steers) => {
                     for (key, Prompt { text, typed, .. }) in steers {
-                        out.frame(&key, || self.literal(&course.key(&key), text, typed, Vec::new()));
+                        out.frame(&key, || self.literal(&tracker.key(&key), text, typed, Vec::new()));
                     }
                 }
                 Next::Interrupt => {
                     stopping = true;
-                    let key = course.key("interrupt");
+                    let key = tracker.key("interrupt");
                     out.frame(&key, || {
                         control(&key, json!({ "subtype": "interrupt", "cancel_queued": true }))
                     });
@@ -150,7 +150,7 @@ impl Claude {
         Self {
             launch: launch.clone(),
             ready,
-            course: None,
+            tracker: None,
             unanswered: BTreeMap::new(),
             requests: Requests::new(launch),
             unprompted: Transcript::default(),
@@ -159,15 +159,16 @@ impl Claude {
     }
 
     /// Returns `None` while a setting is still to be confirmed.
-    fn send_task(&self, course: &Course, turn: &TurnIntent, out: &mut Writes<'_>) -> Option<()> {
+    fn send_task(&self, tracker: &TurnTracker, turn: &TurnIntent, out: &mut Writes<'_>) -> Option<()> {
         if let Some(model) = &turn.model {
-            course.call("model", out, |id| control(id, json!({ "subtype": "set_model", "model": model })))?;
+            tracker
+                .call("model", out, |id| control(id, json!({ "subtype": "set_model", "model": model })))?;
         }
         if let Some(level) = &turn.reasoning {
             let request = json!({ "subtype": "apply_flag_settings", "settings": { "effortLevel": level } });
-            course.call("effort", out, |id| control(id, request))?;
+            tracker.call("effort", out, |id| control(id, request))?;
         }
-        let key = course.task_key();
+        let key = tracker.task_key();
         match &turn.task {
             Task::Prompt(prompt) => out.prompt(&key, prompt, |text, images| {
                 Line::Frame(self.literal(&key, &text, &prompt.typed, images).to_string())
@@ -208,15 +209,15 @@ impl Claude {
 
     fn response(&mut self, frame: Result<ControlResponse, String>, signals: &mut Vec<Signal>) {
         let cannot_start = |error: String| Signal::CannotStart { cause: ExitCause::CannotStart { error } };
-        let response = match (frame, &mut self.course) {
+        let response = match (frame, &mut self.tracker) {
             (Ok(ControlResponse { response }), _) => response,
             (Err(error), _) if !self.ready => return signals.push(cannot_start(error)),
-            (Err(error), Some(course)) if !course.is_sent() => {
-                return course.outcome = Some(unreadable(&error));
+            (Err(error), Some(tracker)) if !tracker.is_sent() => {
+                return tracker.outcome = Some(unreadable(&error));
             }
             (Err(_), _) => return,
         };
-        match (response.request_id.as_str(), response.reply(), &mut self.course) {
+        match (response.request_id.as_str(), response.reply(), &mut self.tracker) {
             (INITIALIZE | RESTRICT, Err(error), _) => signals.push(cannot_start(error.into())),
             (INITIALIZE, Ok(reply), _) => match read(reply) {
                 Ok(initialized) => {
@@ -228,7 +229,7 @@ impl Claude {
                 }
                 Err(error) => signals.push(cannot_start(error)),
             },
-            (id, reply, Some(course)) => course.replied(id, reply),
+            (id, reply, Some(tracker)) => tracker.replied(id, reply),
             (_, _, None) => {}
         }
     }
@@ -242,8 +243,8 @@ impl Claude {
                     signals.push(Signal::Session { id: session_id });
                 }
                 self.requests.gate.learn_skills(skills);
-                if let Some(course) = &mut self.course {
-                    course.usage.model = model;
+                if let Some(tracker) = &mut self.tracker {
+                    tracker.usage.model = model;
                 }
                 if self.unanswered.is_empty() {
                     self.in_own_run = true;
@@ -252,8 +253,8 @@ impl Claude {
                 }
             }
             System::CompactBoundary { compact_metadata } => {
-                if let Some(course) = self.course.as_mut().filter(|course| course.begun) {
-                    course.usage.context_used = compact_metadata.post_tokens;
+                if let Some(tracker) = self.tracker.as_mut().filter(|tracker| tracker.begun) {
+                    tracker.usage.context_used = compact_metadata.post_tokens;
                 }
             }
             System::TaskStarted { .. }
@@ -265,36 +266,36 @@ impl Claude {
 
     /// A subagent's tool calls are shown, and its words are not.
     fn assistant(&mut self, said: Result<Assistant, String>, is_main: bool, signals: &mut Vec<Signal>) {
-        match (said, self.course.as_mut().filter(|course| course.begun)) {
-            (Ok(said), Some(course)) => {
+        match (said, self.tracker.as_mut().filter(|tracker| tracker.begun)) {
+            (Ok(said), Some(tracker)) => {
                 signals.extend(output::tool_calls(&said.message));
                 if is_main {
-                    output::follow(&said, course);
+                    output::follow(&said, tracker);
                 }
             }
             (Ok(said), None) if is_main => output::transcribe(&said, &mut self.unprompted),
-            (Err(error), Some(course)) if is_main => course.unread = Some(error),
+            (Err(error), Some(tracker)) if is_main => tracker.unread = Some(error),
             _ => {}
         }
     }
 
     fn lifecycle(&mut self, Lifecycle { command_uuid, state }: &Lifecycle, signals: &mut Vec<Signal>) {
-        let (Some(course), Some(open)) = (&mut self.course, self.unanswered.get_mut(command_uuid)) else {
+        let (Some(tracker), Some(open)) = (&mut self.tracker, self.unanswered.get_mut(command_uuid)) else {
             return;
         };
         match state {
             MessageState::Started => {
                 open.started = true;
-                course.taken(open.message, signals);
+                tracker.taken(open.message, signals);
                 self.flush_unprompted(signals);
             }
             MessageState::Completed => {
-                course.taken(open.message, signals);
-                course.outcome.get_or_insert(Outcome::Completed {});
+                tracker.taken(open.message, signals);
+                tracker.outcome.get_or_insert(Outcome::Completed {});
                 self.unanswered.remove(command_uuid);
             }
             MessageState::Cancelled => {
-                course.dropped(open.message, SteerFate::Rejected, signals);
+                tracker.dropped(open.message, SteerFate::Rejected, signals);
                 self.unanswered.remove(command_uuid);
             }
             MessageState::Other => {}
@@ -312,13 +313,13 @@ impl Claude {
         let answered: Vec<_> = self.unanswered.extract_if(.., is_answered).collect();
         self.flush_unprompted(signals);
         self.end_own_run(signals);
-        if let Some(course) = self.course.as_mut().filter(|_| !answered.is_empty()) {
+        if let Some(tracker) = self.tracker.as_mut().filter(|_| !answered.is_empty()) {
             for (_, open) in answered {
-                course.taken(open.message, signals);
+                tracker.taken(open.message, signals);
             }
             match result {
-                Ok(result) => output::conclude(&result, course),
-                Err(error) => course.outcome = Some(unreadable(&error)),
+                Ok(result) => output::conclude(&result, tracker),
+                Err(error) => tracker.outcome = Some(unreadable(&error)),
             }
         }
     }
@@ -340,7 +341,7 @@ impl Claude {
     fn end_turn(&mut self, signals: &mut Vec<Signal>) {
         if self.unanswered.is_empty()
             && self.requests.is_empty()
-            && let Some(ended) = Course::end(&mut self.course, convert::identity)
+            && let Some(ended) = TurnTracker::end(&mut self.tracker, convert::identity)
         {
             self.requests = Requests::new(&self.launch);
             self.end_own_run(signals);

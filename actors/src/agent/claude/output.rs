@@ -3,7 +3,7 @@
 use threadkeeper_journal::{ExitCause, Outcome};
 
 use super::wire::{Assistant, Block, Conclusion, Delta, Initialized, Message, OfferedModel, System};
-use crate::agent::course::Course;
+use crate::agent::tracker::TurnTracker;
 use crate::agent::wording::{Transcript, add, short_id, title};
 use crate::agent::{Model, Signal, rpc};
 
@@ -16,21 +16,21 @@ pub fn streamed(delta: Delta) -> Option<Signal> {
 }
 
 /// Follows what the main agent says in our turn.
-pub fn follow(said: &Assistant, course: &mut Course) {
-    transcribe(said, &mut course.transcript);
+pub fn follow(said: &Assistant, tracker: &mut TurnTracker) {
+    transcribe(said, &mut tracker.transcript);
     let notice = || match said.message.content.first() {
         Some(Block::Text { text }) => text.clone(),
         _ => String::new(),
     };
     if said.error.as_deref() == Some("authentication_failed") {
-        course.outcome = Some(Outcome::LoginNeeded { error: notice() });
+        tracker.outcome = Some(Outcome::LoginNeeded { error: notice() });
     } else if is_from_model(said) {
         let tokens = said.message.usage.unwrap_or_default();
-        course.unread = None;
-        course.usage.model.clone_from(&said.message.model);
-        course.usage.context_used = Some(tokens.input().saturating_add(tokens.output()));
+        tracker.unread = None;
+        tracker.usage.model.clone_from(&said.message.model);
+        tracker.usage.context_used = Some(tokens.input().saturating_add(tokens.output()));
     } else if said.local_command_outcome.as_ref().is_some_and(|outcome| outcome.kind == "failed") {
-        course.outcome = Some(Outcome::Failed { error: notice() });
+        tracker.outcome = Some(Outcome::Failed { error: notice() });
     }
 }
 
@@ -80,16 +80,16 @@ pub fn background(notice: &System) -> Option<Signal> {
 }
 
 /// Takes in a result that answers some of the turn's messages.
-pub fn conclude(result: &Conclusion, course: &mut Course) {
-    course.transcript.answered();
-    let (usage, tokens) = (&mut course.usage, result.usage.unwrap_or_default());
+pub fn conclude(result: &Conclusion, tracker: &mut TurnTracker) {
+    tracker.transcript.answered();
+    let (usage, tokens) = (&mut tracker.usage, result.usage.unwrap_or_default());
     add(&mut usage.input_tokens, tokens.input());
     add(&mut usage.output_tokens, tokens.output());
     usage.context_size = context_size(result, usage.model.as_deref());
 
     let reason = result.terminal_reason.as_deref().filter(|reason| *reason != "completed");
     let stop = result.stop_reason.as_deref().filter(|stop| matches!(*stop, "max_tokens" | "refusal"));
-    course.outcome = Some(match course.outcome.take() {
+    tracker.outcome = Some(match tracker.outcome.take() {
         _ if reason.is_some_and(|reason| reason.starts_with("aborted")) => Outcome::Stopped {},
         Some(login @ Outcome::LoginNeeded { .. }) if result.is_error => login,
         // A failed API call has the subtype "success", and a failed compaction is not even an error.

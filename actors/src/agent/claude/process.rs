@@ -59,6 +59,11 @@ pub fn prepare(launch: &Launch) -> Process {
         command.push(format!("--allowedTools={}", allowed.join(",")));
     }
 
+    let later = launch.after_plan.iter().flat_map(|permissions| permissions.tools.by_arguments());
+    let denied: Vec<_> = permissions.tools.by_arguments().chain(later).collect();
+    if !denied.is_empty() {
+        command.push(format!("--disallowedTools={}", denied.join(",")));
+    }
     let mut process = Process { command, footprint: footprint(launch), ..environment(launch) };
     if !launch.trusts_repository {
         leave_out_repository(launch, &mut process);

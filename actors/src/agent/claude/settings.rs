@@ -61,6 +61,7 @@ pub fn footprint(launch: &Launch) -> Footprint {
     Footprint {
         // Claude Code does without writing its global config, and even without having one.
         settings: USER_SETTINGS.iter().map(|name| config.join(name)).chain([global.clone()]).collect(),
+        blank_settings: vec![(config.join("settings.json"), "{}\n")],
         state_dirs: vec![config],
         state_files: vec![global],
         ..Footprint::default()

@@ -40,6 +40,7 @@ fn footprint(launch: &Launch) -> io::Result<Footprint> {
         state_dirs,
         state_files: Vec::new(),
         settings: trust::SETTINGS.iter().chain(&HOME_SETTINGS).map(|name| home.join(name)).collect(),
+        blank_settings: vec![(home.join("config.toml"), ""), (home.join("hooks.json"), "{}\n")],
         denied: denied.into_iter().collect(),
         read_only: read_only || launch.permissions.read_only,
     })

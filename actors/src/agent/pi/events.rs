@@ -6,12 +6,12 @@ use threadkeeper_journal::Outcome;
 
 use super::wire::{Delta, Kind, Message, MessageEnd, MessageUpdate, Reply, Settled, ToolEnd, ToolStart};
 use crate::agent::Signal;
-use crate::agent::course::Course;
 use crate::agent::rpc::{read, unreadable};
+use crate::agent::tracker::TurnTracker;
 use crate::agent::wording::{Transcript, add, short_id, title};
 
 /// Follows an event of our turn. The outcome that it leaves holds only once the run has settled.
-pub fn follow(kind: Kind, event: &Value, course: &mut Course, signals: &mut Vec<Signal>) {
+pub fn follow(kind: Kind, event: &Value, tracker: &mut TurnTracker, signals: &mut Vec<Signal>) {
     match kind {
         Kind::MessageUpdate if let Ok(MessageUpdate { assistant_message_event }) = read(event) => {
             match assistant_message_event {
@@ -28,23 +28,23 @@ pub fn follow(kind: Kind, event: &Value, course: &mut Course, signals: &mut Vec<
             signals.push(Signal::ToolFinished { call: short_id(&tool_call_id), ok: !is_error });
         }
         Kind::MessageEnd => match read(event) {
-            Ok(MessageEnd { message: Message::Assistant(reply) }) => replied(reply, course),
+            Ok(MessageEnd { message: Message::Assistant(reply) }) => replied(reply, tracker),
             Ok(_) => {}
-            Err(error) => course.unread = Some(error),
+            Err(error) => tracker.unread = Some(error),
         },
         Kind::AgentSettled => match read(event) {
-            Ok(Settled { aborted: true }) => course.outcome = Some(Outcome::Stopped {}),
-            Ok(_) => drop(course.outcome.get_or_insert(Outcome::Completed {})),
-            Err(error) => course.outcome = Some(unreadable(&error)),
+            Ok(Settled { aborted: true }) => tracker.outcome = Some(Outcome::Stopped {}),
+            Ok(_) => drop(tracker.outcome.get_or_insert(Outcome::Completed {})),
+            Err(error) => tracker.outcome = Some(unreadable(&error)),
         },
         _ => {}
     }
 }
 
-fn replied(reply: Reply, course: &mut Course) {
-    transcribe(&reply, &mut course.transcript);
+fn replied(reply: Reply, tracker: &mut TurnTracker) {
+    transcribe(&reply, &mut tracker.transcript);
     let (input, output) = (reply.usage.input(), reply.usage.output);
-    let usage = &mut course.usage;
+    let usage = &mut tracker.usage;
     usage.model = Some(format!("{}/{}", reply.provider, reply.model));
     usage.reasoning = reply.thinking_level.or(usage.reasoning.take());
     add(&mut usage.input_tokens, input);
@@ -52,8 +52,8 @@ fn replied(reply: Reply, course: &mut Course) {
     if input > 0 {
         usage.context_used = Some(input.saturating_add(output));
     }
-    course.unread = None;
-    course.outcome = Some(match reply.stop_reason.as_str() {
+    tracker.unread = None;
+    tracker.outcome = Some(match reply.stop_reason.as_str() {
         "stop" | "toolUse" => Outcome::Completed {},
         "aborted" => Outcome::Stopped {},
         "error" => failure(&reply.error_message.unwrap_or_default()),

@@ -5,8 +5,8 @@ use threadkeeper_journal::{Capabilities, Handshake};
 
 use super::wire::{Header, Kind};
 use super::{events, literal, session};
-use crate::agent::course::{Course, Next};
 use crate::agent::rpc::read;
+use crate::agent::tracker::{Next, TurnTracker};
 use crate::agent::wording::GO_ON;
 use crate::agent::{Intent, Launch, Line, Prompt, Protocol, Signal, Task, Writes};
 
@@ -17,17 +17,17 @@ pub struct OneShot {
     launch: Launch,
     ready: bool,
     running: bool,
-    course: Option<Course>,
+    tracker: Option<TurnTracker>,
 }
 
 impl OneShot {
     pub fn new(launch: &Launch, ready: bool) -> Self {
-        Self { launch: launch.clone(), ready, running: false, course: None }
+        Self { launch: launch.clone(), ready, running: false, tracker: None }
     }
 
     fn end_turn(&mut self, signals: &mut Vec<Signal>) {
         if !self.running {
-            signals.extend(Course::end(&mut self.course, events::tidy));
+            signals.extend(TurnTracker::end(&mut self.tracker, events::tidy));
         }
     }
 }
@@ -40,8 +40,8 @@ impl Protocol for OneShot {
             (Kind::AgentSettled, _) => self.running = false,
             _ => {}
         }
-        if let Some(course) = &mut self.course {
-            events::follow(kind, frame, course, signals);
+        if let Some(tracker) = &mut self.tracker {
+            events::follow(kind, frame, tracker, signals);
         }
         self.end_turn(signals);
     }
@@ -52,7 +52,7 @@ impl Protocol for OneShot {
             let can = Capabilities { one_shot: true, ..Capabilities::default() };
             signals.push(Signal::Ready { handshake: Handshake { can, memo: String::new() } });
         }
-        self.running |= Course::wrote(&mut self.course, key, signals).is_some();
+        self.running |= TurnTracker::wrote(&mut self.tracker, key, signals).is_some();
         self.end_turn(signals);
     }
 
@@ -60,12 +60,12 @@ impl Protocol for OneShot {
         if !self.ready {
             out.mark(READY);
         } else if let Some(turn) = &intent.turn
-            && let Some((course, Next::Task)) = Course::due(self.course.as_ref(), turn, out)
+            && let Some((tracker, Next::Task)) = TurnTracker::due(self.tracker.as_ref(), turn, out)
         {
             let go_on = Prompt::from(GO_ON);
             let prompt = if let Task::Prompt(prompt) = &turn.task { prompt } else { &go_on };
             // Images cannot go this way, but the text says where they are saved.
-            out.prompt(course.task_key(), prompt, |text, _| Line::Last(literal(text)));
+            out.prompt(tracker.task_key(), prompt, |text, _| Line::Last(literal(text)));
         }
     }
 }

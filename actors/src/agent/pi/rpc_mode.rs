@@ -12,8 +12,8 @@ use super::wire::{
     self, Cleared, Command, Compacted, Disposition, Header, Kind, Levels, MessageEnd, Prompted, Response,
 };
 use super::{command, events, literal, set_model};
-use crate::agent::course::{Course, Next, Sent};
 use crate::agent::rpc::{read, unreadable};
+use crate::agent::tracker::{Next, Sent, TurnTracker};
 use crate::agent::wording::{GO_ON, Transcript};
 use crate::agent::*;
 
@@ -23,7 +23,7 @@ pub struct RpcMode {
     greeting: Option<Greeting>,
     /// What Pi made of the launch's model, which may be a mere part of a name.
     first_model: Option<String>,
-    course: Option<Course>,
+    tracker: Option<TurnTracker>,
     /// The turn's messages that Pi has not taken up yet, oldest first.
     pending: Vec<Message>,
     /// The turn's other commands that await their response.
@@ -68,19 +68,19 @@ impl Protocol for RpcMode {
 
     fn wrote(&mut self, key: &str, frame: &Value, signals: &mut Vec<Signal>) {
         self.dialogs.wrote(key);
-        let sent = Course::wrote(&mut self.course, key, signals);
+        let sent = TurnTracker::wrote(&mut self.tracker, key, signals);
         let command = read(frame).unwrap_or(Command::Other);
         if let (Some(sent), Command::Prompt { message }) = (sent, &command) {
             let text = message.clone();
             self.pending.push(Message { key: key.into(), sent, text, state: State::Written });
-        } else if let Some(course) = &mut self.course
-            && let Some(step) = course.step(key)
+        } else if let Some(tracker) = &mut self.tracker
+            && let Some(step) = tracker.step(key)
         {
             if matches!(command, Command::Compact | Command::ClearQueue | Command::Abort) {
                 self.awaited.insert(key.into());
             } else if step == "no-such-level" {
                 let error = format!("This model's reasoning levels are: {}.", self.levels.join(", "));
-                course.replied(key, Err(&error));
+                tracker.replied(key, Err(&error));
             }
         }
         self.end_turn(signals);
@@ -92,9 +92,9 @@ impl Protocol for RpcMode {
             greeting.due(out);
         } else if let Some(turn) = &intent.turn {
             // A refusal that overtook the abort would let the model go on.
-            let Some((course, next)) = Course::due(self.course.as_ref(), turn, out) else { return };
+            let Some((tracker, next)) = TurnTracker::due(self.tracker.as_ref(), turn, out) else { return };
             match next {
-                Next::Task => drop(self.send_task(course, turn, out)),
+                Next::Task => drop(self.send_task(tracker, turn, out)),
                 Next::Steers(steers) => {
                     for (key, steer) in steers {
                         out.frame(&key, || prompt(&key, "steer", steer.text.clone(), Vec::new()));
@@ -102,13 +102,13 @@ impl Protocol for RpcMode {
                 }
                 Next::Interrupt => {
                     // Other dialogs do not wait for the abort: one may be what holds a message up.
-                    if !self.abort(course, out) && self.dialogs.has_approval() {
+                    if !self.abort(tracker, out) && self.dialogs.has_approval() {
                         return;
                     }
                     stopping = true;
                 }
             }
-            self.sweep(course, out);
+            self.sweep(tracker, out);
         }
         self.dialogs.due(&intent.answers, stopping, out);
     }
@@ -120,7 +120,7 @@ impl RpcMode {
             launch: launch.clone(),
             greeting: handshake.is_none().then(Greeting::default),
             first_model: handshake.and_then(|handshake| serde_json::from_str(&handshake.memo).ok()),
-            course: None,
+            tracker: None,
             pending: Vec::new(),
             awaited: BTreeSet::new(),
             running: false,
@@ -131,9 +131,9 @@ impl RpcMode {
     }
 
     /// Returns `None` while a setting is still to be confirmed.
-    fn send_task(&self, course: &Course, turn: &TurnIntent, out: &mut Writes<'_>) -> Option<()> {
+    fn send_task(&self, tracker: &TurnTracker, turn: &TurnIntent, out: &mut Writes<'_>) -> Option<()> {
         let get_state = |step, out: &mut Writes<'_>| {
-            read::<wire::State>(course.call(step, out, |id| command(id, "get_state"))?).ok()
+            read::<wire::State>(tracker.call(step, out, |id| command(id, "get_state"))?).ok()
         };
         let mut state = get_state("state", out)?;
         let model = if turn.model.is_some() && turn.model == self.launch.model {
@@ -142,24 +142,24 @@ impl RpcMode {
             &turn.model
         };
         if let Some(model) = model.as_ref().filter(|_| *model != state.model_id()) {
-            course.call("model", out, |id| set_model(id, model))?;
+            tracker.call("model", out, |id| set_model(id, model))?;
             state = get_state("state-with-model", out)?;
         }
         if let Some(level) = turn.reasoning.as_deref().filter(|level| state.thinking_level != *level) {
             // Pi accepts any level, and takes one that it does not know for "off".
-            course.call("levels", out, |id| command(id, "get_available_thinking_levels"))?;
+            tracker.call("levels", out, |id| command(id, "get_available_thinking_levels"))?;
             if !self.levels.iter().any(|offered| offered == level) {
-                out.mark(course.key("no-such-level"));
+                out.mark(tracker.key("no-such-level"));
                 return None;
             }
-            course.call(
+            tracker.call(
                 "level",
                 out,
                 |id| json!({ "id": id, "type": "set_thinking_level", "level": level }),
             )?;
             get_state("state-with-level", out)?;
         }
-        let key = course.task_key();
+        let key = tracker.task_key();
         match &turn.task {
             Task::Prompt(task) => {
                 out.prompt(&key, task, |text, images| {
@@ -174,12 +174,12 @@ impl RpcMode {
 
     /// An abort misses a message that is still on its way in, and strands those that are queued.
     /// Returns whether it could be offered yet.
-    fn abort(&self, course: &Course, out: &mut Writes<'_>) -> bool {
+    fn abort(&self, tracker: &TurnTracker, out: &mut Writes<'_>) -> bool {
         let all_in =
             self.pending.iter().all(|message| matches!(message.state, State::Queued | State::Opening));
         if all_in {
             for kind in ["clear_queue", "abort"] {
-                let key = course.key(kind);
+                let key = tracker.key(kind);
                 out.frame(&key, || command(&key, kind));
             }
         }
@@ -187,13 +187,13 @@ impl RpcMode {
     }
 
     /// Takes back what a run left in the queue, or it would slip into the next turn.
-    fn sweep(&self, course: &Course, out: &mut Writes<'_>) {
+    fn sweep(&self, tracker: &TurnTracker, out: &mut Writes<'_>) {
         if let Some(last) = self.pending.last()
             && !self.running
             && self.awaited.is_empty()
             && self.pending.iter().all(|message| message.state == State::Queued)
         {
-            let key = course.key(&format!("sweep:{}", last.key));
+            let key = tracker.key(&format!("sweep:{}", last.key));
             out.frame(&key, || command(&key, "clear_queue"));
         }
     }
@@ -208,12 +208,12 @@ impl RpcMode {
             self.prompt_answered(at, response, signals);
         } else if let Err(error) =
             response.and_then(|response| self.command_answered(key, &response, signals))
-            && let Some(course) = self.course.as_mut().filter(|course| course.step(key).is_some())
+            && let Some(tracker) = self.tracker.as_mut().filter(|tracker| tracker.step(key).is_some())
         {
-            course.outcome = Some(unreadable(&error));
+            tracker.outcome = Some(unreadable(&error));
             // It may have answered a `clear_queue`, and no other word of these messages will come.
             for message in self.pending.extract_if(.., |message| message.state == State::Queued) {
-                course.dropped(message.sent, SteerFate::Unknown, signals);
+                tracker.dropped(message.sent, SteerFate::Unknown, signals);
             }
         }
         self.awaited.remove(key);
@@ -226,26 +226,26 @@ impl RpcMode {
         response: &Response,
         signals: &mut Vec<Signal>,
     ) -> Result<(), String> {
-        let Some(course) = self.course.as_mut().filter(|course| course.step(key).is_some()) else {
+        let Some(tracker) = self.tracker.as_mut().filter(|tracker| tracker.step(key).is_some()) else {
             return Ok(());
         };
         match (response.command.as_str(), response.reply()) {
             ("get_state", Ok(data)) => {
                 let state: wire::State = read(data)?;
                 self.running = state.is_streaming;
-                course.usage.model = state.model_id();
-                course.usage.reasoning = Some(state.thinking_level);
-                course.usage.context_size = state.model.and_then(|model| model.context_window);
+                tracker.usage.model = state.model_id();
+                tracker.usage.reasoning = Some(state.thinking_level);
+                tracker.usage.context_size = state.model.and_then(|model| model.context_window);
             }
             ("get_available_thinking_levels", Ok(data)) => self.levels = read::<Levels>(data)?.levels,
             ("compact", Ok(data)) => {
-                course.usage.context_used = read::<Compacted>(data)?.estimated_tokens_after;
-                course.outcome = Some(Outcome::Completed {});
+                tracker.usage.context_used = read::<Compacted>(data)?.estimated_tokens_after;
+                tracker.outcome = Some(Outcome::Completed {});
             }
-            ("compact", Err(_)) if self.awaited.contains(&course.key("abort")) => {
-                course.outcome = Some(Outcome::Stopped {});
+            ("compact", Err(_)) if self.awaited.contains(&tracker.key("abort")) => {
+                tracker.outcome = Some(Outcome::Stopped {});
             }
-            ("compact", Err(error)) => course.outcome = Some(events::failure(error)),
+            ("compact", Err(error)) => tracker.outcome = Some(events::failure(error)),
             ("clear_queue", _) => {
                 let Cleared { steering, follow_up } = response.data()?;
                 // While a run goes on, a message that was not in the queue is about to be taken up.
@@ -256,35 +256,37 @@ impl RpcMode {
                 };
                 for message in self.pending.extract_if(.., gone) {
                     let fate = if is_cleared(&message) { SteerFate::Rejected } else { SteerFate::Unknown };
-                    course.dropped(message.sent, fate, signals);
+                    tracker.dropped(message.sent, fate, signals);
                 }
             }
             _ => {}
         }
-        course.replied(key, response.reply());
+        tracker.replied(key, response.reply());
         Ok(())
     }
 
     fn prompt_answered(&mut self, at: usize, response: Result<Response, String>, signals: &mut Vec<Signal>) {
-        let Some(course) = &mut self.course else { return };
+        let Some(tracker) = &mut self.tracker else { return };
         let refusal = response.as_ref().ok().and_then(|response| response.reply().err()).map(events::failure);
         match response.and_then(|response| response.data()).map(|Prompted { disposition }| disposition) {
             Ok(Disposition::Started) => self.pending[at].state = State::Accepted,
             Ok(Disposition::Queued) => self.pending[at].state = State::Queued,
             Ok(Disposition::Handled) => {
-                course.taken(self.pending.remove(at).sent, signals);
-                course.outcome.get_or_insert(Outcome::Completed {});
+                tracker.taken(self.pending.remove(at).sent, signals);
+                tracker.outcome.get_or_insert(Outcome::Completed {});
             }
             Err(error) => match (self.pending.remove(at).sent, refusal) {
-                (Sent::Task, refusal) => course.outcome = Some(refusal.unwrap_or_else(|| unreadable(&error))),
-                (steer, Some(_)) => course.dropped(steer, SteerFate::Rejected, signals),
-                (steer, None) => course.dropped(steer, SteerFate::Unknown, signals),
+                (Sent::Task, refusal) => {
+                    tracker.outcome = Some(refusal.unwrap_or_else(|| unreadable(&error)))
+                }
+                (steer, Some(_)) => tracker.dropped(steer, SteerFate::Rejected, signals),
+                (steer, None) => tracker.dropped(steer, SteerFate::Unknown, signals),
             },
         }
     }
 
     fn event(&mut self, kind: Kind, event: &Value, signals: &mut Vec<Signal>) {
-        let is_our_run = self.course.as_ref().is_some_and(|course| course.begun);
+        let is_our_run = self.tracker.as_ref().is_some_and(|tracker| tracker.begun);
         match kind {
             Kind::AgentStart => {
                 self.running = true;
@@ -310,14 +312,14 @@ impl RpcMode {
             }
             _ => {}
         }
-        if let Some(course) = self.course.as_mut().filter(|course| course.begun) {
-            events::follow(kind, event, course, signals);
+        if let Some(tracker) = self.tracker.as_mut().filter(|tracker| tracker.begun) {
+            events::follow(kind, event, tracker, signals);
         }
     }
 
     fn take_up(&mut self, is_it: impl Fn(&Message) -> bool, signals: &mut Vec<Signal>) {
-        if let (Some(course), Some(at)) = (&mut self.course, self.pending.iter().position(is_it)) {
-            course.taken(self.pending.remove(at).sent, signals);
+        if let (Some(tracker), Some(at)) = (&mut self.tracker, self.pending.iter().position(is_it)) {
+            tracker.taken(self.pending.remove(at).sent, signals);
             self.flush_unprompted(signals);
         }
     }
@@ -330,11 +332,11 @@ impl RpcMode {
     }
 
     fn end_turn(&mut self, signals: &mut Vec<Signal>) {
-        let working = self.running && self.course.as_ref().is_some_and(|course| course.begun);
+        let working = self.running && self.tracker.as_ref().is_some_and(|tracker| tracker.begun);
         if !working
             && self.pending.is_empty()
             && self.awaited.is_empty()
-            && let Some(ended) = Course::end(&mut self.course, events::tidy)
+            && let Some(ended) = TurnTracker::end(&mut self.tracker, events::tidy)
         {
             self.running = false;
             self.dialogs.withdraw_all(signals);

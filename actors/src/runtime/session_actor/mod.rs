@@ -3,17 +3,18 @@
 //! A failed commit may or may not be on disk, and a failed child may have left anything half done.
 //! Either way the actor drops all that it knows, and loads the thread again under a new generation.
 
-mod live;
+mod loaded;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
-use threadkeeper_journal::{Cause, Error, Generation, StreamId, Term};
+use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SupervisionEvent};
+use threadkeeper_journal::{Error, Generation, IdempotencyKey, StreamId, Term};
 use tokio::sync::oneshot;
 
-use self::live::Live;
-use super::{Call, SendError, World, supervisor};
+use self::loaded::LoadedSession;
+use super::child::Parent;
+use super::{Call, RuntimeContext, SendError, supervisor};
 use crate::session::{Command, Notice, Session};
 use crate::task::{Task, backoff};
 
@@ -23,14 +24,14 @@ const LINGER: Duration = Duration::from_mins(1);
 pub(super) const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 
 /// What the supervisor passes on.
-pub(super) struct Letter {
-    pub cause: Option<Cause>,
-    /// Without one, the letter only asks for the state.
+pub(super) struct Envelope {
+    pub cause: Option<IdempotencyKey>,
+    /// Without one, the envelope only asks for the state.
     pub command: Option<Command>,
     pub reply: Option<oneshot::Sender<Result<Arc<Session>, SendError>>>,
 }
 
-impl Letter {
+impl Envelope {
     pub fn tick() -> Box<Self> {
         Box::new(Self { cause: None, command: Some(Command::Tick), reply: None })
     }
@@ -38,31 +39,32 @@ impl Letter {
 
 /// The mailbox is bounded by its senders, each of which waits for its reply or sends rarely.
 pub(super) enum Message {
-    Routed(Box<Letter>),
+    Routed(Box<Envelope>),
     FromChild { generation: Generation, command: Box<Command>, heard: Option<oneshot::Sender<()>> },
     Timer,
 }
 
 /// How a backend or a courier reaches the session that started it, and no later one.
 #[derive(Clone)]
-pub(super) struct Parent {
+struct Address {
     actor: ActorRef<Message>,
     generation: Generation,
     /// The term of this host's lease in which the stream was claimed.
     term: Term,
 }
 
-impl Parent {
-    /// Returns once the command is decided. If it never will be, the caller is about to be killed,
-    /// and must do nothing more.
-    pub async fn tell(&self, command: Command) {
+#[async_trait::async_trait]
+impl Parent for Address {
+    async fn tell(&self, command: Command) {
         let (heard, decided) = oneshot::channel();
         self.send(command, Some(heard));
         if decided.await.is_err() {
             std::future::pending::<()>().await;
         }
     }
+}
 
+impl Address {
     fn send(&self, command: Command, heard: Option<oneshot::Sender<()>>) {
         let _ = self.actor.cast(Message::FromChild {
             generation: self.generation,
@@ -73,7 +75,7 @@ impl Parent {
 }
 
 pub(super) struct SessionActor {
-    pub world: Arc<World>,
+    pub runtime: Arc<RuntimeContext>,
     pub stream: StreamId,
     pub supervisor: ActorRef<supervisor::Message>,
 }
@@ -89,7 +91,7 @@ pub(super) struct State {
 
 enum Phase {
     Unloaded,
-    Live(Box<Live>),
+    Loaded(Box<LoadedSession>),
     /// Its history cannot be read, so nothing can be decided. Other threads run on.
     Quarantined(Error),
 }
@@ -111,21 +113,21 @@ impl Actor for SessionActor {
         message: Message,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        if let Phase::Live(live) = &state.phase
-            && !live.is_current().await
+        if let Phase::Loaded(loaded) = &state.phase
+            && !loaded.is_current().await
         {
             tracing::info!(thread = %self.stream, "this host's hold on the thread has ended");
             (state.phase, state.timer) = (Phase::Unloaded, Some(wake_after(&me, Duration::ZERO)));
         }
         match message {
-            Message::Routed(letter) => {
-                let Letter { cause, command, reply } = *letter;
+            Message::Routed(envelope) => {
+                let Envelope { cause, command, reply } = *envelope;
                 (state.routed, state.last_used) = (state.routed + 1, Instant::now());
                 let result = self.obey(&me, state, cause, command).await;
                 reply.map(|reply| reply.send(result));
             }
             Message::FromChild { generation, command, heard } => {
-                if matches!(&state.phase, Phase::Live(live) if live.generation() == generation)
+                if matches!(&state.phase, Phase::Loaded(loaded) if loaded.generation() == generation)
                     && let Ok(_) | Err(SendError::Refused(_)) =
                         self.obey(&me, state, None, Some(*command)).await
                 {
@@ -151,10 +153,13 @@ impl Actor for SessionActor {
         event: SupervisionEvent,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        if let SupervisionEvent::ActorFailed(child, error) = event
-            && matches!(&state.phase, Phase::Live(live) if live.has_child(child.get_id()))
-        {
-            self.unload(&me, state, &error);
+        let is_ours =
+            |child: &ActorCell| matches!(&state.phase, Phase::Loaded(it) if it.has_child(child.get_id()));
+        match event {
+            SupervisionEvent::ActorFailed(child, error) if is_ours(&child) => self.unload(&me, state, &error),
+            // Only the end of the lease kills a child that we still own.
+            SupervisionEvent::ActorTerminated(child, ..) if is_ours(&child) => me.cast(Message::Timer)?,
+            _ => {}
         }
         Ok(())
     }
@@ -165,15 +170,15 @@ impl SessionActor {
         &self,
         me: &ActorRef<Message>,
         state: &mut State,
-        cause: Option<Cause>,
+        cause: Option<IdempotencyKey>,
         command: Option<Command>,
     ) -> Result<Arc<Session>, SendError> {
         // A quarantined thread is opened again only after its history was forgotten.
         if let (Phase::Unloaded, _) | (Phase::Quarantined(_), Some(Command::Open { .. })) =
             (&state.phase, &command)
         {
-            match Live::load(self.world.clone(), self.stream, me.clone()).await {
-                Ok(live) => state.phase = Phase::Live(Box::new(live)),
+            match LoadedSession::load(self.runtime.clone(), self.stream, me.clone()).await {
+                Ok(loaded) => state.phase = Phase::Loaded(Box::new(loaded)),
                 Err(error @ Error::Unreadable { .. }) => state.phase = self.quarantine(error).await,
                 Err(Error::Elsewhere(_)) => return Err(self.let_go(state)),
                 Err(error) => {
@@ -182,17 +187,17 @@ impl SessionActor {
                 }
             }
         }
-        let live = match &mut state.phase {
-            Phase::Live(live) => live,
+        let loaded = match &mut state.phase {
+            Phase::Loaded(loaded) => loaded,
             Phase::Quarantined(error) => return Err(SendError::Quarantined(error.clone())),
             Phase::Unloaded => unreachable!("it was loaded above"),
         };
         let result = match command {
-            Some(command) => live.execute(cause, command).await,
+            Some(command) => loaded.execute(cause, command).await,
             None => Ok(()),
         };
-        let result = result.map(|()| live.session());
-        state.timer = Some(wake_after(me, live.time_to_next_deadline().unwrap_or(LINGER)));
+        let result = result.map(|()| loaded.session());
+        state.timer = Some(wake_after(me, loaded.time_to_next_deadline().unwrap_or(LINGER)));
         match &result {
             Err(SendError::Journal(error)) => self.unload(me, state, error),
             Err(SendError::Elsewhere) => return Err(self.let_go(state)),
@@ -218,20 +223,22 @@ impl SessionActor {
     /// Tells the thread once for each damaged record. It cannot go through the outbox, which is in the stream.
     async fn quarantine(&self, error: Error) -> Phase {
         tracing::error!(%error, "quarantined");
-        let (world, stream, name) = (self.world.clone(), self.stream, format!("told:{error}"));
-        let bodies = world.setup().voice("").say(&Notice::Quarantined { error: &error }, &Session::default());
+        let (runtime, stream, name) = (self.runtime.clone(), self.stream, format!("told:{error}"));
+        let bodies =
+            runtime.setup().renderer("").say(&Notice::Quarantined { error: &error }, &Session::default());
         let note = name.clone();
-        if let Ok(None) = world.journal.read(move |reader| reader.note(&note)).await {
-            tokio::spawn(async move {
+        if let Ok(None) = runtime.journal.read(move |reader| reader.note(&note)).await {
+            let telling = async move {
                 let nonce = format!("{:x}q", stream.0);
                 for (body, attempt) in bodies.iter().take(1).cycle().zip(0..8) {
-                    if world.chat.call(stream, Call::Send { nonce: &nonce, body }).await.is_ok() {
-                        let _ = world.journal.set_note(name, 1).await;
+                    if runtime.chat.call(stream, Call::Send { nonce: &nonce, body }).await.is_ok() {
+                        let _ = runtime.journal.set_note(name, 1).await;
                         return;
                     }
                     tokio::time::sleep(backoff(attempt, Duration::from_secs(1), LINGER)).await;
                 }
-            });
+            };
+            Task::spawn(telling).detach();
         }
         Phase::Quarantined(error)
     }

@@ -1,5 +1,7 @@
 //! The rules that have exact values. The simulation in `tests/` covers how they hold up under faults.
 
+#![allow(clippy::wildcard_enum_match_arm)]
+
 mod agents;
 mod hosts;
 mod modes;
@@ -23,7 +25,7 @@ const USER: UserId = UserId(1);
 /// Says each notice as the name of its variant.
 struct Names;
 
-impl Voice for Names {
+impl Renderer for Names {
     fn say(&self, notice: &Notice<'_>, _: &Session) -> Vec<Body> {
         let text = format!("{notice:?}").chars().take_while(char::is_ascii_alphabetic).collect();
         vec![Body { text, ..Body::default() }]
@@ -96,7 +98,7 @@ fn new_conversation(agent: &str) -> Request {
 impl Story {
     fn when(&mut self, command: impl Into<Command>) -> &mut Self {
         let Self { now, caught_up, restored, hosting, .. } = *self;
-        let context = Context { now, caught_up, restored, hosting, policy: &self.policy, voice: &Names };
+        let context = Context { now, caught_up, restored, hosting, policy: &self.policy, renderer: &Names };
         self.outcome = decide(&self.session, command.into(), &context).map(|decision| {
             self.session = decision.session;
             self.secrets.extend(decision.secrets);
@@ -115,10 +117,16 @@ impl Story {
         MessageId(self.last_message)
     }
 
+    /// Of something that is typed now.
+    fn horizon(&self) -> Horizon {
+        self.session.horizon(|_| false)
+    }
+
     fn message(&mut self, text: &str) -> Message {
         let author = Some(Author { id: USER, name: "user".into() });
         let input = Input { text: text.into(), author, ..Input::default() };
-        Message { id: self.next_id(), posted: self.now, input, plain: true, remarks: Vec::new() }
+        let horizon = self.horizon();
+        Message { id: self.next_id(), posted: self.now, horizon, input, plain: true, remarks: Vec::new() }
     }
 
     fn writes(&mut self, text: &str) -> &mut Self {
@@ -133,12 +141,12 @@ impl Story {
 
     /// Types a decision, having read the thread.
     fn decides(&mut self, choice: Choice) -> &mut Self {
-        let message = self.posts_arrive().next_id();
-        self.when(Request::Decide { choice, message })
+        let horizon = self.posts_arrive().horizon();
+        self.when(Request::Decide { choice, horizon })
     }
 
     fn stops(&mut self) -> &mut Self {
-        let before = self.next_id();
+        let before = self.horizon();
         self.when(Request::Stop { before })
     }
 

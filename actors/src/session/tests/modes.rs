@@ -4,8 +4,6 @@ pub fn mode(name: &str) -> Request {
     Request::Change(Change::Mode(name.into()))
 }
 
-const NEXT: Request = Request::Change(Change::NextMode);
-
 impl Story {
     #[track_caller]
     fn then_mode(&mut self, name: &str) -> &mut Self {
@@ -35,14 +33,8 @@ fn a_new_conversation_or_an_unlock_frees_the_choice_and_a_switch_brings_the_lock
     story.when(mode("compose")).writes("the task").when(new_conversation("one")).then_mode("build");
     story
         .when(Request::Change(Change::Switch(ConversationId(1))))
-        .when(NEXT)
-        .then_refused(Refusal::NoOtherMode);
-}
-
-#[test]
-fn the_next_mode_skips_those_that_are_blocked() {
-    given().when(NEXT).when(NEXT).then_mode("compose");
-    given().writes("the task").when(NEXT).then_mode("plan").when(NEXT).then_mode("build");
+        .when(mode("build"))
+        .then_refused(Refusal::ModeLocked { group: "compose".into(), wanted: "build".into() });
 }
 
 #[test]

@@ -105,7 +105,7 @@ fn an_answer_from_before_a_restore_starts_no_turn() {
 #[test]
 fn a_decision_typed_before_the_notice_was_there_decides_nothing() {
     let mut story = given_a_pause();
-    let blind = Request::Decide { choice: Choice::Retry, message: story.next_id() };
+    let blind = Request::Decide { choice: Choice::Retry, horizon: story.horizon() };
     story.when(blind.clone()).then_refused(Refusal::Unseen);
     story.posts_arrive().when(blind).then_refused(Refusal::Unseen);
 }

@@ -51,7 +51,8 @@ fn the_system_prompt_is_due_again_after_a_compaction() {
 fn a_stop_holds_earlier_messages_and_spares_later_ones() {
     let mut story = given_a_running_turn();
     let before = story.writes("earlier").next_id();
-    story.writes("later").when(Request::Stop { before });
+    let before = story.writes("later").session.horizon(|id| id > before);
+    story.when(Request::Stop { before });
     story.then_queue(&[("earlier", Standing::Held(Hold::Stopped)), ("later", Standing::Waiting)]);
     assert!(story.intent().turn.unwrap().cancel);
     story.turn_ends(Outcome::Stopped {}, "").then_prompted("later");
@@ -61,7 +62,8 @@ fn a_stop_holds_earlier_messages_and_spares_later_ones() {
 fn a_stop_does_not_touch_a_turn_that_was_asked_for_after_it() {
     let mut story = given();
     let before = story.next_id();
-    story.writes("later").when(Request::Stop { before }).then_refused(Refusal::NothingToStop);
+    let before = story.writes("later").session.horizon(|id| id > before);
+    story.when(Request::Stop { before }).then_refused(Refusal::NothingToStop);
     story.agent_starts().when(Request::Stop { before }).then_refused(Refusal::NothingToStop);
 }
 

@@ -57,7 +57,7 @@ pub(crate) fn open(data_dir: &Path) -> Result<Embedded<Database>, Error> {
     if !path.exists() {
         create(data_dir, |_| Ok(()))?;
     }
-    patiently(|| builder().open(&path)).map(Embedded)
+    retrying(|| builder().open(&path)).map(Embedded)
 }
 
 pub(crate) fn open_to_read(data_dir: &Path, builder: &Builder) -> Result<Embedded<ReadOnlyDatabase>, Error> {
@@ -65,7 +65,7 @@ pub(crate) fn open_to_read(data_dir: &Path, builder: &Builder) -> Result<Embedde
     if !path.exists() {
         return Err(Error::Missing(data_dir.to_owned()));
     }
-    let db = patiently(|| match builder.open_read_only(&path) {
+    let db = retrying(|| match builder.open_read_only(&path) {
         // Only a writer can repair the file after a crash, so be one for a moment.
         Err(DatabaseError::RepairAborted) => {
             builder.open(&path)?.close()?;
@@ -95,7 +95,7 @@ fn create(
     Ok(File::open(data_dir)?.sync_all()?)
 }
 
-fn patiently<T>(mut open: impl FnMut() -> Result<T, DatabaseError>) -> Result<T, Error> {
+fn retrying<T>(mut open: impl FnMut() -> Result<T, DatabaseError>) -> Result<T, Error> {
     let started = Instant::now();
     loop {
         match open() {

@@ -5,7 +5,7 @@ use redb::{ReadableDatabase, ReadableTable};
 use super::recent::recent_in;
 use super::{EVENTS, Embedded, HEADS, NOTES, RECEIPTS, WAKES, head_in, heads_in};
 use crate::store::{Heads, Page, Source, page};
-use crate::{Cause, Error, Head, Record, Seq, Stored, StreamId, Timestamp};
+use crate::{Error, Head, IdempotencyKey, Record, Seq, Stored, StreamId, Timestamp};
 
 impl<D: ReadableDatabase + Send + Sync> Source for Embedded<D> {
     fn head(&self, stream: StreamId) -> Result<Option<Head>, Error> {
@@ -49,7 +49,7 @@ impl<D: ReadableDatabase + Send + Sync> Source for Embedded<D> {
         Ok((due, None))
     }
 
-    fn receipt(&self, cause: &Cause) -> Result<Option<(StreamId, Seq)>, Error> {
+    fn receipt(&self, cause: &IdempotencyKey) -> Result<Option<(StreamId, Seq)>, Error> {
         let receipt =
             self.0.begin_read()?.open_table(RECEIPTS)?.get(cause.0.as_bytes())?.map(|at| at.value());
         Ok(receipt.map(|(stream, seq)| (StreamId(stream), Seq(seq))))
@@ -87,7 +87,7 @@ impl<D: ReadableDatabase + Send + Sync> Source for Embedded<D> {
         recent.map(event).try_for_each(&mut *take)?;
         for row in transaction.open_table(RECEIPTS)?.iter()? {
             let (cause, settled) = row?;
-            let (cause, (stream, seq)) = (Cause(text(cause.value())), settled.value());
+            let (cause, (stream, seq)) = (IdempotencyKey(text(cause.value())), settled.value());
             take(Stored::Receipt { cause, stream: StreamId(stream), seq: Seq(seq) })?;
         }
         for row in transaction.open_table(NOTES)?.iter()? {

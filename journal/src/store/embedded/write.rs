@@ -5,7 +5,7 @@ use redb::{Database, ReadableTable, Table};
 use super::recent::RECENT;
 use super::{EVENTS, Embedded, HEADS, NOTES, RECEIPTS, WAKES, head_in};
 use crate::store::{Changes, Store, Tables, encode_head};
-use crate::{Cause, Error, Head, Record, Seq, Stored, StreamId, Timestamp};
+use crate::{Error, Head, IdempotencyKey, Record, Seq, Stored, StreamId, Timestamp};
 
 impl Store for Embedded<Database> {
     fn commit(&self, changes: Changes<'_>) -> Result<Vec<Result<Head, Error>>, Error> {
@@ -74,7 +74,7 @@ impl Tables for Open<'_> {
         head_in(&self.heads, stream)
     }
 
-    fn has_receipt(&self, cause: &Cause) -> Result<bool, Error> {
+    fn has_receipt(&self, cause: &IdempotencyKey) -> Result<bool, Error> {
         Ok(self.receipts.get(cause.0.as_bytes())?.is_some())
     }
 
@@ -95,7 +95,7 @@ impl Tables for Open<'_> {
         self.put_recent(record)
     }
 
-    fn put_receipt(&mut self, cause: &Cause, stream: StreamId, seq: Seq) -> Result<(), Error> {
+    fn put_receipt(&mut self, cause: &IdempotencyKey, stream: StreamId, seq: Seq) -> Result<(), Error> {
         self.receipts.insert(cause.0.as_bytes(), (stream.0, seq.0))?;
         Ok(())
     }
@@ -120,7 +120,7 @@ impl Tables for Open<'_> {
             for row in self.receipts.iter()? {
                 let (cause, settled) = row?;
                 if settled.value().0 == stream.0 {
-                    causes.push(Cause(String::from_utf8_lossy(cause.value()).into_owned()));
+                    causes.push(IdempotencyKey(String::from_utf8_lossy(cause.value()).into_owned()));
                 }
             }
         }

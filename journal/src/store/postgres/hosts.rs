@@ -86,7 +86,7 @@ impl Postgres {
         if removed.is_empty() { Err(Error::NotLongGone(name.to_owned())) } else { Ok(()) }
     }
 
-    pub fn wards(&self, now: Timestamp) -> Result<Vec<(StreamId, Head)>, Error> {
+    pub fn threads_to_tend(&self, now: Timestamp) -> Result<Vec<(StreamId, Head)>, Error> {
         let statement = "SELECT stream, head FROM heads WHERE wake <= $1
              AND (is_moving OR host NOT IN (SELECT name FROM hosts WHERE expires > now()))";
         // A damaged head is for its own host to report.

@@ -7,7 +7,7 @@ use super::hosts;
 use super::line::Connection;
 use super::{INT, Postgres, Role, head_of, number, text, time};
 use crate::store::{Heads, PAGE, Page, Source, page};
-use crate::{Cause, Error, Head, Record, Roster, Seq, Stored, StreamId, Timestamp};
+use crate::{Error, Head, IdempotencyKey, Record, Roster, Seq, Stored, StreamId, Timestamp};
 
 impl Source for Postgres {
     fn head(&self, stream: StreamId) -> Result<Option<Head>, Error> {
@@ -48,7 +48,7 @@ impl Source for Postgres {
         Ok((due.collect(), rows[0].get::<_, Option<i64>>(1).map(|at| Timestamp(at.cast_unsigned()))))
     }
 
-    fn receipt(&self, cause: &Cause) -> Result<Option<(StreamId, Seq)>, Error> {
+    fn receipt(&self, cause: &IdempotencyKey) -> Result<Option<(StreamId, Seq)>, Error> {
         let rows = self.query(
             "SELECT stream, seq FROM receipts WHERE digest = sha256($1)",
             &[(&cause.0.as_bytes(), Type::BYTEA)],
@@ -90,7 +90,7 @@ impl Source for Postgres {
         })?;
         scan(&db, "SELECT stream, seq, cause FROM receipts ORDER BY cause", |row| {
             let (stream, seq) = place(row);
-            take(Stored::Receipt { cause: Cause(text(row, 2)), stream, seq })
+            take(Stored::Receipt { cause: IdempotencyKey(text(row, 2)), stream, seq })
         })?;
         scan(&db, "SELECT name, value FROM notes ORDER BY name", |row| {
             take(Stored::Note { name: text(row, 0), value: number(row, 1) })

@@ -11,7 +11,7 @@ use super::batch::Batch;
 use super::line::{Connection, PATIENCE, Params};
 use super::{EDITION, Postgres, Role, head_of, hosts, number, text};
 use crate::store::{Change, Changes, Store, Tables};
-use crate::{Cause, Duty, Error, Head, Host, Record, Roster, Seq, Stored, StreamId, Timestamp};
+use crate::{Duty, Error, Head, Host, IdempotencyKey, Record, Roster, Seq, Stored, StreamId, Timestamp};
 
 /// The most changes in one transaction. Each takes up to two of the server's locks, which are limited.
 const GROUP: usize = 256;
@@ -64,8 +64,8 @@ impl Postgres {
         let Some(stream) = change.stream() else { return Ok(()) };
         let Ok(Some(head)) = draft.head(stream) else { return Ok(()) };
         let Some(placement) = head.summary.placement else { return Ok(()) };
-        let steward = roster.steward(stream, &placement);
-        let duty = steward.filter(|(host, _)| self.role == Role::Member && host.name == self.host);
+        let holder = roster.holder(stream, &placement);
+        let duty = holder.filter(|(host, _)| self.role == Role::Member && host.name == self.host);
         let is_allowed = match (change, duty) {
             // Only its own host can end the thread's agent and remove its files.
             (Change::Forget(..), _) => {
@@ -108,7 +108,7 @@ fn begin(store: &Postgres, db: &Connection, changes: &[Change]) -> Result<(Draft
     store.require_same_journal(&journal[0])?;
     let draft = Draft {
         found: heads.iter().map(|row| (StreamId(number(row, 0)), head_of(row).map(|it| it.1))).collect(),
-        settled: receipts.iter().map(|row| Cause(text(row, 0))).collect(),
+        settled: receipts.iter().map(|row| IdempotencyKey(text(row, 0))).collect(),
         ..Draft::default()
     };
     Ok((draft, hosts::roster(&hosts)))
@@ -118,7 +118,7 @@ fn begin(store: &Postgres, db: &Connection, changes: &[Change]) -> Result<(Draft
 #[derive(Default)]
 struct Draft {
     found: HashMap<StreamId, Result<Head, Error>>,
-    settled: HashSet<Cause>,
+    settled: HashSet<IdempotencyKey>,
     changed: HashMap<StreamId, Head>,
     notes: HashMap<String, u64>,
     erased: Vec<i64>,
@@ -130,7 +130,7 @@ impl Tables for Draft {
         self.found.get(&stream).cloned().transpose()
     }
 
-    fn has_receipt(&self, cause: &Cause) -> Result<bool, Error> {
+    fn has_receipt(&self, cause: &IdempotencyKey) -> Result<bool, Error> {
         Ok(self.settled.contains(cause))
     }
 
@@ -145,7 +145,7 @@ impl Tables for Draft {
         Ok(())
     }
 
-    fn put_receipt(&mut self, cause: &Cause, stream: StreamId, seq: Seq) -> Result<(), Error> {
+    fn put_receipt(&mut self, cause: &IdempotencyKey, stream: StreamId, seq: Seq) -> Result<(), Error> {
         self.settled.insert(cause.clone());
         self.batch.push(Stored::Receipt { cause: cause.clone(), stream, seq });
         Ok(())

@@ -1,0 +1,253 @@
+//! The fold: what each event does to a thread's state.
+
+use threadkeeper_journal::*;
+
+use super::{Agent, Audience, Guard, ReminderStatus, Residence, Scheduled, Session, Standing, Thread, Turn};
+
+impl Session {
+    /// The fold, with no effects.
+    pub fn replay<E>(records: impl IntoIterator<Item = Result<Record, E>>) -> Result<Self, E> {
+        let mut session = Self::default();
+        for record in records {
+            let Record { at, event, .. } = record?;
+            session.evolve(at, &event);
+        }
+        Ok(session)
+    }
+
+    /// Never refuses, because it also runs on replay.
+    pub fn evolve(&mut self, at: Timestamp, event: &Event) {
+        (self.position, self.updated) = (self.position.next(), at);
+        match event {
+            Event::ThreadOpened { place, project, title } => {
+                let (project, title) = (project.clone(), title.clone());
+                self.thread = Some(Thread { place: *place, project, title, deleted: false });
+            }
+            Event::ThreadDeleted {} => {
+                self.thread.iter_mut().for_each(|thread| thread.deleted = true);
+                self.turns.open = None;
+                self.queue.entries.clear();
+                self.questions.open.clear();
+                self.reminders.all.clear();
+                self.outbox.clear();
+            }
+            Event::ConversationOpened { conversation, name, settings } => {
+                self.conversations.open(*conversation, name.clone(), settings.clone())
+            }
+            Event::ConversationSwitched { conversation } | Event::AgentSwitched { conversation, .. } => {
+                self.conversations.current_id = *conversation
+            }
+            Event::ConversationNamed { conversation, name } => {
+                self.conversations.update(*conversation, |it| it.name = Some(name.clone()))
+            }
+            Event::SettingsChanged { conversation, settings } => {
+                self.conversations.update(*conversation, |it| it.change_settings(settings.clone()));
+                // A level of approvals holds at once. One that comes with a mode waits for the next turn.
+                self.update_turn(|turn| {
+                    if turn.entry.conversation == *conversation && turn.settings.mode == settings.mode {
+                        turn.settings.approvals = settings.approvals;
+                    }
+                });
+            }
+            Event::DefaultModelChanged { agent, model, reasoning } => {
+                self.conversations.defaults.insert(agent.clone(), (model.clone(), reasoning.clone()));
+            }
+            Event::ModeLocked { conversation, group } => {
+                self.conversations.update(*conversation, |it| it.lock = Some(group.clone()))
+            }
+            Event::ModeUnlocked { conversation } => {
+                self.conversations.update(*conversation, |it| it.lock = None)
+            }
+            Event::PlanApproved { conversation, mode, approvals } => {
+                let leave_plan = |settings: &mut Settings| {
+                    (settings.mode, settings.approvals) =
+                        (mode.clone(), approvals.unwrap_or(settings.approvals));
+                };
+                self.conversations.update(*conversation, |it| leave_plan(&mut it.settings));
+                self.update_turn(|turn| leave_plan(&mut turn.settings));
+            }
+            Event::VerbosityChanged { verbosity } => self.verbosity = *verbosity,
+
+            Event::HostAssigned { host } => self.residence = Residence::on(host),
+            Event::HostMissed {} => self.residence.is_missed = true,
+            Event::HostReturned {} => self.residence.is_missed = false,
+            Event::HostReleased {} => self.residence = Residence::default(),
+            Event::MoveRequested { to } => self.residence.moving_to = Some(to.clone()),
+            Event::MoveCancelled {} => self.residence.moving_to = None,
+            Event::ThreadMoved { host, dir } => {
+                self.residence = Residence::on(host);
+                dir.iter().for_each(|dir| self.conversations.restart_in(dir));
+            }
+
+            Event::TalkOverheard { talk } => self.audience.overhear(talk.clone()),
+            Event::ThreadLeft {} => self.audience.has_left = true,
+            Event::MessageAdmitted { entry } => {
+                // An entry that goes on with a turn's work is as old as that work.
+                let admitted =
+                    self.turns.last_admitted.filter(|(origin, _)| entry.urgent && *origin == entry.origin);
+                if admitted.is_none()
+                    && matches!((entry.origin, &entry.work), (Origin::Message { .. }, Work::Prompt {}))
+                {
+                    self.audience = Audience::default();
+                }
+                self.queue.insert(entry.clone(), admitted.map_or(self.position, |(_, position)| position));
+            }
+            Event::MessageEdited { entry, text } => {
+                self.queue.update(*entry, |queued| queued.entry.input.text = text.clone())
+            }
+            Event::MessageWithdrawn { entry }
+            | Event::SteerClosed { entry, fate: SteerFate::Consumed, .. } => {
+                self.queue.take(*entry);
+            }
+            Event::MessageHeld { entry, why } => self.queue.set_standing(*entry, Standing::Held(*why)),
+            Event::MessageReleased { entry, conversation } => self.queue.update(*entry, |queued| {
+                (queued.standing, queued.entry.conversation) = (Standing::Waiting, *conversation);
+            }),
+
+            Event::AgentStarted { keeper, conversation, settings, idle_limit, sandbox } => {
+                let agent = Agent::new(*keeper, *conversation, settings.clone(), at);
+                self.process.start(Agent { idle_limit: *idle_limit, sandbox: sandbox.clone(), ..agent });
+                self.conversations.serving = *conversation;
+            }
+            Event::SessionAssigned { conversation, session } => {
+                self.conversations.update(*conversation, |it| it.session = Some(session.clone()))
+            }
+            Event::SessionLost { conversation } => {
+                self.conversations.update(*conversation, |it| it.lose_session())
+            }
+            Event::AgentReady { handshake } => {
+                self.update_agent(|agent| (agent.handshake, agent.last_busy) = (Some(handshake.clone()), at))
+            }
+            Event::OutputTaken { position, segment } => {
+                self.update_agent(|agent| (agent.taken, agent.segment) = (*position, *segment))
+            }
+            Event::AgentDetached {} => self.update_agent(|agent| agent.attached = false),
+            Event::AgentReattached {} => self.update_agent(|agent| agent.attached = true),
+            Event::AgentDismissed { why } => {
+                self.update_agent(|agent| agent.dismissed = Some(*why));
+                self.update_turn(|turn| turn.deadline = None);
+            }
+            Event::AgentExited { .. } => {
+                self.process.agent = None;
+                self.questions.forget_answers();
+            }
+            Event::StartFailed { retry_at } => self.process.fail_to_start(*retry_at),
+            Event::AgentSpoke { .. } => self.update_agent(|agent| agent.last_busy = at),
+            Event::BackgroundStarted { task, title } => {
+                self.update_agent(|agent| drop(agent.background.insert(task.clone(), title.clone())))
+            }
+            Event::BackgroundFinished { task } => self.update_agent(|agent| {
+                agent.background.remove(task);
+                agent.last_busy = at;
+            }),
+
+            Event::TurnStarted { turn: id, entry, keeper, deadline, progress_at } => {
+                self.turns.last = *id;
+                let Some(queued) = self.queue.take(*entry) else { return };
+                let conversation = self.conversations.get(queued.entry.conversation);
+                let turn = Turn::new(*id, queued, conversation, *keeper, at);
+                self.begin(Turn { deadline: *deadline, progress_at: *progress_at, ..turn });
+            }
+            Event::ToolStarted { call, title, .. } => self.update_turn(|turn| turn.start_tool(call, title)),
+            Event::ToolFinished { call, ok, .. } => self.update_turn(|turn| turn.finish_tool(call, *ok)),
+            Event::SteerSent { entry, .. } => {
+                self.queue.update(*entry, |queued| {
+                    (queued.standing, queued.was_steer) = (Standing::Steering, true)
+                });
+                self.update_turn(|turn| turn.steered = true);
+            }
+            Event::SteerClosed { entry, fate: SteerFate::Rejected, .. } => {
+                self.queue.set_standing(*entry, Standing::Waiting)
+            }
+            Event::SteerClosed { entry, fate: SteerFate::Unknown, .. } => {
+                self.queue.set_standing(*entry, Standing::Held(Hold::UnknownSteer))
+            }
+            Event::StopRequested { why, deadline, .. } => {
+                self.update_turn(|turn| (turn.stop, turn.deadline) = (Some(*why), Some(*deadline)))
+            }
+            Event::TurnPaused { .. } => self.update_turn(|turn| turn.guard = Guard::Unconfirmed),
+            Event::TurnResumed { .. } => self.update_turn(|turn| turn.guard = Guard::Running),
+            Event::TurnInterrupted { .. } => self.update_turn(|turn| {
+                (turn.guard, turn.deadline, turn.progress_at) = (Guard::Interrupted, None, None);
+            }),
+            Event::PauseResolved { .. } => self.turns.open = None,
+            Event::TurnFinished { outcome, usage, .. } => {
+                if let Some(Turn { entry, .. }) =
+                    self.turns.open.take().filter(|_| *outcome == Outcome::Completed {})
+                {
+                    let is_primed = entry.work != Work::Compact {};
+                    self.conversations.update(entry.conversation, |it| {
+                        (it.usage, it.is_primed) = (usage.clone(), is_primed)
+                    });
+                }
+                self.update_agent(|agent| agent.last_busy = at);
+                self.questions.forget_answers();
+            }
+
+            Event::QuestionAsked { question, asker, ask, expires } => self.questions.add(
+                *question,
+                self.conversations.serving,
+                asker.clone(),
+                ask.clone(),
+                *expires,
+            ),
+            Event::PartAnswered { question, part, values } => {
+                self.questions.fill(*question, *part, values.clone())
+            }
+            Event::QuestionSettled { question, answer, .. } => {
+                self.questions.settle(*question, answer);
+                self.update_agent(|agent| agent.last_busy = at);
+            }
+            Event::AlwaysAllowed { conversation, rule } => {
+                self.conversations.update(*conversation, |it| it.always_allow(rule.clone()))
+            }
+
+            Event::ReminderAdded { reminder: id, spec, conversation, due } => {
+                let (spec, status) = (spec.clone(), ReminderStatus::Armed);
+                self.reminders
+                    .all
+                    .insert(*id, Scheduled { id: *id, spec, conversation: *conversation, due: *due, status });
+                self.reminders.last = *id;
+            }
+            Event::ReminderFired { reminder } => {
+                self.reminders.update(*reminder, |it| it.status = ReminderStatus::Fired)
+            }
+            Event::ReminderArmed { reminder, conversation, due } => self.reminders.update(*reminder, |it| {
+                (it.conversation, it.due, it.status) = (*conversation, *due, ReminderStatus::Armed);
+            }),
+            Event::ReminderPaused { reminder, why } => {
+                self.reminders.update(*reminder, |it| it.status = ReminderStatus::Paused(why.clone()))
+            }
+            Event::ReminderRemoved { reminder } => drop(self.reminders.all.remove(reminder)),
+
+            Event::ReplyQueued { post, item, .. } => {
+                self.outbox.push(*post, at, item.clone(), self.position);
+                self.questions.note_post(*post, item.topic());
+                match item.topic() {
+                    Some(Topic::Progress { .. }) => self.update_turn(|turn| turn.progress_at = None),
+                    Some(Topic::Held {}) => self.queue.holds_changed = false,
+                    Some(Topic::Pause { .. } | Topic::Question { .. } | Topic::Reminder { .. }) | None => {}
+                }
+            }
+            Event::ReplyDelivered { post, message } => self.outbox.delivered(*post, *message),
+            Event::ReplyRefused { why, .. } => self.outbox.refused(why),
+        }
+    }
+
+    fn begin(&mut self, turn: Turn) {
+        self.conversations
+            .update(turn.entry.conversation, |it| (it.turns, it.has_history) = (it.turns + 1, true));
+        self.process.take_turn(&turn.settings);
+        self.questions.bring_up_lapsed(&turn.entry);
+        self.turns.last_admitted = Some((turn.entry.origin, turn.admitted));
+        self.turns.open = Some(turn);
+    }
+
+    fn update_turn(&mut self, change: impl FnOnce(&mut Turn)) {
+        self.turns.open.as_mut().map(change);
+    }
+
+    fn update_agent(&mut self, change: impl FnOnce(&mut Agent)) {
+        self.process.agent.as_mut().map(change);
+    }
+}

@@ -1,0 +1,47 @@
+//! Reading a journal from the command line. Nothing here writes to it, or reaches a bridge or an agent.
+
+mod exit;
+mod inspect;
+mod names;
+mod replay;
+mod screen;
+mod sessions;
+mod why;
+
+use threadkeeper_journal::Reader;
+
+pub use self::exit::{Damaged, NotFound, exit_code};
+pub use self::names::find_thread;
+pub use self::screen::{json_line, progress};
+use crate::config::Config;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the threads, the latest first
+    Sessions(sessions::Sessions),
+    /// Show a thread's events
+    Inspect(inspect::Inspect),
+    /// Show a thread's conversation as it happened
+    Replay(replay::Replay),
+    /// Tell what became of one message
+    Why(why::Why),
+}
+
+impl Command {
+    pub fn show(self, config: &Config) -> anyhow::Result<()> {
+        let mut screen = screen::Screen::new(config);
+        let shown = match self {
+            Self::Sessions(view) => view.show(config, &mut screen),
+            Self::Inspect(view) => view.show(config, &mut screen),
+            Self::Replay(view) => view.show(config, &mut screen),
+            Self::Why(view) => view.show(config, &mut screen),
+        };
+        // What could be read comes before the error about the rest.
+        shown.and(screen.flush().map_err(Into::into))
+    }
+}
+
+/// The journal, for reading only, whether its bridge is running, stopped or was just killed.
+pub fn open(config: &Config) -> anyhow::Result<Reader> {
+    Ok(config.journal()?.reader()?)
+}

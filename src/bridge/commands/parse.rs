@@ -1,0 +1,102 @@
+//! Telling a command from a prompt, and splitting its arguments.
+
+use std::path::Path;
+
+use super::table::{Spec, TABLE, find};
+
+pub enum Parsed<'a> {
+    Prompt,
+    /// With the rest of the message.
+    Command(&'static Spec, &'a str),
+    Typo {
+        word: &'a str,
+        nearest: &'static str,
+    },
+}
+
+pub fn parse(text: &str) -> Parsed<'_> {
+    let (word, args) = first_word(text);
+    let Some(name) = word.strip_prefix('/').map(str::to_lowercase) else { return Parsed::Prompt };
+    if let Some(spec) = find(&name) {
+        return Parsed::Command(spec, args);
+    }
+    if name.len() > 32 || !name.chars().all(char::is_alphabetic) || Path::new(word).exists() {
+        return Parsed::Prompt;
+    }
+    let is_begun = |known: &str| name.len() > 3 && known.starts_with(&name);
+    let slips = |known: &str| if is_begun(known) { 0 } else { strsim::damerau_levenshtein(&name, known) };
+    let is_close = |known: &&str| name.len() > 2 && slips(known) <= known.len().div_ceil(5);
+    let nearest = TABLE.iter().flat_map(Spec::names).filter(is_close).min_by_key(|known| slips(known));
+    nearest.map_or(Parsed::Prompt, |nearest| Parsed::Typo { word, nearest })
+}
+
+/// The first word, and the rest as it was typed.
+pub fn first_word(text: &str) -> (&str, &str) {
+    let text = text.trim();
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+/// The first argument, without the quotes around it, and the rest. Phones curl their quotes.
+pub fn first_argument(text: &str) -> (&str, &str) {
+    let text = text.trim();
+    let closers: &[char] = match text.chars().next() {
+        Some('"' | '“' | '„' | '”') => &['"', '”', '“'],
+        Some('\'' | '‘' | '’') => &['\'', '’'],
+        Some('`') => &['`'],
+        _ => &[],
+    };
+    let inside = &text[text.ceil_char_boundary(1)..];
+    inside.split_once(closers).map_or_else(|| first_word(text), |(quoted, rest)| (quoted, rest.trim_start()))
+}
+
+pub fn arguments(mut text: &str) -> Vec<&str> {
+    let next = || {
+        let (argument, rest) = first_argument(Some(text).filter(|text| !text.trim().is_empty())?);
+        text = rest;
+        Some(argument)
+    };
+    std::iter::from_fn(next).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kind(text: &str) -> String {
+        match parse(text) {
+            Parsed::Prompt => "prompt".into(),
+            Parsed::Command(spec, args) => format!("{}({args})", spec.name),
+            Parsed::Typo { nearest, .. } => format!("{nearest}?"),
+        }
+    }
+
+    #[test]
+    fn commands_typos_and_prompts_are_told_apart() {
+        assert_eq!(kind(" /STOP "), "stop()");
+        assert_eq!(kind("/dir\u{3000}/src/a b"), "path(/src/a b)");
+        assert_eq!(kind("/steer\nuse  tabs"), "steer(use  tabs)");
+        assert_eq!(
+            (kind("/modle x"), kind("/stpo"), kind("/hist")),
+            ("model?".into(), "stop?".into(), "history?".into())
+        );
+        for prompt in [
+            "/etc/hosts is wrong",
+            "/tmp is full",
+            "/api returns 500",
+            "/app is down",
+            "/model.rs",
+            "/",
+            "stop",
+            "",
+        ] {
+            assert_eq!(kind(prompt), "prompt", "{prompt}");
+        }
+    }
+
+    #[test]
+    fn arguments_split_on_any_whitespace_and_may_be_quoted() {
+        assert_eq!(arguments("a\u{a0}b\t\"c d\" “e f” 'g h'"), ["a", "b", "c d", "e f", "g h"]);
+        assert_eq!(arguments("it's \"open"), ["it's", "\"open"]);
+        assert_eq!(arguments("  "), [""; 0]);
+    }
+}

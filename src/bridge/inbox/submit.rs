@@ -1,0 +1,212 @@
+//! What people type: prompts, commands, and changes to either.
+
+use threadkeeper_actors::session::{Command, Horizon, Message, Opening, Request, Session, Which};
+use threadkeeper_actors::{Call, SendError};
+use threadkeeper_journal::*;
+
+use super::Inbox;
+use crate::bridge::commands::{self, Parsed, Plan};
+use crate::render::{markdown, t};
+
+/// A message or a command from somebody who may act.
+pub struct Submission {
+    pub stream: StreamId,
+    /// Set if the thread has yet to be opened.
+    pub opening: Option<Opening>,
+    pub id: MessageId,
+    /// By our clock.
+    pub posted: Timestamp,
+    /// What its author can have seen of the thread.
+    pub horizon: Box<dyn Fn(&Session) -> Horizon + Send + Sync>,
+    pub input: Input,
+    /// It is text and nothing else, so it could be a steer or an answer.
+    pub plain: bool,
+    /// What its author must be told along with it: a failed download, say.
+    pub remarks: Vec<Body>,
+    pub reply_to: Option<MessageId>,
+    pub is_admin: bool,
+}
+
+/// The thread turned out to be another host's, so the message is still unhandled.
+pub struct Elsewhere;
+
+impl Submission {
+    fn message(&self, session: &Session) -> Message {
+        let (input, remarks) = (self.input.clone(), self.remarks.clone());
+        Message {
+            id: self.id,
+            posted: self.posted,
+            horizon: (self.horizon)(session),
+            input,
+            plain: self.plain,
+            remarks,
+        }
+    }
+}
+
+impl Inbox {
+    /// Returns once it is on disk. Whatever there is to say in return is posted in the thread.
+    pub async fn submit(&self, submission: Submission) -> Result<(), Elsewhere> {
+        let reply = match self.handle(&submission).await {
+            Err(SendError::Elsewhere) => return Err(Elsewhere),
+            handled => handled.unwrap_or_else(|error| self.explain_failure(&error)),
+        };
+        if reply.is_empty() {
+            Ok(())
+        } else {
+            self.reply(submission.stream, submission.id, submission.opening, reply).await
+        }
+    }
+
+    /// The same, but what there is to say is returned, for its author alone. Nothing was changed for that.
+    pub async fn submit_privately(&self, submission: Submission) -> Vec<Body> {
+        self.handle(&submission).await.unwrap_or_else(|error| self.explain_failure(&error))
+    }
+
+    /// Keeps the message `id` as context for the next prompt.
+    pub async fn overhear(&self, stream: StreamId, id: MessageId, talk: Talk) -> Result<(), Elsewhere> {
+        match self
+            .bridge
+            .router
+            .send(stream, Some(IdempotencyKey::message(id)), Request::Overhear(talk))
+            .await
+        {
+            Err(SendError::Elsewhere) => Err(Elsewhere),
+            _ => Ok(()),
+        }
+    }
+
+    /// Settles the message `id` with nothing but a reply.
+    pub async fn reply(
+        &self,
+        stream: StreamId,
+        id: MessageId,
+        opening: Option<Opening>,
+        reply: Vec<Body>,
+    ) -> Result<(), Elsewhere> {
+        let say = within(opening, Request::Say(reply.clone()).into());
+        match self.bridge.router.send(stream, Some(IdempotencyKey::message(id)), say).await {
+            Ok(_) | Err(SendError::Duplicate) => {}
+            Err(SendError::Elsewhere) => return Err(Elsewhere),
+            Err(_) => self.reply_directly(stream, id, &reply).await,
+        }
+        Ok(())
+    }
+
+    /// The same where there is no outbox to speak through, or no room in it. It is tried once, and may be lost.
+    pub async fn reply_directly(&self, channel: StreamId, id: MessageId, reply: &[Body]) {
+        if self.turn_away(id).await
+            && let Some(body) = reply.first()
+        {
+            let _ = self.bridge.chat.call(channel, Call::Send { nonce: &format!("r{id}"), body }).await;
+        }
+    }
+
+    /// Settles the message `id` with no effect at all. False if it was handled before.
+    pub async fn turn_away(&self, id: MessageId) -> bool {
+        self.bridge.retrying(|| self.bridge.journal.turn_away(IdempotencyKey::message(id))).await.is_ok()
+    }
+
+    pub async fn has_handled(&self, id: MessageId) -> bool {
+        self.thread_of(id).await.is_some()
+    }
+
+    async fn thread_of(&self, id: MessageId) -> Option<StreamId> {
+        Some(self.bridge.read(move |reader| reader.receipt(&IdempotencyKey::message(id))).await.ok()??.0)
+    }
+
+    /// Changes a message that is still queued.
+    pub async fn edit(&self, message: MessageId, text: &str) {
+        let text = match commands::parse(text) {
+            Parsed::Command(spec, words) if spec.name == "steer" => words,
+            _ => text,
+        };
+        self.amend(message, Request::Edit { message, text: text.to_owned() }).await;
+    }
+
+    /// Takes a message out of its queue, if it is still there.
+    pub async fn withdraw(&self, message: MessageId) {
+        self.amend(message, Request::Withdraw(Which::Message(message))).await;
+    }
+
+    async fn amend(&self, message: MessageId, request: Request) {
+        if let Some(stream) = self.thread_of(message).await
+            && self.knows(stream).await
+        {
+            let _ = self.request(stream, None, request).await;
+        }
+    }
+
+    fn explain_failure(&self, error: &SendError) -> Vec<Body> {
+        let renderer = self.config().renderer();
+        renderer.remark(&renderer.failure(error).unwrap_or_default())
+    }
+
+    async fn handle(&self, submission: &Submission) -> Result<Vec<Body>, SendError> {
+        let (bridge, config, Submission { stream, opening, input, .. }) =
+            (&*self.bridge, self.config(), submission);
+        let (stream, renderer) = (*stream, config.renderer());
+        let command = match commands::parse(&input.text) {
+            Parsed::Typo { word, nearest } => {
+                return Ok(renderer.remark(&t!(
+                    renderer,
+                    "typo",
+                    word = markdown::inline_code(word, 60),
+                    nearest = nearest
+                )));
+            }
+            Parsed::Prompt => {
+                let session =
+                    if opening.is_none() { bridge.settled(stream).await? } else { Default::default() };
+                within(opening.clone(), Request::Message(submission.message(&session)).into())
+            }
+            // It may have taken effect already, and a second `/retry` or `/continue` would repeat a turn.
+            Parsed::Command(..) if Some(submission.posted) < bridge.restored => {
+                let command = markdown::inline_code(&input.text, 60);
+                return Ok(renderer.remark(&t!(renderer, "command-before-restore", command = command)));
+            }
+            Parsed::Command(spec, args) => {
+                let session = match opening {
+                    Some(_) => {
+                        bridge.router.send(stream, None, within(opening.clone(), Command::Tick)).await?
+                    }
+                    None if spec.answers_a_card() => bridge.settled(stream).await?,
+                    None => bridge.router.view(stream).await?,
+                };
+                let dir = &session.conversations.current().settings.dir;
+                let project =
+                    config.project_of(session.project(), dir).unwrap_or(config.project(session.project()));
+                let call = commands::Call {
+                    bridge,
+                    config: &config,
+                    project,
+                    renderer: &project.renderer(),
+                    stream,
+                    session: &session,
+                    message: &submission.message(&session),
+                    reply_to: submission.reply_to,
+                    is_admin: submission.is_admin,
+                    spec,
+                    args,
+                };
+                match call.plan().await {
+                    Ok(Plan::Ask(request)) => request.into(),
+                    Ok(Plan::Show(bodies)) => return Ok(bodies),
+                    Err(problem) => return Ok(renderer.remark(&problem)),
+                }
+            }
+        };
+        bridge
+            .router
+            .send(stream, Some(IdempotencyKey::message(submission.id)), command)
+            .await
+            .map(|_| Vec::new())
+    }
+}
+
+fn within(opening: Option<Opening>, command: Command) -> Command {
+    match opening {
+        Some(opening) => Command::Open { opening, then: Box::new(command) },
+        None => command,
+    }
+}

@@ -1,0 +1,23 @@
+//! How a project's threads look.
+
+use serde::Deserialize;
+use threadkeeper_actors::session::Modes;
+use threadkeeper_journal::Verbosity;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum Language {
+    #[default]
+    #[serde(rename = "en")]
+    English,
+    #[serde(rename = "zh-CN", alias = "zh")]
+    Chinese,
+}
+
+pub struct Presentation {
+    pub language: Language,
+    pub verbosity: Verbosity,
+    pub thinking: bool,
+    pub tools: bool,
+    pub footer: bool,
+    pub modes: Modes,
+}

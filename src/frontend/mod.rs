@@ -1,0 +1,5 @@
+//! The front ends. Each knows one protocol and the inbox, and none knows another.
+
+pub mod discord;
+pub mod mcp;
+pub mod terminal;

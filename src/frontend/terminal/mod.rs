@@ -1,0 +1,220 @@
+//! The terminal as a front end: lines in, and a thread's events out. It runs inside the bridge, on that process's
+//! own stdin and stdout or on a connection from `threadkeeper chat`.
+
+mod printer;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use threadkeeper_actors::session::{Horizon, Session};
+use threadkeeper_journal::*;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::sync::watch;
+
+use self::printer::Printer;
+use crate::bridge::control::ChatRequest;
+use crate::bridge::{Inbox, Submission};
+use crate::config::{Config, DEMO, Project};
+use crate::render::t;
+
+const MAX_LINE: u64 = 1 << 20;
+/// The notes that hold each directory's thread.
+pub const THREADS: &str = "terminal:";
+/// Whoever can reach the bridge's files is its owner.
+const USER: UserId = UserId(1);
+
+pub struct Terminal {
+    inbox: Inbox,
+    request: ChatRequest,
+    stream: StreamId,
+    project: String,
+    /// The position up to which the thread has been printed.
+    printed: watch::Sender<Seq>,
+}
+
+/// The project that a request names, or the one that holds its directory, or else the first.
+pub fn project<'a>(config: &'a Config, request: &ChatRequest) -> anyhow::Result<&'a Project> {
+    let (mut projects, names) =
+        (config.projects.iter(), config.projects.iter().map(|project| project.name.as_str()));
+    match &request.project {
+        Some(name) => projects.find(|project| project.name == *name).with_context(|| {
+            format!("there is no project `{name}`; the projects are {}", names.collect::<Vec<_>>().join(", "))
+        }),
+        None => Ok(projects
+            .find(|it| request.current_dir.starts_with(&it.work_dir))
+            .unwrap_or(&config.projects[0])),
+    }
+}
+
+/// Each directory has one thread, so `chat` picks up where it left off. Returns it with the name of its note.
+pub fn thread_of(config: &Config, project: &Project, threads: &[(String, u64)]) -> (StreamId, String) {
+    let dir = config.host.note(&project.work_dir.display().to_string());
+    let known = threads.iter().find(|(known, _)| *known == dir);
+    (StreamId(known.map_or(threads.len() as u64 + 1, |(_, id)| *id)), format!("{THREADS}{dir}"))
+}
+
+impl Terminal {
+    pub async fn open(inbox: Inbox, request: ChatRequest) -> anyhow::Result<Self> {
+        let config = inbox.config();
+        let project = project(&config, &request)?;
+        let (own, note) = thread_of(&config, project, &inbox.notes(THREADS).await?);
+        let stream = request.thread.unwrap_or(own);
+        ensure!(
+            inbox.serves(stream),
+            "the bridge does not run thread {stream}\n\
+             help: a Discord thread needs `threadkeeper serve` running, and among several hosts that runs no others"
+        );
+        match request.thread {
+            None => inbox.set_note(&note, stream.0).await?,
+            Some(_) => ensure!(inbox.knows(stream).await, "thread {stream} was deleted"),
+        }
+        let session = if inbox.knows(stream).await {
+            inbox.view(stream).await.unwrap_or_default()
+        } else {
+            Default::default()
+        };
+        // What Discord has shown need not be caught up on, but for the latest turn.
+        let cursor = inbox.note(&cursor_note(stream)).await?.map(Seq).filter(|_| stream.is_local());
+        let printed =
+            cursor.filter(|cursor| *cursor <= session.position).unwrap_or(session.before_latest_turn());
+        Ok(Self {
+            project: project.name.clone(),
+            inbox,
+            request,
+            stream,
+            printed: watch::Sender::new(printed),
+        })
+    }
+
+    pub fn greeting(&self) -> String {
+        let config = self.inbox.config();
+        let (project, thread, process) = (config.project(&self.project), self.stream, std::process::id());
+        let (dir, agent) = (project.work_dir.display(), project.agent.as_deref().unwrap_or(DEMO));
+        let place = match self.request.thread {
+            Some(_) => format!("Thread {thread}, process {process}."),
+            None => format!("Thread {thread} in {dir}, process {process}. New conversations run on {agent}."),
+        };
+        place + "\nType a message, or /help. Ctrl-D leaves."
+    }
+
+    /// Returns once `input` has ended and nothing more can finish without a person. Fails once nobody reads `output`.
+    pub async fn converse(
+        &self,
+        input: impl AsyncBufRead + Unpin,
+        output: impl AsyncWrite + Unpin,
+    ) -> anyhow::Result<()> {
+        let conversing = tokio::select! {
+            listened = self.listen(input) => listened,
+            failed = self.print(output) => failed,
+        };
+        let printed = *self.printed.borrow();
+        self.inbox.set_note(&cursor_note(self.stream), printed.0).await?;
+        conversing
+    }
+
+    async fn print(&self, mut output: impl AsyncWrite + Unpin) -> anyhow::Result<()> {
+        let mut subscription = self.inbox.subscribe(self.stream);
+        let mut printer = Printer::new(
+            self.inbox.config().time_zone.clone(),
+            self.inbox.files().clone(),
+            self.request.has_colours,
+        );
+        loop {
+            let printed = *self.printed.borrow();
+            let records = subscription.records_after(printed).await?;
+            let Some(last) = records.last().map(|record| record.seq) else {
+                while subscription.changed().await.session.position <= printed {}
+                continue;
+            };
+            let text: String = records.iter().map(|record| printer.print(&record.event)).collect();
+            output.write_all(text.as_bytes()).await?;
+            output.flush().await?;
+            self.printed.send_replace(last);
+            if self.stream.is_local() && !text.is_empty() {
+                self.inbox.set_note(&cursor_note(self.stream), last.0).await?;
+            }
+        }
+    }
+
+    async fn listen(&self, mut input: impl AsyncBufRead + Unpin) -> anyhow::Result<()> {
+        let mut line = Vec::new();
+        while (&mut input).take(MAX_LINE).read_until(b'\n', &mut line).await? > 0 {
+            let text = String::from_utf8_lossy(&line).trim().to_owned();
+            let is_too_long = line.len() as u64 == MAX_LINE && !line.ends_with(b"\n");
+            while is_too_long && !line.ends_with(b"\n") && !line.is_empty() {
+                line.clear();
+                (&mut input).take(MAX_LINE).read_until(b'\n', &mut line).await?;
+            }
+            line.clear();
+            if !text.is_empty() {
+                ensure!(
+                    self.submit(text, is_too_long).await.is_ok(),
+                    "the thread is on another host\nhelp: run `chat` there"
+                );
+            }
+        }
+        self.wait_until_needed().await;
+        Ok(())
+    }
+
+    async fn submit(&self, text: String, is_too_long: bool) -> Result<(), crate::bridge::Elsewhere> {
+        let (inbox, config, stream) = (&self.inbox, self.inbox.config(), self.stream);
+        let (mut opening, mut remarks) = (None, Vec::new());
+        if stream.is_local() && !inbox.knows(stream).await {
+            let begun = inbox.opening(stream, Place::Terminal {}, config.project(&self.project), &text).await;
+            (opening, remarks) = (Some(begun.0), begun.1);
+        } else if !self.request.is_interactive {
+            // A script cannot watch the screen, so each of its lines waits until the thread is ready for it.
+            self.wait_until_needed().await;
+        }
+        if is_too_long {
+            let renderer = config.renderer();
+            return inbox
+                .reply(stream, next_id(), opening, renderer.remark(&t!(renderer, "line-too-long")))
+                .await;
+        }
+        let horizon = Horizon::at(*self.printed.borrow());
+        let submission = Submission {
+            stream,
+            opening,
+            id: next_id(),
+            posted: Timestamp::now(),
+            horizon: Box::new(move |_| horizon),
+            input: Input {
+                text,
+                author: Some(Author { id: USER, name: "terminal".into() }),
+                ..Input::default()
+            },
+            plain: true,
+            remarks,
+            reply_to: None,
+            is_admin: true,
+        };
+        inbox.submit(submission).await
+    }
+
+    /// Until the thread needs a person, and all of it is printed.
+    async fn wait_until_needed(&self) {
+        let needs_a_person = |session: &Session| {
+            let is_unconfirmed = session.agent().is_some_and(|agent| !agent.attached);
+            !matches!(session.state(), State::Starting | State::Running)
+                && !is_unconfirmed
+                && session.outbox.undelivered() == 0
+        };
+        if let Ok(session) = self.inbox.view_when(self.stream, Duration::MAX, needs_a_person).await {
+            let _ = self.printed.subscribe().wait_for(|printed| *printed >= session.position).await;
+        }
+    }
+}
+
+fn cursor_note(stream: StreamId) -> String {
+    format!("terminal-cursor:{stream}")
+}
+
+/// Ids rise with the clock, so that none comes twice across restarts.
+fn next_id() -> MessageId {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_max(Timestamp::now().0 << 10, Ordering::Relaxed);
+    MessageId(LAST.fetch_add(1, Ordering::Relaxed))
+}

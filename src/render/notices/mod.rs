@@ -1,0 +1,269 @@
+//! What the core has to say, in the reader's language and within Discord's limits.
+
+mod approvals;
+mod hosts;
+mod questions;
+mod recovery;
+mod refusals;
+mod reminders;
+mod settings;
+mod turns;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use threadkeeper_actors::session::{self, Amendment, Notice, Preview, Session};
+use threadkeeper_journal::*;
+
+pub use self::questions::VERDICTS;
+pub use self::recovery::hold_key;
+pub use self::settings::{approvals_name, short_path};
+use super::markdown::{self, plain};
+use super::{Control, ReminderButton, t};
+use crate::config::{Config, Language, Presentation, Project};
+
+/// Discord's limits, in UTF-16 units.
+const MESSAGE: usize = 2000;
+const BUTTON_LABEL: usize = 80;
+const MENU_TEXT: usize = 100;
+const MENU_OPTIONS: usize = 25;
+const ROW: usize = 5;
+/// A card leaves room for the lines that amend it.
+const CARD: usize = 1500;
+/// Of anything longer the beginning is posted, and the whole attached.
+const LONGEST_POSTED_CHARS: usize = 16_000;
+const EXCERPT: usize = 80;
+
+#[derive(Clone)]
+pub struct Renderer {
+    pub language: Language,
+    display: Arc<Presentation>,
+}
+
+impl Project {
+    pub fn renderer(&self) -> Renderer {
+        Renderer { language: self.presentation.language, display: self.presentation.clone() }
+    }
+}
+
+impl Config {
+    /// For what belongs to no thread.
+    pub fn renderer(&self) -> Renderer {
+        self.projects[0].renderer()
+    }
+}
+
+impl Renderer {
+    /// Markdown of any length, as messages of which only the first notifies.
+    pub fn announce(&self, text: &str) -> Vec<Body> {
+        let mut bodies = self.remark(text);
+        bodies.iter_mut().take(1).for_each(|first| first.silent = false);
+        bodies
+    }
+
+    /// The same, with no notification.
+    pub fn remark(&self, text: &str) -> Vec<Body> {
+        self.bodies(text, MESSAGE)
+    }
+
+    fn bodies(&self, text: &str, limit: usize) -> Vec<Body> {
+        let body = |text| Body { text, silent: true, ..Body::default() };
+        let Some((cut, _)) = text.char_indices().nth(LONGEST_POSTED_CHARS) else {
+            return markdown::split(&markdown::narrow_tables(text), limit).into_iter().map(body).collect();
+        };
+        let beginning = markdown::split(&markdown::narrow_tables(&text[..cut]), limit).into_iter().take(2);
+        let whole = Upload::Text { name: "message.md".into(), text: text.to_owned() };
+        beginning.map(body).chain([Body { files: vec![whole], ..body(t!(self, "whole-attached")) }]).collect()
+    }
+
+    /// Something that needs `person`: the last message has the controls, and is the one that notifies.
+    fn card(&self, text: &str, rows: Vec<Row>, person: Option<UserId>) -> Vec<Body> {
+        addressed(self.bodies(text, CARD), rows, person)
+    }
+}
+
+fn addressed(mut bodies: Vec<Body>, rows: Vec<Row>, person: Option<UserId>) -> Vec<Body> {
+    if let Some(last) = bodies.last_mut() {
+        last.text.extend(person.map(|person| format!("\n<@{person}>")));
+        (last.rows, last.ping, last.silent) = (rows, person, false);
+    }
+    bodies
+}
+
+impl session::Renderer for Renderer {
+    fn say(&self, notice: &Notice<'_>, session: &Session) -> Vec<Body> {
+        let remark = |text: String| self.remark(&text);
+        match *notice {
+            Notice::Working => vec![self.progress_card(&Preview::default(), session)],
+            Notice::TurnEnded { turn, outcome, answer, usage } => {
+                self.turn_ended(turn, outcome, answer, usage)
+            }
+            Notice::Unprompted { text } => self.announce(text),
+            Notice::Left => remark(t!(self, "left")),
+            Notice::AtCapacity => remark(t!(self, "at-capacity")),
+            Notice::StoppedBeforeStart => remark(t!(self, "stopped-before-start")),
+
+            Notice::Queued { ahead } => remark(t!(self, "queued", ahead = ahead)),
+            Notice::QueuedBehindPause => remark(t!(self, "queued-behind-pause")),
+            Notice::QueuedBehindQuestion => remark(t!(self, "queued-behind-question")),
+            Notice::Steered => remark(t!(self, "steered")),
+            Notice::SteerReturned { entry } => remark(t!(self, "steer-returned", text = self.excerpt(entry))),
+            Notice::FromScript { text } => remark(t!(self, "from-script", text = plain(text, 4 * EXCERPT))),
+            Notice::Withdrawn { count } => remark(t!(self, "withdrawn", count = count)),
+            Notice::Held { entries } => self.held(entries),
+
+            Notice::Interrupted { turn, exit } => self.interrupted(turn, exit),
+            Notice::AutoContinued { turn, exit, limit } => remark(self.auto_continued(turn, exit, limit)),
+            Notice::WaitingForSlot => remark(t!(self, "waiting-for-slot")),
+            Notice::StartFailed { agent, exit } => remark(self.start_failed(agent, exit)),
+            Notice::FreshSession => remark(t!(self, "fresh-session")),
+            Notice::BackgroundEnded { ref titles } => {
+                remark(t!(self, "background-ended", titles = self.titles(titles.iter().copied())))
+            }
+            Notice::Quarantined { error } => self.announce(&self.quarantined(error)),
+
+            Notice::HostMissed => self.announce(&self.about_host("host-missed", session)),
+            Notice::HostReturned => remark(self.about_host("host-returned", session)),
+            Notice::Moving(wanted) => remark(self.moving(wanted, session)),
+            Notice::MoveCancelled => remark(self.about_host("move-cancelled", session)),
+            Notice::MoveAbandoned { to } => self.announce(&self.move_abandoned(to, session)),
+            Notice::Moved { from, keeps_context } => self.announce(&self.moved(from, keeps_context, session)),
+
+            Notice::Question { question } => self.question(question, session),
+            Notice::Forbidden { action, mode } => {
+                let what = if action.class == ActionClass::Command {
+                    &action.detail
+                } else {
+                    &format!("{}: {}", action.name, action.detail)
+                };
+                let action = markdown::inline_code(what, 2 * EXCERPT);
+                remark(t!(self, "forbidden", action = action, mode = plain(mode, EXCERPT)))
+            }
+            Notice::Unshown { what: "" } => remark(t!(self, "unshown")),
+            Notice::Unshown { what } => {
+                remark(format!("{} ({})", t!(self, "unshown"), markdown::inline_code(what, 2 * EXCERPT)))
+            }
+            Notice::Changed(change) => remark(self.changed(change, session)),
+
+            Notice::ReminderAdded { reminder } => {
+                remark(t!(self, "reminder-added", reminder = self.reminder(reminder)))
+            }
+            Notice::ReminderResumed { reminder } => {
+                remark(t!(self, "reminder-resumed", reminder = self.reminder(reminder)))
+            }
+            Notice::ReminderFired { reminder, late } => remark(self.reminder_fired(reminder, late)),
+            Notice::ReminderPaused { reminder, why } => self.reminder_paused(reminder, why),
+            Notice::ReminderRemoved { reminder, still_running } => {
+                remark(self.reminder_removed(reminder, still_running))
+            }
+
+            Notice::FilesRefused { ref names, error } => remark(t!(
+                self,
+                "files-refused",
+                names = plain(&names.join(", "), 200),
+                error = plain(error, 200)
+            )),
+        }
+    }
+
+    fn amend(&self, card: &Body, change: &Amendment<'_>) -> Option<Body> {
+        let line = match *change {
+            Amendment::PartAnswered { question, part } => return self.part_answered(card, question, part),
+            Amendment::Settled { question, answer } => return Some(self.settled(card, question, answer)),
+            Amendment::Resolved(Choice::Continue) => t!(self, "resolved-continue"),
+            Amendment::Resolved(Choice::Retry) => t!(self, "resolved-retry"),
+            Amendment::Resolved(Choice::Skip) => t!(self, "resolved-skip"),
+            Amendment::Resolved(Choice::Replace) => t!(self, "resolved-replace"),
+            Amendment::Outdated => t!(self, "outdated"),
+            Amendment::ReminderResumed => t!(self, "resumed"),
+        };
+        Some(amended(card, &line, |_| true))
+    }
+
+    fn progress(&self, preview: &Preview, session: &Session) -> Body {
+        self.progress_card(preview, session)
+    }
+
+    fn verdict(&self, text: &str) -> Option<Answer> {
+        let word = text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+        let lists = [t!(self, "words-allow"), t!(self, "words-always"), t!(self, "words-deny")];
+        VERDICTS
+            .into_iter()
+            .zip(lists)
+            .find(|(_, list)| list.split(", ").any(|known| known == word))
+            .map(|(verdict, _)| verdict)
+    }
+}
+
+/// `card` with a line added if that fits, and the rows that `disable` picks disabled.
+fn amended(card: &Body, line: &str, disable: impl Fn(&Row) -> bool) -> Body {
+    let rows =
+        card.rows.iter().map(|row| Row { disabled: row.disabled || disable(row), ..row.clone() }).collect();
+    let text = Some(format!("{}\n{line}", card.text).trim_end().to_owned()).filter(|text| fits(text));
+    Body {
+        text: text.unwrap_or_else(|| card.text.clone()),
+        rows,
+        files: Vec::new(),
+        ping: None,
+        silent: card.silent,
+    }
+}
+
+fn fits(text: &str) -> bool {
+    text.encode_utf16().count() <= MESSAGE
+}
+
+fn buttons(buttons: impl IntoIterator<Item = (Control, String, Tone)>) -> Row {
+    let button = |(control, text, tone): (Control, String, Tone)| Button {
+        id: control.to_string(),
+        label: label(&text, BUTTON_LABEL),
+        tone,
+    };
+    Row {
+        controls: Controls::Buttons { buttons: buttons.into_iter().map(button).collect() },
+        disabled: false,
+    }
+}
+
+/// A menu of as many `options`, given as value, label and description, as Discord takes.
+/// `None` if it takes none.
+pub fn menu(
+    control: Control,
+    placeholder: &str,
+    multiple: bool,
+    options: impl Iterator<Item = [String; 3]>,
+) -> Option<Row> {
+    let option = |[value, text, description]: [String; 3]| MenuOption {
+        value,
+        label: label(&text, MENU_TEXT),
+        description: if description.trim().is_empty() || description == text {
+            String::new()
+        } else {
+            label(&description, MENU_TEXT)
+        },
+    };
+    let mut seen = BTreeSet::new();
+    let is_valid =
+        |[value, ..]: &[String; 3]| (1..=MENU_TEXT).contains(&value.len()) && seen.insert(value.clone());
+    let options: Vec<_> = options.filter(is_valid).take(MENU_OPTIONS).map(option).collect();
+    let (id, placeholder) = (control.to_string(), label(placeholder, MENU_TEXT));
+    (!options.is_empty())
+        .then_some(Row { controls: Controls::Menu { id, placeholder, options, multiple }, disabled: false })
+}
+
+/// On one line, and never blank, which Discord refuses.
+fn label(text: &str, limit: usize) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    markdown::shorten(if line.is_empty() { "…" } else { &line }, limit)
+}
+
+/// A time that each reader sees in their own zone: `R` relative to now, `f` in full.
+pub fn time(at: Timestamp, style: char) -> String {
+    format!("<t:{}:{style}>", at.0 / 1000)
+}
+
+/// The end of a program's output, as a block that cannot break out.
+pub fn tail_block(output: &str) -> String {
+    let output = crate::config::text::printable(output.trim());
+    markdown::code_block("", &output[output.ceil_char_boundary(output.len().saturating_sub(700))..])
+}

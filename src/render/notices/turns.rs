@@ -1,0 +1,128 @@
+//! A turn's progress card, and its answer.
+
+use std::path::Path;
+
+use threadkeeper_actors::session::{Preview, Session, Tool, Turn};
+use threadkeeper_journal::*;
+
+use super::{CARD, EXCERPT, Renderer, fits, short_path, t, tail_block, time};
+use crate::render::markdown::{self, inline_code, plain};
+
+const TOOLS_SHOWN: usize = 5;
+/// About one line on a phone.
+const FOOTER_PATH: usize = 40;
+
+impl Renderer {
+    pub(super) fn progress_card(&self, preview: &Preview, session: &Session) -> Body {
+        let mut lines = Vec::new();
+        let is_full = session.verbosity.unwrap_or(self.display.verbosity) == Verbosity::Full;
+        let mut status = vec![t!(self, "working")];
+        if let Some(turn) = session.turn() {
+            status.push(t!(self, "working-since", time = time(turn.started, 'R')));
+            status.extend(
+                (turn.tools_finished > 0).then(|| t!(self, "working-tools", count = turn.tools_finished)),
+            );
+            let shown = if is_full { TOOLS_SHOWN } else { 1 } * usize::from(self.display.tools);
+            lines.extend(turn.tools[turn.tools.len().saturating_sub(shown)..].iter().map(tool_line));
+        }
+        if is_full && self.display.thinking && preview.text.is_empty() {
+            let thought = preview.thought.lines().rfind(|line| !line.trim().is_empty());
+            lines.extend(thought.map(|thought| format!("💭 {}", plain(thought, 3 * EXCERPT))));
+        }
+        if is_full {
+            lines.extend(markdown::split(&preview.text, CARD / 2).pop());
+        }
+        lines.insert(0, format!("-# {}", status.join(" · ")));
+        let text = markdown::split(&lines.join("\n"), super::MESSAGE).swap_remove(0);
+        Body { text, silent: true, ..Body::default() }
+    }
+
+    pub(super) fn turn_ended(
+        &self,
+        turn: &Turn,
+        outcome: &Outcome,
+        answer: &str,
+        usage: &Usage,
+    ) -> Vec<Body> {
+        let agent = || plain(&turn.settings.agent, EXCERPT);
+        let has_answer = !answer.trim().is_empty();
+        let verdict = match (outcome, turn.stop) {
+            (Outcome::Completed {}, _) if turn.entry.work == (Work::Compact {}) => {
+                Some(t!(self, "compacted"))
+            }
+            (Outcome::Completed {}, _) if has_answer => None,
+            (Outcome::Failed { error }, None) => {
+                Some(t!(self, "turn-failed", agent = agent(), error = tail_block(error)))
+            }
+            (Outcome::LoginNeeded { error }, _) => {
+                Some(t!(self, "turn-login", agent = agent(), error = tail_block(error)))
+            }
+            (Outcome::Unsupported {}, _) => Some(t!(self, "cannot-compact")),
+            (_, Some(StopReason::TimeLimit)) => Some(t!(self, "stopped-time-limit")),
+            (_, Some(StopReason::Approvals)) => Some(t!(self, "stopped-approvals")),
+            (_, Some(StopReason::Silence)) => Some(t!(self, "stopped-silence")),
+            (Outcome::Incomplete { reason }, None) => {
+                Some(t!(self, "turn-incomplete", reason = plain(reason, 200)))
+            }
+            (Outcome::Completed {}, None) => Some(t!(self, "no-answer")),
+            _ => Some(t!(self, "stopped")),
+        };
+        let mut bodies = self.remark(answer);
+        // Whatever follows is split apart from the answer, so that no fence left open there swallows it.
+        let ending = verdict.into_iter().chain(self.footer(turn, usage)).collect::<Vec<_>>().join("\n");
+        for body in self.remark(&ending) {
+            match bodies.last_mut().map(|last| (format!("{}\n{}", last.text, body.text), last)) {
+                Some((joined, last)) if fits(&joined) => last.text = joined,
+                _ => bodies.push(body),
+            }
+        }
+        bodies.iter_mut().take(1).for_each(|first| first.silent = turn.stop == Some(StopReason::Person));
+        bodies
+    }
+
+    fn footer(&self, turn: &Turn, usage: &Usage) -> Option<String> {
+        let settings = &turn.settings;
+        let (model, reasoning) = (
+            usage.model.as_ref().or(settings.model.as_ref()),
+            usage.reasoning.as_ref().or(settings.reasoning.as_ref()),
+        );
+        let names = [Some(&settings.agent), model, reasoning, Some(&path_ending(&settings.dir))]
+            .map(|name| name.map(|name| plain(name, EXCERPT)));
+        let facts =
+            names.into_iter().chain([self.context_used(usage)]).flatten().filter(|_| self.display.footer);
+        let is_late = matches!(turn.entry.origin, Origin::Reminder { monitor: true, late: true, .. });
+        let facts: Vec<_> = facts.chain(is_late.then(|| t!(self, "late"))).collect();
+        (!facts.is_empty()).then(|| format!("-# {}", facts.join(" · ")))
+    }
+
+    pub fn context_used(&self, usage: &Usage) -> Option<String> {
+        let used = usage.context_used?;
+        Some(match usage.context_size.and_then(|size| used.saturating_mul(100).checked_div(size)) {
+            Some(percent) => t!(self, "context-percent", percent = percent),
+            None => t!(self, "context-tokens", tokens = used),
+        })
+    }
+
+    /// A few words by which to recognise an entry.
+    pub fn excerpt(&self, entry: &Entry) -> String {
+        let names = entry.input.attachments.iter().map(|file| file.name.as_str());
+        let words = [entry.input.text.as_str()].into_iter().chain(names).chain(entry.input.quote.as_deref());
+        plain(&words.collect::<Vec<_>>().join(" "), EXCERPT)
+    }
+}
+
+/// Of a long path, the last directories, which are the ones that tell it from others.
+fn path_ending(path: &Path) -> String {
+    let path = short_path(path);
+    let fitting = path.match_indices('/').map(|(at, _)| &path[at..]).find(|end| end.len() < FOOTER_PATH);
+    fitting.filter(|_| path.len() > FOOTER_PATH).map_or(path.clone(), |end| format!("…{end}"))
+}
+
+pub(super) fn tool_line(tool: &Tool) -> String {
+    let mark = match tool.ok {
+        None => '⏳',
+        Some(true) => '✓',
+        Some(false) => '✗',
+    };
+    format!("{mark} {}", inline_code(&tool.title, 120))
+}
