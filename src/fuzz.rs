@@ -5,8 +5,9 @@ use jiff::tz::TimeZone;
 use threadkeeper_journal::Timestamp;
 
 use crate::admin::import::plan;
-use crate::bridge::commands::parse::{Parsed, arguments, first_word, parse};
+use crate::bridge::commands::parse::{Parsed, parse};
 use crate::bridge::when::When;
+use crate::bridge::words::{arguments, first_word};
 use crate::render::Control;
 use crate::render::markdown;
 

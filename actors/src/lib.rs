@@ -4,6 +4,7 @@
 //! the binary supplies those as a [`Chat`] and a [`Setup`]. Its API serves that binary and is not stable.
 
 pub mod agent;
+pub mod confinement;
 pub mod driver;
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;

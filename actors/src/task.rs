@@ -1,7 +1,7 @@
 //! Background work that belongs to somebody.
 
 use std::panic::AssertUnwindSafe;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use tokio::sync::SetOnce;
@@ -47,4 +47,23 @@ impl Task {
 /// The pause before try number `attempt + 1`: it doubles from `first` up to `most`.
 pub fn backoff(attempt: u32, first: Duration, most: Duration) -> Duration {
     first.saturating_mul(2u32.saturating_pow(attempt)).min(most)
+}
+
+/// Spaces out the attempts of something that keeps failing.
+#[derive(Default)]
+pub(crate) struct Failures {
+    in_a_row: u32,
+    last: Option<Instant>,
+}
+
+impl Failures {
+    const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+    /// Counts a failure, and says how long to wait.
+    pub fn pause(&mut self) -> Duration {
+        let is_recent =
+            self.last.replace(Instant::now()).is_some_and(|last| last.elapsed() < 3 * Self::LONGEST_PAUSE);
+        self.in_a_row = if is_recent { self.in_a_row + 1 } else { 0 };
+        backoff(self.in_a_row, Duration::from_millis(100), Self::LONGEST_PAUSE)
+    }
 }

@@ -12,6 +12,7 @@ pub mod references;
 pub mod restore;
 pub mod speech;
 pub mod when;
+pub mod words;
 mod workspace;
 
 use std::sync::Arc;

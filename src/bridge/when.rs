@@ -7,10 +7,10 @@ use jiff::civil::{Date, Time};
 use jiff::tz::{self, TimeZone};
 use threadkeeper_journal::{Schedule, Timestamp};
 
-use super::commands::is;
+use super::words::is;
 use threadkeeper_actors::session::Refusal;
 
-use super::commands::parse::{first_argument, first_word};
+use super::words::{first_argument, first_word};
 use crate::render::{Renderer, t};
 
 const DAY: Duration = Duration::from_hours(24);

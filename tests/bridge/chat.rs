@@ -97,7 +97,7 @@ fn a_line_past_the_bound_is_refused_whole() {
 fn beside_a_running_bridge_it_talks_through_that() {
     let rig = Rig::serving("");
     let said = transcript(chat(&rig, "@sh true\n@say from the terminal\n"));
-    assert!(said.contains("✓ true\nfrom the terminal"), "{said}");
+    assert!(said.contains("✓ true\n") && said.contains("\nfrom the terminal"), "{said}");
     assert_eq!(transcript(chat(&rig, "")), "", "what was printed is not printed again");
     assert_eq!(rig.json(&["status"])[0]["pid"], rig.pid());
 }

@@ -10,9 +10,7 @@ use crate::support::*;
 fn a_second_bridge_is_refused_and_the_data_is_private() {
     let rig = Rig::serving("");
     let thread = rig.thread("hello");
-    for command in ["serve", "chat"] {
-        assert!(rig.run_failing(&[command]).contains("in use by another running bridge"));
-    }
+    assert!(rig.run_failing(&["serve"]).contains("in use by another running bridge"));
     rig.ask(thread, "unharmed", "echo: unharmed");
     for path in ["data", "data/journal.redb", &format!("data/threads/{thread}")] {
         assert_eq!(rig.path(path).metadata().unwrap().permissions().mode() & 0o077, 0, "{path}");

@@ -16,21 +16,23 @@ fn a_mention_opens_a_thread_and_follow_ups_keep_the_context() {
 fn forum_posts_direct_messages_and_other_peoples_threads_are_sessions() {
     let rig = Rig::serving("");
     let post = rig.discord.forum_post("A bug", &format!("<@{BOT}> in a forum"));
-    rig.reply(post, "echo: in a forum");
+    rig.reply(post, "echo: A bug\nin a forum");
     rig.ask(post, "more", "echo: more");
     rig.ask(rig.discord.dm(OWNER), "in private", "echo: in private");
 
     let theirs = rig.discord.create_thread(CHANNEL, "Talk");
     rig.discord.say(theirs, "not for the bot");
     rig.discord.mention(theirs, "now for the bot");
-    rig.reply(theirs, "echo: now for the bot");
-    assert_eq!(rig.prompts(), ["in a forum", "more", "in private", "now for the bot"]);
+    rig.reply(theirs, "now for the bot");
+    let last_lines =
+        Vec::from_iter(rig.prompts().iter().map(|prompt| prompt.lines().last().unwrap().to_owned()));
+    assert_eq!(last_lines, ["in a forum", "more", "in private", "now for the bot"]);
 }
 
 #[test]
 fn every_post_in_a_listed_forum_is_answered() {
     let rig = Rig::serving(&format!("projects = [{{ channels = [{FORUM}] }}]"));
-    rig.reply(rig.discord.forum_post("A bug", "no mention"), "echo: no mention");
+    rig.reply(rig.discord.forum_post("A bug", "no mention"), "echo: A bug\nno mention");
 }
 
 #[test]

@@ -17,9 +17,9 @@ fn what_the_first_release_began_is_finished() {
     rig.say_each(running, &["second", "third"]);
     rig.wait_events(running, "MessageAdmitted", 3);
     let asking = rig.discord.mention(CHANNEL, "@approve touch allowed");
-    let card = rig
-        .discord
-        .wait_for("the card", |_| rig.replies(asking).into_iter().find(|it| it.button("Allow").is_some()));
+    let card = rig.discord.wait_for("the card", |_| {
+        rig.replies(asking).into_iter().find(|it| it.button("Allow once").is_some())
+    });
     let reminded = rig.thread("hello");
     rig.ask(reminded, "/remind in 5s water the plants", "water the plants");
     rig.kill();
@@ -28,7 +28,7 @@ fn what_the_first_release_began_is_finished() {
     rig.binary = BINARY.into();
     rig.start();
     rig.write("work/go", "");
-    rig.click(&card, "Allow");
+    rig.click(&card, "Allow once");
     rig.reply(running, "echo: third");
     assert_eq!(rig.headlines(running), ["survived", "echo: second", "echo: third"]);
     rig.reply(asking, "decision: allow_once");

@@ -1,4 +1,4 @@
-//! The tracker of one turn, for agents that have no turn ids and take a steer as an ordinary message.
+//! The course of one turn, for agents that have no turn ids and take a steer as an ordinary message.
 //!
 //! Such an agent runs whatever it is sent, even if the turn has just ended. So each decision is
 //! first put in the log as a mark, and acted on only if the turn was still open at that place.

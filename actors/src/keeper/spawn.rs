@@ -10,7 +10,8 @@ use threadkeeper_journal::{ExitCause, KeeperId, private_dir};
 
 use super::{KeeperArgs, SUBCOMMAND, ThreadDir};
 use crate::agent::{Launch, Process};
-use crate::sandbox::{Access, CREDENTIAL_VARIABLES, Profile, npm};
+use crate::confinement::{CREDENTIAL_VARIABLES, Profile, npm};
+use crate::sandbox::Access;
 use crate::{platform, socket};
 
 /// Claude Code keeps its files in `/tmp` whatever the first of these says.

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
 use threadkeeper_journal::{StreamId, Timestamp};
@@ -10,7 +10,7 @@ use tokio::sync::{Notify, oneshot};
 
 use super::RuntimeContext;
 use super::session_actor::{self, Envelope, LONGEST_SLEEP, SessionActor};
-use crate::task::{Task, backoff};
+use crate::task::{Failures, Task};
 
 pub(super) enum Message {
     Route(StreamId, Box<Envelope>),
@@ -117,7 +117,10 @@ impl Supervisor {
         let (actor, routed) = match state.sessions.entry(stream) {
             Entry::Occupied(awake) => awake.into_mut(),
             Entry::Vacant(asleep) => {
-                let session = SessionActor { runtime: self.runtime.clone(), stream, supervisor: me.clone() };
+                let supervisor = me.clone();
+                let ask_to_sleep =
+                    Box::new(move |routed| drop(supervisor.cast(Message::Sleepy { stream, routed })));
+                let session = SessionActor { runtime: self.runtime.clone(), stream, ask_to_sleep };
                 asleep.insert((Actor::spawn_linked(None, session, (), me.get_cell()).await?.0, 0))
             }
         };
@@ -144,24 +147,5 @@ async fn alarm_clock(
             Err(_) => LONGEST_SLEEP,
         };
         let _ = tokio::time::timeout(sleep, index_changed.notified()).await;
-    }
-}
-
-/// Spaces out the attempts of something that keeps failing.
-#[derive(Default)]
-pub(super) struct Failures {
-    in_a_row: u32,
-    last: Option<Instant>,
-}
-
-impl Failures {
-    const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-
-    /// Counts a failure, and says how long to wait.
-    pub fn pause(&mut self) -> Duration {
-        let is_recent =
-            self.last.replace(Instant::now()).is_some_and(|last| last.elapsed() < 3 * Self::LONGEST_PAUSE);
-        self.in_a_row = if is_recent { self.in_a_row + 1 } else { 0 };
-        backoff(self.in_a_row, Duration::from_millis(100), Self::LONGEST_PAUSE)
     }
 }

@@ -18,7 +18,7 @@ const SHARED: [&str; 7] = ["objects", "refs", "reftable", "logs", "lfs", "rr-cac
 const MAX_BYTES: u64 = 1 << 16;
 
 /// What the user has named as `writable` is not guarded.
-pub(super) fn grant(policy: &mut Policy, dir: &Path, enforcer: Enforcer, writable: &[PathBuf]) {
+pub(crate) fn grant(policy: &mut Policy, dir: &Path, enforcer: Enforcer, writable: &[PathBuf]) {
     let Some(top) = dir.ancestors().find(|dir| dir.join(".git").symlink_metadata().is_ok()) else { return };
     let Some(own) = git_dir(top) else { return };
     let shared = repository_of_worktree(&own).unwrap_or(&own);

@@ -4,15 +4,13 @@
 //! a program under it, so that whoever starts the program needs to know neither.
 
 mod bubblewrap;
-mod git;
+pub(crate) mod git;
 #[cfg(target_os = "linux")]
 mod landlock;
-pub(crate) mod npm;
-mod places;
 mod policy;
-mod profile;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
@@ -20,9 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use self::git::remove_redirection;
 #[cfg(target_os = "linux")]
 pub use self::landlock::enter;
-pub use self::places::CREDENTIAL_VARIABLES;
 pub use self::policy::{Access, Policy, real_path};
-pub use self::profile::{Paths, Profile};
 
 /// The hidden subcommand under which our binary must call [`enter`].
 pub const SUBCOMMAND: &str = "confine";
@@ -71,7 +67,7 @@ impl Enforcer {
     }
 
     /// Whether it can take a part out of a writable directory, and still let new files be made beside that part.
-    fn can_guard(self) -> bool {
+    pub(crate) fn can_guard(self) -> bool {
         self == Self::Bubblewrap
     }
 }
@@ -88,4 +84,16 @@ impl fmt::Display for Enforcer {
 #[cfg(not(target_os = "linux"))]
 pub fn enter(_policy: &str, _command: &[OsString]) -> io::Error {
     io::ErrorKind::Unsupported.into()
+}
+
+/// The part of a policy that comes from the config.
+#[derive(Clone, Debug, Default)]
+pub struct Paths {
+    pub writable: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+    pub visible: Vec<PathBuf>,
+    /// Our config and our data, which no key reveals.
+    pub private: Vec<PathBuf>,
+    /// The directories in which this thread may work.
+    pub roots: Vec<PathBuf>,
 }

@@ -18,10 +18,10 @@ pub enum Access {
 pub struct Policy {
     rules: BTreeMap<PathBuf, Access>,
     /// A writable directory that also takes the place of `/tmp`, where the enforcer can do that.
-    pub(super) temp_dir: PathBuf,
+    pub(crate) temp_dir: PathBuf,
     /// Links in a hidden directory that stay in sight. What each leads to has its own rule.
     #[serde(default)]
-    pub(super) links: Vec<PathBuf>,
+    pub(crate) links: Vec<PathBuf>,
 }
 
 impl Policy {
@@ -35,16 +35,16 @@ impl Policy {
     }
 
     /// The rule that holds for a real path.
-    pub(super) fn decisive<'a>(&self, path: &'a Path) -> Option<(&'a Path, Access)> {
+    pub(crate) fn decisive<'a>(&self, path: &'a Path) -> Option<(&'a Path, Access)> {
         path.ancestors().find_map(|ancestor| Some((ancestor, *self.rules.get(ancestor)?)))
     }
 
-    pub(super) fn set(&mut self, path: impl AsRef<Path>, access: Access) {
+    pub(crate) fn set(&mut self, path: impl AsRef<Path>, access: Access) {
         self.rules.insert(real_path(path.as_ref()), access);
     }
 
     /// Takes `path` out of what is hidden.
-    pub(super) fn reveal(&mut self, path: &Path) {
+    pub(crate) fn reveal(&mut self, path: &Path) {
         let path = real_path(path);
         self.rules.retain(|other, access| *other != path || *access != Access::Hidden);
         if self.access(&path) == Access::Hidden {
@@ -53,7 +53,7 @@ impl Policy {
     }
 
     /// Reveals `path` itself. If it is a link, an agent may have made it, so its target gains nothing.
-    pub(super) fn show(&mut self, path: &Path) {
+    pub(crate) fn show(&mut self, path: &Path) {
         match path.parent().zip(path.file_name()).filter(|_| path.is_symlink()) {
             Some((dir, name)) if self.access(dir) == Access::Hidden => {
                 self.links.push(real_path(dir).join(name))
@@ -64,14 +64,14 @@ impl Policy {
     }
 
     /// Lowers the access to `path`, and never raises it: an agent may have made `path` a link to a secret.
-    pub(super) fn limit(&mut self, path: impl AsRef<Path>, most: Access) {
+    pub(crate) fn limit(&mut self, path: impl AsRef<Path>, most: Access) {
         if self.access(path.as_ref()) > most {
             self.set(path, most);
         }
     }
 
     /// Takes the right to write from `dir` and all below it.
-    pub(super) fn freeze(&mut self, dir: &Path) {
+    pub(crate) fn freeze(&mut self, dir: &Path) {
         let below = self.rules.iter_mut().filter(|(path, _)| path.starts_with(dir));
         below.for_each(|(_, access)| *access = Access::Read.min(*access));
         self.limit(dir, Access::Read);

@@ -73,7 +73,7 @@ impl Audit {
     }
 
     pub fn asked_for_rerun(&mut self, card: MessageId, text: &str) {
-        for prompt in named(text, "mr") {
+        for prompt in named(text, "mrq") {
             self.prompts.entry(prompt).or_default().reruns.insert(card);
         }
     }
@@ -100,12 +100,33 @@ impl Audit {
     }
 
     pub fn took(&mut self, text: &str) {
+        if let Some(answers) = text.split_once("[Answers to your questions]\n").map(|(_, answers)| answers) {
+            return self.took_late_answer(answers);
+        }
         let number = named(text, "mr").last().unwrap_or_else(|| panic!("nobody wrote {text:?}"));
+        self.count_run(number, text);
+    }
+
+    fn count_run(&mut self, number: u64, text: &str) {
         let prompt = self.prompts.entry(number).or_default();
         (prompt.taken, prompt.outstanding) = (prompt.taken + 1, false);
         let typed = self.typed_decisions.iter().filter(|id| **id > number).count();
         let allowed = prompt.runs_due + prompt.reruns.len() + typed;
         assert!(prompt.taken <= allowed, "repeated: {text:?} reached an agent again, and nobody asked");
+    }
+
+    /// The answer to a question that the agent did not wait for. It comes again only if a person asks for that.
+    fn took_late_answer(&mut self, answers: &str) {
+        let (question, value) = answers.split_once('\n').expect("a question and its answer");
+        let q = named(question, "q").next().expect("a question");
+        let Question { card, given, .. } = self.questions.entry(q).or_default();
+        let is_typed = named(value, "m").any(|typed| card.is_some_and(|card| card.0 < typed));
+        assert!(
+            is_typed || given.iter().any(|it| it == value),
+            "unasked: nobody answered q{q} with {value:?}"
+        );
+        self.prompts.entry(q).or_default().runs_due = 1;
+        self.count_run(q, answers);
     }
 
     pub fn got_answer(&mut self, q: u64) {
@@ -182,7 +203,7 @@ impl Audit {
                 .filter(|_| !text.starts_with("answered"))
                 .for_each(|message| self.excuse(message));
         }
-        for q in named(text, "q") {
+        for q in named(text, "q").filter(|_| text.starts_with("question")) {
             let earlier = self.questions.entry(q).or_default().card.replace(id);
             assert!(earlier.is_none(), "doubled: q{q} was asked twice");
         }

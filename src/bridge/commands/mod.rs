@@ -25,10 +25,11 @@ use threadkeeper_journal::{Body, MessageId, Settings, StreamId};
 
 pub use self::catalog::Catalog;
 pub use self::complete::{complete, has_suggestions};
-pub use self::parse::{Parsed, parse};
+pub use self::parse::{Parsed, parse, subject_of_why};
 pub use self::status::help_text;
 pub use self::table::{Spec, TABLE, find};
 use crate::bridge::Bridge;
+use crate::bridge::words::{self, is};
 use crate::config::{self, Config, Project};
 use crate::render::markdown::inline_code;
 use crate::render::{Renderer, t};
@@ -68,12 +69,12 @@ impl Call<'_> {
     }
 
     fn arguments(&self) -> Vec<&str> {
-        parse::arguments(self.args)
+        words::arguments(self.args)
     }
 
     /// All the arguments as one, for a name or a path that needs no quotes.
     fn whole_argument(&self) -> &str {
-        match parse::first_argument(self.args) {
+        match words::first_argument(self.args) {
             (only, "") => only,
             _ => self.args,
         }
@@ -133,8 +134,4 @@ impl Call<'_> {
 
 fn change(change: Change) -> Planned {
     Ok(Plan::Ask(Request::Change(change)))
-}
-
-pub(super) fn is(word: &str, keyword: &str) -> bool {
-    word.eq_ignore_ascii_case(keyword)
 }

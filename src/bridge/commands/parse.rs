@@ -1,8 +1,11 @@
-//! Telling a command from a prompt, and splitting its arguments.
+//! Telling a command from a prompt.
 
 use std::path::Path;
 
 use super::table::{Spec, TABLE, find};
+use super::why::named;
+use crate::bridge::words::first_word;
+use threadkeeper_journal::MessageId;
 
 pub enum Parsed<'a> {
     Prompt,
@@ -30,37 +33,18 @@ pub fn parse(text: &str) -> Parsed<'_> {
     nearest.map_or(Parsed::Prompt, |nearest| Parsed::Typo { word, nearest })
 }
 
-/// The first word, and the rest as it was typed.
-pub fn first_word(text: &str) -> (&str, &str) {
-    let text = text.trim();
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
-}
-
-/// The first argument, without the quotes around it, and the rest. Phones curl their quotes.
-pub fn first_argument(text: &str) -> (&str, &str) {
-    let text = text.trim();
-    let closers: &[char] = match text.chars().next() {
-        Some('"' | '“' | '„' | '”') => &['"', '”', '“'],
-        Some('\'' | '‘' | '’') => &['\'', '’'],
-        Some('`') => &['`'],
-        _ => &[],
-    };
-    let inside = &text[text.ceil_char_boundary(1)..];
-    inside.split_once(closers).map_or_else(|| first_word(text), |(quoted, rest)| (quoted, rest.trim_start()))
-}
-
-pub fn arguments(mut text: &str) -> Vec<&str> {
-    let next = || {
-        let (argument, rest) = first_argument(Some(text).filter(|text| !text.trim().is_empty())?);
-        text = rest;
-        Some(argument)
-    };
-    std::iter::from_fn(next).collect()
+/// The message that `command` asks about, if it is a `/why` that names one.
+pub fn subject_of_why(command: &str) -> Option<MessageId> {
+    match parse(command) {
+        Parsed::Command(spec, name) if spec.name == "why" => named(name),
+        _ => None,
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::bridge::words::*;
 
     fn kind(text: &str) -> String {
         match parse(text) {

@@ -3,9 +3,9 @@
 use threadkeeper_actors::session::{ReminderOrder, Request};
 use threadkeeper_journal::{Reminder, Schedule, Timestamp};
 
-use super::parse::first_word;
 use super::{Call, Plan, Planned};
 use crate::bridge::when::{Unclear, When, after};
+use crate::bridge::words::first_word;
 use crate::render::markdown::shorten;
 
 const DESCRIPTION: usize = 200;

@@ -2,7 +2,7 @@
 
 use threadkeeper_journal::*;
 
-use super::{Call, Parsed, Planned, parse};
+use super::{Call, Planned};
 use crate::bridge::Bridge;
 use crate::render::history::{Fate, Step, Wording, fate, ids_in};
 use crate::render::markdown::plain;
@@ -18,15 +18,7 @@ pub(super) async fn why(call: &Call<'_>) -> Planned {
     call.show(&explain(call.bridge, call.renderer, call.stream, message).await)
 }
 
-/// The message that `command` asks about, if it is a `/why` that names one.
-pub fn subject(command: &str) -> Option<MessageId> {
-    match parse(command) {
-        Parsed::Command(spec, name) if spec.name == "why" => named(name),
-        _ => None,
-    }
-}
-
-fn named(name: &str) -> Option<MessageId> {
+pub(super) fn named(name: &str) -> Option<MessageId> {
     ids_in(name).pop().map(MessageId)
 }
 

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 use threadkeeper_actors::agent::{Footprint, Launch};
-use threadkeeper_actors::sandbox::{Enforcer, Paths, Profile};
+use threadkeeper_actors::confinement::Profile;
+use threadkeeper_actors::sandbox::{Enforcer, Paths};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 

@@ -122,7 +122,10 @@ fn handoff_prints_a_command_that_a_shell_reads_as_meant() {
 
     let reply = rig.ask(thread, "/handoff", "```sh");
     let words = shlex::split(reply.content.lines().nth(2).unwrap()).unwrap();
-    let (program, session) = (rig.path("opencode"), format!("s{}", launch(&rig)["pid"]));
+    let (program, session) = (
+        rig.path("opencode"),
+        rig.wait_events(thread, "SessionAssigned", 2)[1]["session"].as_str().unwrap().to_owned(),
+    );
     assert_eq!(words, ["cd", &dir, "&&", program.to_str().unwrap(), "--session", &session]);
 }
 

@@ -128,7 +128,7 @@ fn a_bridge_that_was_tried_before_does_not_catch_up_on_what_cc_connect_has_answe
 
     rig.discord.mention(CHANNEL, "answered in the channel");
     let thread = old_thread(&rig);
-    assert_has(&imported(&rig, &[]), &["no message from before now will run"]);
+    assert_has(&imported(&rig, &[]), &["no message from before its next start will run"]);
     rig.start();
     rig.ask(thread, "@recall", "swordfish");
     rig.thread("afterwards");

@@ -53,7 +53,7 @@ fn a_missing_intent_and_missing_permissions_are_named() {
         &diagnosis(&rig),
         &[
             "switch on Message Content Intent",
-            "FAIL  channels  in #named of Loopback the bot lacks Create Public Threads, Attach Files\n",
+            "FAIL  channels  in #named of Loopback the bot lacks Attach Files, Create Public Threads\n",
             "warn  channels  in #other of Loopback the bot lacks Add Reactions\n",
             "the bot sees no channel 404",
         ],

@@ -8,7 +8,7 @@ const ONCE_ONLY: &str = r#"@permit {"title":"fetch","kind":"fetch","rawInput":{"
 fn it_shows_the_exact_command_pings_whoever_started_the_turn_and_has_no_deadline() {
     let rig = Rig::serving(TWO_PEOPLE);
     let thread = rig.thread("hello");
-    let command = "echo '*a*' `date` <@5> > out";
+    let command = "echo '*a*' `date` <@&5> > out";
     let asked = rig.discord.acting_as(FRIEND).say(thread, &format!("@approve {command}"));
     let card = rig.reply_after(thread, asked, "Allow");
     assert!(card.content.contains(&format!("```sh\n{command}\n```")) && card.notified, "{card:?}");

@@ -72,12 +72,12 @@ fn a_file_that_cannot_be_had_is_reported_and_the_text_still_runs() {
     let thread = rig.thread("hello");
     let sent = rig.discord.draft(thread, "big").attach("big.bin", None, vec![0; (1 << 20) + 1]).send();
     rig.reply_after(thread, sent, "Could not take `big.bin`: over 1 MiB");
-    rig.reply(thread, "echo: big");
+    rig.reply(thread, "could not be fetched]\nbig");
 
     rig.discord.inject(Fault::status(500).on("GET", "/attachments/"));
     let sent = rig.discord.draft(thread, "broken").attach("a.txt", None, "a").send();
     rig.reply_after(thread, sent, "Could not take `a.txt`: HTTP 500");
-    rig.reply(thread, "echo: broken");
+    rig.reply(thread, "[The file \"a.txt\" was attached, but could not be fetched]\nbroken");
     let sent = rig.discord.draft(thread, "").attach("alone.txt", None, "a").send();
     rig.reply_after(thread, sent, "Could not take `alone.txt`");
     assert_eq!(rig.prompts(), ["hello", "big", "broken"]);

@@ -64,15 +64,20 @@ fn a_refused_file_costs_neither_the_text_nor_later_replies() {
 fn no_answer_tool_line_name_or_edit_pings_anyone() {
     let rig = Rig::serving("");
     let shout = "@everyone @here <@&500> <@71>";
-    let thread =
-        rig.discord.mention(CHANNEL, &format!("@sh : {shout} '`'\n@say {shout}\n@wait go\n@say {shout}"));
+    // From a script, since a person's mentions reach the agent as names.
+    let thread = rig.thread("hello");
+    rig.run(&[
+        "send",
+        &thread.to_string(),
+        &format!("@sh : {shout} '`'\n@say {shout}\n@wait go\n@say {shout}"),
+    ]);
     let is_streamed = |message: &Message| is_progress(message) && message.content.ends_with(shout);
     let card = rig.discord.wait_for("the preview", |it| it.replies(thread).into_iter().find(is_streamed));
     assert!(card.content.contains(&format!("✓ `` : {shout} '`' ``")), "{card:?}");
     rig.say_each(thread, &[&format!("hi {shout}"), &format!("/name **{shout}"), "/queue"]);
     rig.reply(thread, "1. ");
     rig.write("work/go", "");
-    rig.wait_events(thread, "TurnFinished", 2);
+    rig.wait_events(thread, "TurnFinished", 3);
     rig.wait_state(thread, "idle");
     for message in [rig.discord.replies(thread), rig.discord.deleted(thread)].concat() {
         assert!(message.pinged.is_empty(), "{message:?}");

@@ -30,8 +30,9 @@ fn a_file_from_the_working_directory_arrives_as_it_was_at_the_call() {
 
 #[test]
 fn nothing_but_a_regular_file_inside_the_working_directory_is_sent() {
-    let scene = Scene::new("limits.attachment_mib = 1");
+    let scene = Scene::new("limits.attachment_mib = 1\nsandbox.hidden = ['work/key']");
     let mut tools = Tools::of(&scene);
+    scene.write("work/key", "private");
     scene.write("work-other/private.txt", "private");
     scene.write("work/large.bin", vec![1; (1 << 20) + 1]);
     scene.write("work/.env", format!("DISCORD_TOKEN={TOKEN}"));
@@ -44,6 +45,7 @@ fn nothing_but_a_regular_file_inside_the_working_directory_is_sent() {
         (scene.path("work-other/private.txt").to_str().unwrap(), "outside the working directory"),
         ("link.txt", "outside the working directory"),
         ("linked/private.txt", "outside the working directory"),
+        ("key", "the sandbox hides it"),
         ("missing.txt", "No such file"),
         (".", "not a regular file"),
         ("pipe", "not a regular file"),

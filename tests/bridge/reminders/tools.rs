@@ -120,7 +120,7 @@ fn a_tool_acts_only_on_its_own_thread() {
 
     scene.discord.delete_channel(other);
     scene.wait_state(other, "deleted");
-    tools.assert_refused("reminder_add", hourly("more", "action"), "was deleted");
+    assert!(scene.run_failing(&["send", &other.to_string(), "more"]).contains("was deleted"));
 }
 
 #[test]

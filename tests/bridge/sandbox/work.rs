@@ -158,3 +158,13 @@ fn an_agent_takes_no_new_turn_in_a_sandbox_that_has_been_tightened() {
     rig.ask(thread, "/config reload", "eloaded");
     assert_eq!(where_it_can(&rig, thread, READ, &["work/.env"]), [""; 0]);
 }
+
+under_both!(it_reaches_the_ssh_agent_and_not_its_key);
+fn it_reaches_the_ssh_agent_and_not_its_key(enforcer: &str) {
+    let mut rig = rig(enforcer, "");
+    rig.env.push(("SSH_AUTH_SOCK".into(), rig.path("home/.ssh/agent").into()));
+    rig.shell("mkdir ~/.ssh; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/id; ssh-agent -a $SSH_AUTH_SOCK >/dev/null; ssh-add -q ~/.ssh/id");
+    rig.start();
+    let signing = "ssh-add -T ~/.ssh/id.pub && echo signed; cat ~/.ssh/id 2>/dev/null";
+    assert_eq!(output(&rig, rig.thread("hello"), signing), "signed\n");
+}

@@ -12,8 +12,12 @@
 //! assert_eq!(discord.messages(CHANNEL)[1].author, 42);
 //! ```
 
+#![cfg_attr(not(feature = "controls"), allow(dead_code))]
+
 mod callbacks;
 mod channel;
+#[cfg(feature = "controls")]
+mod controls;
 mod faults;
 mod gateway;
 mod http;
@@ -23,12 +27,12 @@ mod mentions;
 mod message;
 mod nonces;
 mod observe;
-mod people;
 mod permissions;
 mod posting;
 mod refusal;
 mod rest;
 mod sessions;
+mod traffic;
 mod world;
 
 use std::net::TcpListener;
@@ -38,13 +42,14 @@ use std::thread::{self, JoinHandle};
 use tokio::sync::oneshot;
 
 pub use channel::{Channel, ChannelKind};
+#[cfg(feature = "controls")]
+pub use controls::Draft;
 pub use faults::{Fault, Injected};
 pub use http::Request;
 pub use interactions::{Ack, Interaction};
 pub use mentions::Ping;
 pub use message::{Component, File, Message};
 pub use observe::patience;
-pub use people::Draft;
 use world::Shared;
 
 /// The only bot token that is accepted.

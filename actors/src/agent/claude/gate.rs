@@ -8,9 +8,11 @@ use threadkeeper_journal::{ActionClass, Approvals};
 use wildmatch::WildMatch;
 
 use super::action::{self, COMMAND_TOOLS};
-use super::process::LONGEST_WAIT_MS;
 use super::wire::HookCall;
 use crate::agent::{Launch, Permissions, Rules};
+
+/// The longest delay that a JavaScript timer takes: nearly 25 days.
+pub const LONGEST_WAIT_MS: u32 = i32::MAX as u32;
 
 /// Tools that also go by the rules for another name: the one that they are listed under, or the shell
 /// that runs their commands.

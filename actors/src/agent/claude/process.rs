@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use threadkeeper_journal::{Approvals, Restriction};
 
-use super::{footprint, gate, settings};
+use super::gate::{self, LONGEST_WAIT_MS};
+use super::{footprint, settings};
 use crate::agent::{Launch, Permissions, Process, TOOL_SERVER};
 use crate::sandbox::Enforcer;
 
@@ -19,9 +20,6 @@ const PROTOCOL_FLAGS: [&str; 6] = [
 /// Allowed up front when nothing is to be asked, so that a turn goes on while the bridge is down.
 /// The mode that bypasses permissions would do as well, but it is refused to root.
 const WORKING_TOOLS: [&str; 6] = ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch"];
-
-/// The longest delay that a JavaScript timer takes: nearly 25 days.
-pub const LONGEST_WAIT_MS: u32 = i32::MAX as u32;
 
 pub fn prepare(launch: &Launch) -> Process {
     let permissions = &launch.permissions;

@@ -14,9 +14,9 @@ use tokio::sync::oneshot;
 
 use self::loaded::LoadedSession;
 use super::child::Parent;
-use super::{Call, RuntimeContext, SendError, supervisor};
+use super::{Call, RuntimeContext, SendError};
 use crate::session::{Command, Notice, Session};
-use crate::task::{Task, backoff};
+use crate::task::{Failures, Task, backoff};
 
 /// How long an actor with nothing to do stays in memory.
 const LINGER: Duration = Duration::from_mins(1);
@@ -77,14 +77,15 @@ impl Address {
 pub(super) struct SessionActor {
     pub runtime: Arc<RuntimeContext>,
     pub stream: StreamId,
-    pub supervisor: ActorRef<supervisor::Message>,
+    /// Tells the supervisor how many of its messages we have had.
+    pub ask_to_sleep: Box<dyn Fn(u64) + Send + Sync>,
 }
 
 pub(super) struct State {
     phase: Phase,
     /// How many messages the supervisor has sent. It lets us sleep only if it has sent no more.
     routed: u64,
-    failures: supervisor::Failures,
+    failures: Failures,
     last_used: Instant,
     timer: Option<Task>,
 }
@@ -103,7 +104,7 @@ impl Actor for SessionActor {
 
     /// Loading waits for the first message, since a slow `pre_start` would hold up the supervisor.
     async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
-        let failures = supervisor::Failures::default();
+        let failures = Failures::default();
         Ok(State { phase: Phase::Unloaded, routed: 0, failures, last_used: Instant::now(), timer: None })
     }
 
@@ -139,8 +140,7 @@ impl Actor for SessionActor {
                 if session.is_ok_and(|session| !session.has_unfinished_work())
                     && state.last_used.elapsed() >= LINGER
                 {
-                    self.supervisor
-                        .cast(supervisor::Message::Sleepy { stream: self.stream, routed: state.routed })?;
+                    (self.ask_to_sleep)(state.routed);
                 }
             }
         }
@@ -209,8 +209,7 @@ impl SessionActor {
     /// The thread is another host's. That is no failure, so nothing is tried again.
     fn let_go(&self, state: &mut State) -> SendError {
         (state.phase, state.timer) = (Phase::Unloaded, None);
-        let _ =
-            self.supervisor.cast(supervisor::Message::Sleepy { stream: self.stream, routed: state.routed });
+        (self.ask_to_sleep)(state.routed);
         SendError::Elsewhere
     }
 

@@ -3,9 +3,8 @@
 //! redb copies every page that a commit touches. Filed at once, each thread's record would cost a leaf
 //! and a branch of its own. Here a whole group's records share a few pages.
 
-use redb::{ReadTransaction, ReadableTable, TableDefinition, TableError};
+use redb::{ReadTransaction, ReadableTable, Table, TableDefinition, TableError};
 
-use super::write::Open;
 use crate::{Error, Record};
 
 /// (offset, stream, seq) → an encoded record. The offset counts the bytes of those before it.
@@ -16,19 +15,20 @@ const MOST_BYTES: u64 = 512 << 10;
 /// As `events` would hold it.
 pub(super) type Row = ((u64, u64), Vec<u8>);
 
-impl Open<'_> {
-    pub(super) fn put_recent(&mut self, record: &Record) -> Result<(), Error> {
-        let end = self.recent.last()?.map_or(0, |(key, bytes)| key.value().0 + bytes.value().len() as u64);
-        self.recent.insert((end, record.stream.0, record.seq.0), record.encode().as_slice())?;
-        if end >= MOST_BYTES { self.file_recent() } else { Ok(()) }
-    }
+type Recent<'t> = Table<'t, (u64, u64, u64), &'static [u8]>;
+type Events<'t> = Table<'t, (u64, u64), &'static [u8]>;
 
-    pub(super) fn file_recent(&mut self) -> Result<(), Error> {
-        for (key, bytes) in sorted(&self.recent, |_| true)? {
-            self.events.insert(key, bytes.as_slice())?;
-        }
-        Ok(self.recent.retain(|_, _| false)?)
+pub(super) fn put(recent: &mut Recent<'_>, events: &mut Events<'_>, record: &Record) -> Result<(), Error> {
+    let end = recent.last()?.map_or(0, |(key, bytes)| key.value().0 + bytes.value().len() as u64);
+    recent.insert((end, record.stream.0, record.seq.0), record.encode().as_slice())?;
+    if end >= MOST_BYTES { file(recent, events) } else { Ok(()) }
+}
+
+pub(super) fn file(recent: &mut Recent<'_>, events: &mut Events<'_>) -> Result<(), Error> {
+    for (key, bytes) in sorted(recent, |_| true)? {
+        events.insert(key, bytes.as_slice())?;
     }
+    Ok(recent.retain(|_, _| false)?)
 }
 
 /// The waiting records whose (stream, seq) is `wanted`, in that order. Each follows all that its stream has filed.

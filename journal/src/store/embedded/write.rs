@@ -2,7 +2,7 @@
 
 use redb::{Database, ReadableTable, Table};
 
-use super::recent::RECENT;
+use super::recent::{self, RECENT};
 use super::{EVENTS, Embedded, HEADS, NOTES, RECEIPTS, WAKES, head_in};
 use crate::store::{Changes, Store, Tables, encode_head};
 use crate::{Error, Head, IdempotencyKey, Record, Seq, Stored, StreamId, Timestamp};
@@ -42,8 +42,8 @@ pub(super) fn write<T>(
 }
 
 pub(super) struct Open<'t> {
-    pub events: Table<'t, (u64, u64), &'static [u8]>,
-    pub recent: Table<'t, (u64, u64, u64), &'static [u8]>,
+    events: Table<'t, (u64, u64), &'static [u8]>,
+    recent: Table<'t, (u64, u64, u64), &'static [u8]>,
     heads: Table<'t, u64, &'static [u8]>,
     wakes: Table<'t, (u64, u64), ()>,
     receipts: Table<'t, &'static [u8], (u64, u64)>,
@@ -92,7 +92,7 @@ impl Tables for Open<'_> {
     }
 
     fn put_record(&mut self, record: &Record) -> Result<(), Error> {
-        self.put_recent(record)
+        recent::put(&mut self.recent, &mut self.events, record)
     }
 
     fn put_receipt(&mut self, cause: &IdempotencyKey, stream: StreamId, seq: Seq) -> Result<(), Error> {
@@ -106,7 +106,7 @@ impl Tables for Open<'_> {
     }
 
     fn erase(&mut self, stream: StreamId) -> Result<(), Error> {
-        self.file_recent()?;
+        recent::file(&mut self.recent, &mut self.events)?;
         let (mut causes, mut is_damaged) = (Vec::new(), false);
         self.events.retain_in((stream.0, 0)..=(stream.0, u64::MAX), |_, bytes| {
             match Record::decode(bytes) {

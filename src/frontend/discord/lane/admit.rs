@@ -152,7 +152,7 @@ impl Lane {
         let reply = match self.route(&config, id, true).await {
             // The mention that opened a thread stays in the channel, and so does its context menu.
             Some(Route::New { place: Place::Mention { .. }, .. })
-                if let Some(message) = commands::why::subject(&invocation.text) =>
+                if let Some(message) = commands::subject_of_why(&invocation.text) =>
             {
                 config.renderer().remark(&discord.inbox.explain(self.id, message).await)
             }

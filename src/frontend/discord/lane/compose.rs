@@ -131,6 +131,14 @@ impl Lane {
                     .filter(|it| it.kind != MessageType::ThreadCreated),
             );
         }
+        // What we have handled or posted here belongs to a session that was forgotten, and stays so.
+        for message in std::mem::take(&mut messages) {
+            if message.author.id.convert() != api.identity.bot
+                && !self.discord.inbox.has_handled(message.id.convert()).await
+            {
+                messages.push(message);
+            }
+        }
         let reader = self.reader(&Vec::from_iter(&messages)).await;
         let talk = messages
             .iter()

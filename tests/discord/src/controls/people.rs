@@ -131,15 +131,6 @@ impl Discord {
         Draft { discord: self, message, age: None, title: None, expired_links: false }
     }
 
-    pub fn say(&self, channel: u64, text: &str) -> u64 {
-        self.draft(channel, text).send()
-    }
-
-    /// Says `text` after a mention of the bot. A thread started from the message takes its id.
-    pub fn mention(&self, channel: u64, text: &str) -> u64 {
-        self.say(channel, &format!("<@{BOT}> {text}"))
-    }
-
     /// Returns the id of the post, which is also that of its first message.
     pub fn forum_post(&self, title: &str, text: &str) -> u64 {
         self.draft(FORUM, text).titled(title).send()

@@ -1,4 +1,7 @@
-//! From the config and one program's needs to a policy.
+//! From the config and one program's needs to the policy of its sandbox.
+
+pub(crate) mod npm;
+mod places;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -6,22 +9,10 @@ use std::{env, fs};
 
 use threadkeeper_journal::{ExitCause, private_dir};
 
-use super::places::{CACHES, MADE_ON_DEMAND, NO_SECRETS, SECRETS, SHARED_TEMP_DIRS};
-use super::policy::real_path;
-use super::{Access, Enforcer, Policy, git};
+pub use self::places::CREDENTIAL_VARIABLES;
+use self::places::{CACHES, MADE_ON_DEMAND, NO_SECRETS, SECRETS, SHARED_TEMP_DIRS};
 use crate::agent::{Footprint, Launch};
-
-/// The part of a policy that comes from the config.
-#[derive(Clone, Debug, Default)]
-pub struct Paths {
-    pub writable: Vec<PathBuf>,
-    pub hidden: Vec<PathBuf>,
-    pub visible: Vec<PathBuf>,
-    /// Our config and our data, which no key reveals.
-    pub private: Vec<PathBuf>,
-    /// The directories in which this thread may work.
-    pub roots: Vec<PathBuf>,
-}
+use crate::sandbox::{Access, Enforcer, Policy, git, real_path};
 
 /// One program, as the sandbox sees it.
 pub struct Profile<'a> {
@@ -46,8 +37,7 @@ impl Profile<'_> {
         self.reveal_what_is_no_secret(&mut policy);
         paths.hidden.iter().for_each(|path| policy.set(path, Access::Hidden));
         paths.visible.iter().for_each(|path| self.open(&mut policy, path, Access::Read));
-        let granted = if footprint.read_only { Access::Read } else { Access::Write };
-        paths.writable.iter().for_each(|path| self.open(&mut policy, path, granted));
+        paths.writable.iter().for_each(|path| self.open(&mut policy, path, Access::Write));
         paths.private.iter().for_each(|path| policy.set(path, Access::Hidden));
 
         let dir = self.open_directory(&mut policy)?;
