@@ -36,11 +36,11 @@ file-sent = 📎 { $name }
 from-script = 📨 From a script: { $text }
 
 unclear-in = That is not a delay. Write it like `90s`, `1h 30m` or `2 hours`; for a day and a time, use `at 2027-01-05 09:00`.
-unclear-at = That is not a time. Write it like `17:30`, `5pm`, `tomorrow 9:00` or `2027-01-05 09:00`.
-unclear-every = That is not an interval. Write it like `90s`, `1h 30m`, `2 hours` or `day at 9:00`; for days of the week, use `cron "0 9 * * 1-5"`.
+unclear-at = That is not a time. Write it like `17:30`, `5pm`, `noon`, `tomorrow 9:00`, `10:00 on Friday` or `2027-01-05 09:00`.
+unclear-every = That is not clear enough to repeat. Write it like `90s`, `1h 30m`, `day at 7am`, `weekday at 9:00` or `month on the 1st at noon`.
 unclear-cron = That is not a cron schedule of five fields, such as `"0 9 * * 1-5"`.
 unclear-unnamed-zone = The time zone of the bridge's machine has no name. Put one such as `Europe/Berlin` after the schedule, or set `time_zone` in the config.
-unclear-day = A day cannot follow the time or the interval. Write it like `at 2027-01-05 09:00` or `every day at 9:00`; for days of the week, use `cron "0 9 * * 1-5"`.
+unclear-day = I cannot tell which time that is. Write it like `at 9:00 on February 7`, `tomorrow evening at 7` or `every Monday at 9:00`. If the prompt itself begins with a day or a time, begin it with another word.
 unclear-too-far = A reminder can be at most { $years } years away.
 
 refused-no-such-reminder = There is no such reminder. `/reminders` lists them.
@@ -59,3 +59,4 @@ refused-zone = { $zone } is not a time zone. Use a name such as `Europe/Berlin`.
 help-remind = Run a prompt later, once or again and again
 help-monitor = Check something regularly, and speak up only when it changes
 help-reminders = List, pause, resume or remove reminders
+unclear-short-months = Not every month has that day. Name one up to the 28th, as in `every month on the 1st at 9:00`.

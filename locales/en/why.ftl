@@ -54,3 +54,4 @@ why-now-paused = Now: it is paused until somebody types `/continue`, `/retry` or
 why-now-asking = Now: the agent waits for the answer to its question.
 why-now-running = Now: the agent is working on it.
 why-now-undelivered = Now: the reply is on disk, and waits to be posted.
+why-joined = It was typed right after another message, and went as part of that.

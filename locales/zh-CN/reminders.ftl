@@ -36,11 +36,11 @@ file-sent = 📎 { $name }
 from-script = 📨 来自脚本：{ $text }
 
 unclear-in = 无法识别这个时长。请写成 `90s`、`1h 30m` 或 `2 hours`；要指定日期和时间，请用 `at 2027-01-05 09:00`。
-unclear-at = 无法识别这个时间。请写成 `17:30`、`5pm`、`tomorrow 9:00` 或 `2027-01-05 09:00`。
-unclear-every = 无法识别这个间隔。请写成 `90s`、`1h 30m`、`2 hours` 或 `day at 9:00`；要指定星期几，请用 `cron "0 9 * * 1-5"`。
+unclear-at = 无法识别这个时间。请写成 `17:30`、`5pm`、`noon`、`tomorrow 9:00`、`10:00 on Friday` 或 `2027-01-05 09:00`。
+unclear-every = 无法确定重复规则。请写成 `90s`、`1h 30m`、`day at 7am`、`weekday at 9:00` 或 `month on the 1st at noon`。
 unclear-cron = 这不是由五个字段组成的 cron 表达式，例如 `"0 9 * * 1-5"`。
 unclear-unnamed-zone = 桥接服务所在机器的时区没有名称。请在时间安排之后写上时区（例如 `Asia/Shanghai`），或在配置中设置 `time_zone`。
-unclear-day = 日期不能写在时间或间隔之后。请写成 `at 2027-01-05 09:00` 或 `every day at 9:00`；要指定星期几，请用 `cron "0 9 * * 1-5"`。
+unclear-day = 无法确定具体时间。请写成 `at 9:00 on February 7`、`tomorrow evening at 7` 或 `every Monday at 9:00`。如果提示本身以日期或时间开头，请换一个开头。
 unclear-too-far = 提醒最多只能设在 { $years } 年之内。
 
 refused-no-such-reminder = 没有这个提醒。用 `/reminders` 可以列出全部提醒。
@@ -59,3 +59,4 @@ refused-zone = { $zone } 不是时区。请使用 `Asia/Shanghai` 这样的名�
 help-remind = 稍后执行一条提示，可以一次或重复执行
 help-monitor = 定期检查某件事，只在有变化时通知
 help-reminders = 列出、暂停、恢复或删除提醒
+unclear-short-months = 并非每个月都有这一天。请指定 28 日或之前的日期，例如 `every month on the 1st at 9:00`。

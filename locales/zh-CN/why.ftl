@@ -53,3 +53,4 @@ why-now-paused = 当前：已暂停，等待有人输入 `/continue`、`/retry` 
 why-now-asking = 当前：智能体正在等待问题的回答。
 why-now-running = 当前：智能体正在处理。
 why-now-undelivered = 当前：回复已写入磁盘，等待发出。
+why-joined = 它紧接着上一条消息发出，已与其合并发送。

@@ -34,7 +34,7 @@ pub enum Request {
     Forget {
         thread: StreamId,
     },
-    /// Answered with a greeting. After that the client sends what is typed, and gets what to print.
+    /// Answered with a greeting. After that the client is the bridge's console.
     Chat(ChatRequest),
 }
 
@@ -42,8 +42,9 @@ pub enum Request {
 pub struct ChatRequest {
     /// Without one, it is the thread of the project's directory.
     pub thread: Option<StreamId>,
-    pub project: Option<String>,
-    pub current_dir: PathBuf,
+    /// As the client has found them in its own config.
+    pub project: String,
+    pub work_dir: PathBuf,
     /// A person is typing, and no script.
     pub is_interactive: bool,
     pub has_colours: bool,

@@ -70,6 +70,7 @@ impl Setup for Config {
         let agent = project
             .agents
             .get(name)
+            .or(project.retired.get(name))
             .ok_or_else(|| cannot_start(format!("`{name}` is no longer in the config")))?;
         let env = agent.environment(settings.provider.as_deref()).map_err(cannot_start)?;
         if let Some((variable, _)) = env.iter().find(|(_, value)| self.holds_secret(value)) {

@@ -193,6 +193,7 @@ impl Bridge {
                 worktree.path
             });
         }
+        let title = Some(commands::split_task(title).1).filter(|task| !task.is_empty()).unwrap_or(title);
         let title = title.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or(&project.name);
         (
             Opening { place, project: project.name.clone(), title: markdown::shorten(title, 80), settings },

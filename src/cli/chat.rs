@@ -2,16 +2,14 @@
 
 use std::io::IsTerminal;
 
-use anyhow::{anyhow, bail};
-use tokio::io::{AsyncWriteExt, BufReader, copy, stdin, stdout};
-use tokio::net::UnixStream;
+use anyhow::anyhow;
 
 use super::run;
 use crate::admin::{FrontEnd, Instance, views};
 use crate::bridge::control::{self, ChatRequest, Request};
 use crate::bridge::{Inbox, LocalThreads, Outlets};
 use crate::config::Config;
-use crate::frontend::terminal::{self, Terminal};
+use crate::frontend::terminal::{self, Terminal, console};
 
 #[derive(clap::Args)]
 pub struct Chat {
@@ -24,39 +22,26 @@ pub struct Chat {
 
 impl Chat {
     pub async fn run(self, config: Config) -> anyhow::Result<()> {
+        let project = terminal::project(&config, self.project.as_deref())?;
         let request = ChatRequest {
             thread: self.thread.map(|name| views::find_thread(&views::open(&config)?, &name)).transpose()?,
-            project: self.project,
-            current_dir: config.source.current_dir.clone(),
+            project: project.name.clone(),
+            work_dir: project.work_dir.clone(),
             is_interactive: std::io::stdin().is_terminal(),
             has_colours: std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none(),
         };
         match control::open(&control::path(&config.data_dir), Request::Chat(request.clone())).await? {
             Some((reply, bridge)) => {
                 eprintln!("{}", reply.map_err(|error| anyhow!(error))?.as_str().unwrap_or_default());
-                relay(bridge).await
+                console::lend_to(bridge).await
             }
             None => run_alone(config, request).await,
         }
     }
 }
 
-async fn relay(bridge: BufReader<UnixStream>) -> anyhow::Result<()> {
-    let (mut from, mut to) = tokio::io::split(bridge);
-    let (mut typed, mut screen) = (stdin(), stdout());
-    let mut printing = std::pin::pin!(copy(&mut from, &mut screen));
-    tokio::select! {
-        Ok(_) = copy(&mut typed, &mut to) => to.shutdown().await?,
-        printed = &mut printing => {
-            printed?;
-            bail!("the bridge has ended\nhelp: run `chat` again; a running turn goes on meanwhile");
-        }
-    }
-    Ok(printing.await.map(drop)?)
-}
-
 async fn run_alone(config: Config, request: ChatRequest) -> anyhow::Result<()> {
-    let (project, journal) = (terminal::project(&config, &request)?, config.journal()?.open()?);
+    let (project, journal) = (config.project(&request.project), config.journal()?.open()?);
     let threads = journal.read(|reader| reader.notes(terminal::THREADS)).await?;
     let thread = request.thread.unwrap_or(terminal::thread_of(&config, project, &threads).0);
     let instance = Instance::new(FrontEnd::Terminal, &config, &journal);
@@ -65,5 +50,5 @@ async fn run_alone(config: Config, request: ChatRequest) -> anyhow::Result<()> {
     instance.attach(&bridge, None);
     let terminal = Terminal::open(Inbox::new(bridge), request).await?;
     eprintln!("{}", terminal.greeting());
-    run::run(&instance, terminal.converse(BufReader::new(stdin()), stdout())).await
+    run::run(&instance, terminal.converse(&console::Stdio::default())).await
 }

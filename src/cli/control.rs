@@ -7,7 +7,6 @@ use std::time::Duration;
 use threadkeeper_actors::Task;
 use threadkeeper_actors::keeper::ThreadDir;
 use threadkeeper_actors::socket::{self, Proof};
-use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{Semaphore, mpsc};
 
@@ -16,6 +15,7 @@ use crate::bridge::control::{self, Call, ChatRequest, NOT_ENTITLED, Request};
 use crate::bridge::{Inbox, forget};
 use crate::frontend::mcp;
 use crate::frontend::terminal::Terminal;
+use crate::frontend::terminal::console::Remote;
 
 const MAX_CLIENTS: usize = 256;
 
@@ -85,7 +85,6 @@ fn is_entitled(Call { request, proof: shown }: &Call<Request>, proof: &Proof, da
 async fn chat(mut client: UnixStream, inbox: Inbox, request: ChatRequest) -> Option<()> {
     let terminal = Terminal::open(inbox, request).await.map_err(|error| format!("{error:#}"));
     control::write(&mut client, &terminal.as_ref().map(Terminal::greeting)).await.ok()?;
-    let (input, mut output) = client.split();
-    let error = terminal.ok()?.converse(BufReader::new(input), &mut output).await.err()?;
-    output.write_all(format!("error: {error:#}\n").as_bytes()).await.ok()
+    let terminal = terminal.ok()?;
+    Remote::serve(client, async |console| terminal.converse(console).await).await.ok()
 }

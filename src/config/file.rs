@@ -73,6 +73,7 @@ tables! {
         pub live_agents: Option<Count>,
         pub idle_timeout: Option<Span>,
         pub max_turn_time: Option<Limit>,
+        pub join_within: Option<Limit>,
         pub silence_timeout: Option<Limit>,
         pub start_timeout: Option<Span>,
         pub stop_grace: Option<Span>,

@@ -21,6 +21,8 @@ pub struct Project {
     /// `None` if the config names none, and none is installed.
     pub agent: Option<String>,
     pub agents: BTreeMap<String, Agent>,
+    /// No longer on offer, but a conversation that was begun on it goes on.
+    pub retired: BTreeMap<String, Agent>,
     /// `None` for any channel.
     pub channels: Option<Vec<u64>>,
     pub allowed_roots: Vec<PathBuf>,
@@ -84,9 +86,9 @@ impl Project {
 
         // The demo runs whatever it is sent, so beside a real agent it is there only if the config names it.
         let mut tables = project.agents.keys().chain(file.agents.keys());
-        if agent.as_ref().is_some_and(|name| name != DEMO) && !tables.any(|name| agent_name(name) == DEMO) {
-            agents.remove(DEMO);
-        }
+        let is_needless =
+            agent.as_ref().is_some_and(|name| name != DEMO) && !tables.any(|name| agent_name(name) == DEMO);
+        let retired = agents.extract_if(.., |name, _| is_needless && name == DEMO).collect();
         let shows = |key: fn(&file::Display) -> Option<bool>| {
             key(&project.display).or(key(&file.display)).unwrap_or(true)
         };
@@ -112,6 +114,7 @@ impl Project {
             work_dir,
             agent,
             agents,
+            retired,
             policy,
         })
     }
@@ -150,6 +153,7 @@ fn policy(file: &File, project: &file::Project, sandbox: &Sandbox) -> Policy {
         ask_after: Limit::or(recovery.ask_after, Some(default.ask_after)).unwrap_or(Duration::MAX),
         auto_continue: recovery.auto_continue,
         idle_limit: Span::or(limits.idle_timeout, default.idle_limit),
+        join_within: Limit::or(limits.join_within, default.join_within),
         max_turn_time: Limit::or(limits.max_turn_time, default.max_turn_time),
         max_silence: Limit::or(limits.silence_timeout, default.max_silence),
         stop_grace: Span::or(limits.stop_grace, default.stop_grace),

@@ -12,6 +12,7 @@ mod questions;
 mod rig;
 mod sandbox;
 mod settings;
+mod speech;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;

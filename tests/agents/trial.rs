@@ -159,6 +159,13 @@ impl Trial {
         }
     }
 
+    /// Has Claude Code log in as a subscriber, with a dummy token.
+    pub fn subscribe_to_claude(&self) {
+        let login = json!({ "accessToken": "dummy", "expiresAt": 1_u64 << 42, "scopes": ["user:inference"], "subscriptionType": "max" });
+        self.write("home/.claude.json", "{}");
+        self.set_json("home/.claude/.credentials.json", json!({ "claudeAiOauth": login }));
+    }
+
     pub fn release(&self, gate: &str) {
         self.write(&format!("work/{gate}.open"), "");
     }

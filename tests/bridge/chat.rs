@@ -124,3 +124,41 @@ fn after_init_it_uses_the_configured_agent_and_offers_no_demo() {
     let said = transcript(chat(&rig, "/status\n/agent demo\n"));
     assert!(said.contains("Agent: opencode") && said.contains("There is no agent `demo`"), "{said}");
 }
+
+#[test]
+fn a_thread_that_was_begun_on_the_demo_moves_to_the_agent_that_is_installed_later() {
+    let rig = newcomer();
+    transcript(chat(&rig, "hello\n"));
+    std::os::unix::fs::symlink("/bin/false", rig.path("bin/opencode")).unwrap();
+    assert!(transcript(chat(&rig, "/status\n")).contains("Agent: opencode"));
+}
+
+#[test]
+fn it_never_works_in_the_directory_of_another_bridge() {
+    let rig = newcomer();
+    let mut first = chat(&rig, "!: > begun\n");
+    rig.wait_file("work/begun");
+    let refusal = rig.command(&["chat"]).current_dir(rig.path("agent")).output().unwrap();
+    assert!(
+        !refusal.status.success() && String::from_utf8_lossy(&refusal.stderr).contains("has no project in")
+    );
+    drop(first.stdin.take());
+    transcript(first);
+}
+
+#[test]
+fn beside_a_bridge_it_fails_if_that_ends_and_prints_again_what_nobody_read() {
+    let mut rig = Rig::serving("");
+    let mut cut_short = chat(&rig, "@sh touch begun; sleep 60\nnever sent\n");
+    rig.wait_file("work/begun");
+    drop(cut_short.stdin.take());
+    rig.restart();
+    assert!(!cut_short.wait().unwrap().success());
+
+    let rig = Rig::serving("");
+    let mut unheard = chat(&rig, "");
+    drop(unheard.stdout.take());
+    unheard.stdin.as_mut().unwrap().write_all(b"hello\n").unwrap();
+    wait_until("the chat to end", || unheard.try_wait().unwrap());
+    assert!(transcript(chat(&rig, "")).contains("echo: hello"));
+}

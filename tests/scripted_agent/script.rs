@@ -4,6 +4,9 @@
 //! | Step | Effect |
 //! |---|---|
 //! | `@say TEXT`, `@think TEXT` | Streams text, or reasoning |
+//! | `@block JSON` | Streams any content block |
+//! | `@offer NAME` | Offers a command of its own |
+//! | `@result JSON` | Answers the prompt with this result |
 //! | `@cat FILE` | Streams a file of the working directory |
 //! | `@sh COMMAND` | Runs a tool |
 //! | `@wait FILE` | Runs a tool that lasts until the file exists, or the turn is cancelled |
@@ -48,6 +51,9 @@ pub fn play(agent: &Agent, id: &Value, prompt: &str) {
         match step {
             "say" => agent.say(argument),
             "think" => agent.update(json!({ "sessionUpdate": "agent_thought_chunk", "content": { "type": "text", "text": argument } })),
+            "block" => agent.update(json!({ "sessionUpdate": "agent_message_chunk", "content": argument.parse::<Value>().unwrap() })),
+            "offer" => agent.update(json!({ "sessionUpdate": "available_commands_update", "availableCommands": [{ "name": argument }] })),
+            "result" => return respond(id, Ok(argument.parse().unwrap())),
             "cat" => agent.say(&std::fs::read_to_string(argument).unwrap()),
             "sh" => tool(agent, argument, || shell(argument)),
             "wait" => tool(agent, &format!("wait {argument}"), || {

@@ -28,6 +28,7 @@ time_zone = "Europe/Berlin"
 discord = { token = "${DISCORD_TOKEN}", api_url = "${TEST_DISCORD}" }
 agents.scripted = { protocol = "acp", command = ["${TEST_AGENT}", "${TEST_ROOT}/agent"] }
 sandbox.writable = ["agent"]
+limits.join_within = "never"
 projects = [{ name = "shop", work_dir = "work", agent = "scripted" }]
 "#;
 

@@ -34,10 +34,12 @@ pub struct TurnIntent {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Task {
     Prompt(Prompt),
-    /// Ask the model again without a new prompt. Follows only `Outcome::AtCapacity { begun: true }`.
+    /// Ask the model again without a new prompt. Follows a turn that the model had no capacity or quota for.
     Resume,
     /// Only for an agent that can compact.
     Compact,
+    /// One of the commands that the agent has offered, with its slash and its arguments.
+    Command(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -17,6 +17,7 @@ mod stored;
 #[cfg(test)]
 mod testing;
 mod tracker;
+mod transcript;
 mod wording;
 
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use threadkeeper_journal::{Handshake, Restriction};
 
+pub use self::transcript::{CUT_MARK, Transcript};
 pub use self::{intent::*, launch::*, pi::adopt_pi_session, signal::*};
 
 pub trait Protocol: Send {
@@ -36,6 +38,9 @@ pub trait Protocol: Send {
 
     /// Offers whatever `intent` calls for in this state. Offering a key again does nothing.
     fn due(&self, intent: &Intent, out: &mut Writes<'_>);
+
+    /// What the agent has said and no signal has carried yet.
+    fn transcript(&mut self) -> Option<&mut Transcript>;
 }
 
 /// All that is particular to one kind of agent.

@@ -1,6 +1,9 @@
 //! What a protocol makes of an agent's output.
 
-use threadkeeper_journal::{Ask, EntryId, ExitCause, Handshake, Outcome, SteerFate, TurnId, Usage};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use threadkeeper_journal::{
+    Ask, Attachment, EntryId, ExitCause, Handshake, Outcome, SteerFate, TurnId, Usage,
+};
 
 /// Signals depend on the launch and the log alone, so reading a log again yields the same ones.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +17,10 @@ pub enum Signal {
     /// The models on offer. In a survey, this comes before `Ready`.
     Offers {
         models: Vec<Model>,
+    },
+    /// The agent's own commands, without their slashes.
+    Commands {
+        names: Vec<String>,
     },
     /// The handshake is over, and no request is open. The log before this line may be dropped.
     Ready {
@@ -30,6 +37,15 @@ pub enum Signal {
     },
     Thought {
         delta: String,
+    },
+    /// Why nothing seems to happen, until something does. Never journaled either.
+    Delayed {
+        by: Delay,
+    },
+    /// A file that is part of what the agent says.
+    File {
+        name: String,
+        content: Content,
     },
     ToolStarted {
         call: String,
@@ -71,10 +87,33 @@ pub enum Signal {
         answer: String,
         usage: Usage,
     },
-    /// A whole piece of output that answers no prompt of ours.
+    /// A whole piece of output that answers no prompt of ours, or cannot wait for the end of its turn.
     Unprompted {
         text: String,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Delay {
+    /// The model's server has failed, and the agent is asking it again.
+    Retry {
+        error: String,
+    },
+    Compaction,
+}
+
+/// A protocol yields a file's bytes, and the backend stores them before the session hears of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    Bytes(Vec<u8>),
+    Stored(Attachment),
+    Lost { error: String },
+}
+
+impl Content {
+    pub(super) fn from_base64(text: &str) -> Self {
+        BASE64_STANDARD.decode(text).map_or_else(|error| Self::Lost { error: error.to_string() }, Self::Bytes)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -9,8 +9,7 @@ use serde_json::Value;
 use threadkeeper_journal::{EntryId, Outcome, SteerFate, TurnId, Usage};
 
 use super::rpc::{MAX_OPEN, unreadable};
-use super::wording::Transcript;
-use super::{Prompt, Signal, TurnIntent, Writes, steer_key};
+use super::{Prompt, Signal, Transcript, TurnIntent, Writes, steer_key};
 
 pub struct TurnTracker {
     id: TurnId,

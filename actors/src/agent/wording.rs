@@ -1,11 +1,11 @@
 //! Text that passes between people and the agents whose tools are plain names with JSON arguments.
 
-use std::mem;
-
+use serde::Deserialize;
 use serde_json::{Map, Value};
-use threadkeeper_journal::Answer;
+use threadkeeper_journal::{Answer, Outcome};
 
-use super::rpc::{self, append_paragraph, digest};
+use super::rpc::{self, digest};
+use super::{Launch, Signal};
 
 /// For `Task::Resume`, to an agent that cannot call its model without a message.
 pub const GO_ON: &str = "Continue.";
@@ -16,40 +16,37 @@ pub const UNREADABLE: &str = "This request could not be read, so it was denied."
 /// The longest id that is kept whole.
 pub const MAX_ID: usize = 4096;
 
-/// Tells an agent's answers from the commentary that precedes its tool calls.
-#[derive(Default)]
-pub struct Transcript {
-    answers: String,
-    commentary: String,
-    /// Text that may yet turn out to be either.
-    latest: String,
+/// The most commands of an agent's that are passed on, and the longest name.
+const MAX_COMMANDS: usize = 256;
+const MAX_COMMAND_NAME: usize = 64;
+
+/// The commands that an agent offers, less those that would run a skill which the mode denies.
+pub fn commands(names: impl IntoIterator<Item = Named>, launch: &Launch) -> Signal {
+    let is_offered = |name: &String| {
+        (1..=MAX_COMMAND_NAME).contains(&name.len())
+            && !name.contains(char::is_whitespace)
+            && launch.permissions.skills.allows(name.trim_start_matches("skill:").trim_start_matches('$'))
+    };
+    Signal::Commands {
+        names: names.into_iter().map(|it| it.name).filter(is_offered).take(MAX_COMMANDS).collect(),
+    }
 }
 
-impl Transcript {
-    pub fn said(&mut self, text: &str) {
-        if !text.trim().is_empty() {
-            append_paragraph(&mut self.latest, text);
-        }
-    }
+#[derive(Clone, Deserialize)]
+pub struct Named {
+    pub name: String,
+}
 
-    pub fn called_a_tool(&mut self) {
-        if !self.latest.is_empty() {
-            self.commentary = mem::take(&mut self.latest);
-        }
-    }
-
-    pub fn answered(&mut self) {
-        append_paragraph(&mut self.answers, &mem::take(&mut self.latest));
-    }
-
-    /// What was said last before a tool call.
-    pub fn commentary(&self) -> &str {
-        &self.commentary
-    }
-
-    pub fn into_answer(mut self) -> String {
-        self.answered();
-        if self.answers.is_empty() { self.commentary } else { self.answers }
+/// How a turn ends with `error`. Agents pass on the words of many model servers, and few give a code.
+pub fn failure(error: String) -> Outcome {
+    let words = error.to_lowercase().replace('_', " ");
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    if says(&["context window", "context length", "prompt is too long"]) {
+        Outcome::ContextFull { error }
+    } else if says(&["usage limit", "hit your limit"]) {
+        Outcome::UsageLimit { error, resets: None }
+    } else {
+        Outcome::Failed { error }
     }
 }
 
@@ -131,12 +128,5 @@ mod tests {
     #[test]
     fn a_diff_shows_a_line_break_that_goes() {
         assert_eq!(diff("f", [("// a\n", "// a"), ("b\n", "c\n")]), "f\n-// a\n-\n+// a\n-b\n+c");
-    }
-
-    #[test]
-    fn an_answer_is_bounded() {
-        let mut transcript = Transcript::default();
-        transcript.said(&"€".repeat(1 << 20));
-        assert_eq!(transcript.into_answer().len(), (1 << 20) - 1);
     }
 }

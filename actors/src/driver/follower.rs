@@ -35,6 +35,7 @@ pub struct Follower {
     /// Until the log has been read to its end, we do not know what was written already.
     caught_up: bool,
     is_lost: bool,
+
     trimmed: Option<Position>,
     /// The time between beats, and the time of the next.
     beat: Option<(Duration, Duration)>,

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use threadkeeper_journal::{Exit, Files, Handshake, KeeperId, Position, TurnId};
+use threadkeeper_journal::{Ask, Exit, Files, Handshake, KeeperId, Position, TurnId};
 
-use crate::agent::{Intent, Launch, Protocol, Signal, Write, Writes, frame, steer_key};
+use crate::agent::{
+    Intent, Launch, Protocol, Signal, TOOL_SERVER, Transcript, Write, Writes, frame, steer_key,
+};
 use crate::keeper::log::Entry;
 use crate::session::Report;
 
@@ -75,6 +77,7 @@ impl ProtocolRunner {
                     Some(frame) => {
                         self.speaks_json = true;
                         self.protocol.heard(&frame, &mut signals);
+                        self.lead_up_to_question(&mut signals);
                     }
                     None if line.trim().is_empty() => {}
                     None => self.garbage = Some(line.chars().take(200).collect()),
@@ -84,9 +87,34 @@ impl ProtocolRunner {
                 self.protocol.wrote(&key, &serde_json::from_slice(&line).unwrap_or_default(), &mut signals);
                 self.offered.insert(key);
             }
-            Entry::Exited(exit) => self.exit = Some(exit),
+            Entry::Exited(exit) => {
+                self.exit = Some(exit);
+                signals.extend(self.protocol.transcript().map(Transcript::take_answer).and_then(said));
+            }
         }
         signals
+    }
+
+    /// What the agent said before it asked something is for the person to read before they answer.
+    fn lead_up_to_question(&mut self, signals: &mut Vec<Signal>) {
+        let is_question = |signal: &Signal| {
+            matches!(signal, Signal::Asked { request: Some(_), .. })
+                || matches!(signal, Signal::ToolStarted { title, .. } if title.contains(TOOL_SERVER) && title.contains("ask_user"))
+        };
+        let (Some(at), Some(transcript)) = (signals.iter().position(is_question), self.protocol.transcript())
+        else {
+            return;
+        };
+        let text = match &signals[at] {
+            // A rule may answer this one, and then nobody needs the aside.
+            Signal::Asked { ask: Ask::Approval { .. }, .. } => transcript.take_answer(),
+            Signal::Asked { ask: Ask::Plan { plan }, .. } => {
+                let text = transcript.take_all();
+                text.strip_suffix(plan).unwrap_or(&text).trim_end().to_owned()
+            }
+            _ => transcript.take_all(),
+        };
+        signals.splice(at..at, said(text));
     }
 
     /// What to ask the keeper to write. Only for when the log has been read to its end.
@@ -116,4 +144,8 @@ impl ProtocolRunner {
     pub fn exit(&self) -> Option<&Exit> {
         self.exit.as_ref()
     }
+}
+
+fn said(text: String) -> Option<Signal> {
+    (!text.is_empty()).then_some(Signal::Unprompted { text })
 }

@@ -32,7 +32,7 @@ pub(crate) struct Connection {
 
 impl Connection {
     pub fn open(
-        home: &ThreadDir,
+        dir: &ThreadDir,
         keeper: KeeperId,
         generation: Generation,
         position: Position,
@@ -40,9 +40,9 @@ impl Connection {
     ) -> Self {
         let (requests, outgoing) = mpsc::unbounded_channel();
         let (tell, contact) = watch::channel(Contact::Connecting);
-        let task = Task::spawn(run(home.socket(keeper), outgoing, tell));
+        let task = Task::spawn(run(dir.socket(keeper), outgoing, tell));
         let connection = Self { requests, contact, _task: task };
-        let proof = Proof::of(&home.socket(keeper));
+        let proof = Proof::of(&dir.socket(keeper));
         connection.send(Request::Attach { version: VERSION, generation, position, beats, proof });
         connection
     }

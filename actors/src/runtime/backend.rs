@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use threadkeeper_journal::{
-    Answer, Ask, Exit, ExitCause, Files, Generation, Handshake, KeeperId, StreamId, Term,
+    Answer, Ask, Exit, ExitCause, Files, Generation, Handshake, KeeperId, Media, StreamId, Term,
 };
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use super::child::Parent;
 use super::trust::RepositorySettings;
 use super::{RuntimeContext, project_files};
-use crate::agent::{Launch, Signal};
+use crate::agent::{Content, Launch, Signal};
 use crate::driver::{DesiredState, Follower, ProtocolRunner};
 use crate::keeper::{Connection, ThreadDir, log};
 use crate::sandbox;
@@ -273,7 +273,7 @@ impl BackendActor {
     /// Passes one batch of the log on to the session, and asks the keeper for whatever is due.
     async fn follow(&self, mut it: Box<Attachment>) -> Next {
         let (now, contact) = (it.began.elapsed(), *it.connection.contact.borrow());
-        it.follower.requests(&it.files, now).into_iter().for_each(|request| it.connection.send(request));
+
         let news = match it.log.read() {
             Ok(Some(entries)) => {
                 it.batches_in_a_row += 1;
@@ -288,9 +288,11 @@ impl BackendActor {
                 return self.finish(it.follower).await;
             }
         };
+        // Only after reading: an agent whose output waits in the log is neither quiet nor late.
+        it.follower.requests(&it.files, now).into_iter().for_each(|request| it.connection.send(request));
         let has_more = it.batches_in_a_row > 0 || news.is_some();
         if let Some(news) = news {
-            self.tell(inspected(news, it.follower.launch())).await;
+            self.tell(inspected(news, it.follower.launch(), &it.files)).await;
         }
         if it.follower.is_over(now) {
             return self.finish(it.follower).await;
@@ -314,11 +316,17 @@ impl BackendActor {
 }
 
 /// Adds what takes a look at the disk, which the protocols and the core cannot have.
-fn inspected(mut news: AgentNews, launch: &Launch) -> AgentNews {
+fn inspected(mut news: AgentNews, launch: &Launch, files: &Files) -> AgentNews {
     let AgentNews::Output(report) = &mut news else { return news };
     for (_, signal) in &mut report.signals {
         if let Signal::Asked { ask: Ask::Approval { action }, .. } = signal {
             project_files::locate(action, &launch.dir);
+        } else if let Signal::File { name, content } = signal
+            && let Content::Bytes(bytes) = content
+        {
+            let stored = files.put(name, Media::Other {}, bytes);
+            *content =
+                stored.map_or_else(|error| Content::Lost { error: error.to_string() }, Content::Stored);
         } else if let Signal::ToolFinished { .. } | Signal::TurnEnded { .. } = signal {
             tidy_repository(launch);
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use threadkeeper_journal::{Body, MessageId, StreamId, Undeliverable};
+use threadkeeper_journal::{Body, MessageId, StreamId, Undeliverable, UserId};
 
 #[async_trait::async_trait]
 pub trait Chat: Send + Sync {
@@ -53,6 +53,12 @@ pub enum Call<'a> {
     React {
         message: MessageId,
         emoji: &'a str,
+    },
+    /// Tells a person something about the thread, in private. It yields no id.
+    Direct {
+        to: UserId,
+        nonce: &'a str,
+        body: &'a Body,
     },
     Typing,
 }

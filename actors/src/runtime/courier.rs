@@ -107,6 +107,9 @@ impl Courier {
                 };
                 sent
             }
+            (Outgoing::Direct { to, body }, _) => {
+                chat.call(stream, Call::Direct { to: *to, nonce: &nonce(stream, delivery), body }).await
+            }
             (Outgoing::CreateThread { parent, title }, _) => {
                 chat.call(stream, Call::CreateThread { parent: *parent, title }).await
             }

@@ -23,6 +23,8 @@ pub(super) fn is_wanted(session: &Session) -> bool {
     let entry = session.turn().map(|turn| &turn.entry).or(session.queue.next());
     matches!(session.state(), State::Starting | State::Running)
         && entry.is_some_and(|entry| !entry.is_monitor())
+// Not while work waits for a usage limit to end.
+&& (session.agent().is_some() || entry.is_some_and(|entry| entry.not_before.is_none()))
 }
 
 pub(super) async fn show(runtime: Arc<RuntimeContext>, stream: StreamId, mut scene: watch::Receiver<Scene>) {

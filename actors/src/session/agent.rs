@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use threadkeeper_journal::*;
 
-use super::{Draft, Notice, Session, Standing};
+use super::{Draft, Notice, Session, Standing, plainly};
 use crate::task::backoff;
 
 const START_ATTEMPTS: u32 = 3;
@@ -14,6 +14,8 @@ const START_ATTEMPTS: u32 = 3;
 pub struct Process {
     /// Set from before its keeper is spawned until its whole tree has ended.
     pub agent: Option<Agent>,
+    /// The commands that each agent offered when it last ran here.
+    pub(super) commands: BTreeMap<String, Vec<String>>,
     last_keeper: KeeperId,
     failed_starts: u32,
     pub(super) retry_at: Option<Timestamp>,
@@ -101,6 +103,22 @@ impl Agent {
 }
 
 impl Session {
+    /// The current agent's own commands, as far as it has told.
+    pub fn agent_commands(&self) -> &[String] {
+        self.process.commands.get(&self.conversations.current().settings.agent).map_or(&[], Vec::as_slice)
+    }
+
+    /// `text` as the agent would have it, if it begins with one of those.
+    pub fn agent_command(&self, text: &str) -> Option<String> {
+        let (word, arguments) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
+        let word = plainly(word);
+        let name = self
+            .agent_commands()
+            .iter()
+            .find(|name| word.strip_prefix('/').is_some_and(|it| it.eq_ignore_ascii_case(name)))?;
+        Some(format!("/{name}{arguments}"))
+    }
+
     /// The agent, if it has nothing to do and so could give up its slot.
     pub fn idle_agent(&self) -> Option<&Agent> {
         let has_work = self.turn().is_some() || self.queue.next().is_some() || self.questions.blocks_agent();
@@ -135,6 +153,10 @@ impl Draft<'_> {
             Some(agent)
                 if !agent.fits(conversation, &settings) || agent.sandbox != self.cx.policy.sandbox =>
             {
+                self.dismiss(Dismissal::Replaced)
+            }
+            // The next one will fail to start, and say why.
+            Some(agent) if self.cx.agent_lost_its_dir && agent.handshake.is_some() => {
                 self.dismiss(Dismissal::Replaced)
             }
             Some(agent) => return agent.handshake.as_ref().map(|handshake| (agent.keeper, handshake.can)),

@@ -67,15 +67,15 @@ impl Draft<'_> {
         granted.into_iter().for_each(|id| self.settle(id, Answer::AllowOnce {}, None));
     }
 
-    /// The chat service has refused `post`, or its files. If that was part of a card, nobody may approve the rest.
-    pub(super) fn deny_if_shown_by(&mut self, post: PostId) {
-        let open = self.session.questions.open.iter();
-        let unshown =
-            open.filter(|question| !question.verdicts().is_empty()).find(|it| it.posts.contains(&post));
-        if let Some((id, what)) = unshown.map(|question| (question.id, subject(&question.ask).to_owned())) {
-            self.settle(id, Answer::Unaskable {}, None);
-            self.tell_unshown(&what);
-        }
+    /// The chat service has refused `post`, or its files. If that was part of a question, nobody may answer the rest.
+    pub(super) fn deny_if_shown_by(&mut self, post: PostId) -> bool {
+        let Some(question) = self.session.questions.open.iter().find(|it| it.posts.contains(&post)) else {
+            return false;
+        };
+        let (id, what) = (question.id, subject(&question.ask).to_owned());
+        self.settle(id, Answer::Unaskable {}, None);
+        self.tell_unshown(&what);
+        true
     }
 
     pub(super) fn tell_unshown(&mut self, what: &str) {

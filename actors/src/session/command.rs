@@ -60,6 +60,11 @@ pub struct Opening {
 #[derive(Clone, Debug)]
 pub enum Request {
     Message(Message),
+    /// A command, and the task that followed it in one message. Neither is taken without the other.
+    Then {
+        first: Box<Request>,
+        task: Message,
+    },
     /// It was said in the thread, and not to the agent.
     Overhear(Talk),
     Leave,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use threadkeeper_journal::{Answer, Body, Timestamp, Verbosity};
 
 use super::{Amendment, Modes, Notice, Session};
-use crate::agent::Signal;
+use crate::agent::{Delay, Signal};
 
 pub struct Context<'a> {
     pub now: Timestamp,
@@ -13,6 +13,8 @@ pub struct Context<'a> {
     pub caught_up: bool,
     /// When the journal was last restored from a backup.
     pub restored: Option<Timestamp>,
+    /// The directory that the agent was started in is gone.
+    pub agent_lost_its_dir: bool,
     pub policy: &'a Policy,
     pub renderer: &'a dyn Renderer,
     /// Set if there are several hosts.
@@ -33,6 +35,8 @@ pub struct Policy {
     pub steer_when_busy: bool,
     pub ack_with_reaction: bool,
     pub max_queued: usize,
+    /// Queued messages that one person sent within this time of each other go as one prompt.
+    pub join_within: Option<Duration>,
     pub max_reminders: usize,
     /// A message older than this runs only if a person confirms it.
     pub ask_after: Duration,
@@ -59,6 +63,7 @@ impl Default for Policy {
             steer_when_busy: false,
             ack_with_reaction: true,
             max_queued: 100,
+            join_within: Some(Duration::from_secs(2)),
             max_reminders: 50,
             ask_after: Duration::from_hours(6),
             auto_continue: 0,
@@ -97,13 +102,18 @@ pub trait Renderer: Send + Sync {
 pub struct Preview {
     pub text: String,
     pub thought: String,
+    pub delay: Option<Delay>,
 }
 
 impl Preview {
     const KEPT_BYTES: usize = 4096;
 
     pub fn follow(&mut self, signal: &Signal) {
+        if matches!(signal, Signal::Text { .. } | Signal::Thought { .. } | Signal::ToolStarted { .. }) {
+            self.delay = None;
+        }
         let (tail, delta) = match signal {
+            Signal::Delayed { by } => return self.delay = Some(by.clone()),
             Signal::Text { delta } => (&mut self.text, delta.as_str()),
             Signal::Thought { delta } => (&mut self.thought, delta.as_str()),
             Signal::ToolStarted { .. } if !self.text.is_empty() && !self.text.ends_with('\n') => {
@@ -113,6 +123,8 @@ impl Preview {
             Signal::Session { .. }
             | Signal::SessionLost
             | Signal::Offers { .. }
+            | Signal::Commands { .. }
+            | Signal::File { .. }
             | Signal::Ready { .. }
             | Signal::CannotStart { .. }
             | Signal::ToolStarted { .. }

@@ -99,6 +99,7 @@ impl Session {
             | Event::SteerClosed { entry, fate: SteerFate::Consumed, .. } => {
                 self.queue.take(*entry);
             }
+            Event::MessageJoined { entry, into } => self.queue.join(*entry, *into),
             Event::MessageHeld { entry, why } => self.queue.set_standing(*entry, Standing::Held(*why)),
             Event::MessageReleased { entry, conversation } => self.queue.update(*entry, |queued| {
                 (queued.standing, queued.entry.conversation) = (Standing::Waiting, *conversation);
@@ -117,6 +118,9 @@ impl Session {
             }
             Event::AgentReady { handshake } => {
                 self.update_agent(|agent| (agent.handshake, agent.last_busy) = (Some(handshake.clone()), at))
+            }
+            Event::CommandsOffered { agent, names } => {
+                drop(self.process.commands.insert(agent.clone(), names.clone()))
             }
             Event::OutputTaken { position, segment } => {
                 self.update_agent(|agent| (agent.taken, agent.segment) = (*position, *segment))
@@ -175,7 +179,7 @@ impl Session {
                 if let Some(Turn { entry, .. }) =
                     self.turns.open.take().filter(|_| *outcome == Outcome::Completed {})
                 {
-                    let is_primed = entry.work != Work::Compact {};
+                    let is_primed = !matches!(entry.work, Work::Compact {} | Work::Command {});
                     self.conversations.update(entry.conversation, |it| {
                         (it.usage, it.is_primed) = (usage.clone(), is_primed)
                     });
@@ -220,8 +224,8 @@ impl Session {
             }
             Event::ReminderRemoved { reminder } => drop(self.reminders.all.remove(reminder)),
 
-            Event::ReplyQueued { post, item, .. } => {
-                self.outbox.push(*post, at, item.clone(), self.position);
+            Event::ReplyQueued { post, item, fallback, .. } => {
+                self.outbox.push(*post, at, item.clone(), *fallback, self.position);
                 self.questions.note_post(*post, item.topic());
                 match item.topic() {
                     Some(Topic::Progress { .. }) => self.update_turn(|turn| turn.progress_at = None),
@@ -238,6 +242,8 @@ impl Session {
         self.conversations
             .update(turn.entry.conversation, |it| (it.turns, it.has_history) = (it.turns + 1, true));
         self.process.take_turn(&turn.settings);
+        // Whoever writes to a thread that takes no posts is told so again.
+        self.outbox.is_reported &= turn.author().is_none();
         self.questions.bring_up_lapsed(&turn.entry);
         self.turns.last_admitted = Some((turn.entry.origin, turn.admitted));
         self.turns.open = Some(turn);

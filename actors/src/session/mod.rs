@@ -11,8 +11,10 @@ mod approval;
 mod command;
 mod context;
 mod conversation;
+mod delivery;
 mod effect;
 mod evolve;
+mod fragments;
 mod horizon;
 mod mode;
 mod notice;
@@ -30,6 +32,8 @@ mod talk;
 #[cfg(test)]
 mod tests;
 mod turn;
+mod typed;
+mod waiting;
 
 use threadkeeper_journal::{Event, Outgoing, Place, Seq, Timestamp, Verbosity};
 
@@ -50,6 +54,7 @@ pub use self::residence::Residence;
 pub use self::schedule::MIN_INTERVAL;
 pub use self::talk::{Audience, MAX_TALK};
 pub use self::turn::{Guard, Tool, Turn, Turns};
+pub use self::typed::plainly;
 
 /// Everything that the rules need to know of a thread. Every part of it is bounded.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -159,6 +164,7 @@ impl Draft<'_> {
     fn serve(&mut self, request: Request) -> Ruling {
         match request {
             Request::Message(message) => self.receive(message),
+            Request::Then { first, task } => self.serve(*first).and_then(|()| self.queue_task(task)),
             Request::Overhear(talk) => self.overhear(talk),
             Request::Leave => self.leave(),
             Request::Steer(message) => self.steer_or_refuse(message),

@@ -17,8 +17,15 @@ pub enum Notice<'a> {
     Unprompted {
         text: &'a str,
     },
+    File {
+        file: &'a Attachment,
+    },
     Left,
     AtCapacity,
+    UsageLimit {
+        error: &'a str,
+        resets: Option<Timestamp>,
+    },
     StoppedBeforeStart,
 
     Queued {
@@ -108,6 +115,21 @@ pub enum Notice<'a> {
     },
     FilesRefused {
         names: Vec<&'a str>,
+        error: &'a str,
+    },
+    /// Each of these four is a [`Fallback`].
+    AsFile {
+        refused: &'a Body,
+        error: &'a str,
+    },
+    AsText {
+        name: &'a str,
+        text: &'a str,
+    },
+    Unposted {
+        error: &'a str,
+    },
+    Unreachable {
         error: &'a str,
     },
 }

@@ -11,11 +11,23 @@ const BACKLOG: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outbox {
-    pending: VecDeque<(PostId, Timestamp, Outgoing)>,
+    pending: VecDeque<Pending>,
+    /// Where in `pending` the next stand-in for the latest refused post goes.
+    fallback_place: usize,
+    /// Somebody has been told elsewhere that the thread takes no posts, and it has taken none since.
+    pub(super) is_reported: bool,
     cards: BTreeMap<PostId, Card>,
     last_post: PostId,
     /// A doubtful send is looked for after this.
     last_delivered: Option<MessageId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Pending {
+    pub post: PostId,
+    queued: Timestamp,
+    pub item: Outgoing,
+    pub fallback: Option<Fallback>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,7 +42,14 @@ struct Card {
 }
 
 impl Outbox {
-    pub(super) fn push(&mut self, post: PostId, at: Timestamp, item: Outgoing, position: Seq) {
+    pub(super) fn push(
+        &mut self,
+        post: PostId,
+        at: Timestamp,
+        item: Outgoing,
+        fallback: Option<Fallback>,
+        position: Seq,
+    ) {
         match &item {
             Outgoing::Message { body, topic: Some(topic) } => {
                 let body = Body { files: Vec::new(), ..body.clone() };
@@ -47,27 +66,34 @@ impl Outbox {
             Outgoing::Remove { card } => drop(self.cards.entry(*card).and_modify(|card| card.retired = true)),
             Outgoing::Message { topic: None, .. }
             | Outgoing::CreateThread { .. }
-            | Outgoing::React { .. } => {}
+            | Outgoing::React { .. }
+            | Outgoing::Direct { .. } => {}
         }
         self.last_post = post;
-        self.pending.push_back((post, at, item));
+        self.is_reported |= fallback == Some(Fallback::Elsewhere);
+        let place = if fallback.is_some() { self.fallback_place } else { self.pending.len() };
+        self.fallback_place += usize::from(fallback.is_some());
+        self.pending.insert(place.min(self.pending.len()), Pending { post, queued: at, item, fallback });
     }
 
     pub(super) fn delivered(&mut self, post: PostId, message: Option<MessageId>) {
+        self.is_reported &= message.is_none();
         self.last_delivered = message.or(self.last_delivered);
         self.cards.entry(post).and_modify(|card| card.message = message);
         self.pop();
     }
 
     pub(super) fn refused(&mut self, why: &Undeliverable) {
+        self.fallback_place = 0;
         match self.pending.front_mut() {
             // The rest of the message keeps its place, and so comes before any edit to it.
-            Some((.., Outgoing::Message { body, .. }))
+            Some(Pending { item: Outgoing::Message { body, .. }, fallback: None, .. })
                 if matches!(why, Undeliverable::Files { .. })
                     && !body.files.is_empty()
                     && !(body.text.is_empty() && body.rows.is_empty()) =>
             {
-                body.files.clear()
+                body.files.clear();
+                self.fallback_place = 1;
             }
             _ => self.pop(),
         }
@@ -78,11 +104,15 @@ impl Outbox {
     }
 
     fn pop(&mut self) {
-        if let Some((.., Outgoing::Edit { card, retire: true, .. } | Outgoing::Remove { card })) =
-            self.pending.pop_front()
+        if let Some(Outgoing::Edit { card, retire: true, .. } | Outgoing::Remove { card }) =
+            self.pending.pop_front().map(|it| it.item)
         {
             self.cards.remove(&card);
         }
+    }
+
+    pub(super) fn next_post(&self) -> PostId {
+        self.last_post.next()
     }
 
     pub fn undelivered(&self) -> usize {
@@ -99,13 +129,13 @@ impl Outbox {
     }
 
     pub fn awaits_thread(&self) -> bool {
-        matches!(self.pending.front(), Some((.., Outgoing::CreateThread { .. })))
+        matches!(self.head(), Some(Pending { item: Outgoing::CreateThread { .. }, .. }))
     }
 
     /// Whether a person may be looking at a card that we have yet to hear was delivered. What they
     /// write next could be their answer to it, so it is worth a short wait.
     pub fn has_card_in_flight(&self) -> bool {
-        self.pending.iter().any(|(.., item)| {
+        self.pending.iter().any(|Pending { item, .. }| {
             matches!(
                 item,
                 Outgoing::Message {
@@ -116,11 +146,18 @@ impl Outbox {
         })
     }
 
+    pub(super) fn head(&self) -> Option<&Pending> {
+        self.pending.front()
+    }
+
     pub(super) fn next(&self) -> Option<Delivery> {
-        let (post, queued, item) = self.pending.front()?.clone();
+        let Pending { post, queued, item, .. } = self.head()?.clone();
         let card = match &item {
             Outgoing::Edit { card, .. } | Outgoing::Remove { card } => self.cards.get(card),
-            Outgoing::Message { .. } | Outgoing::CreateThread { .. } | Outgoing::React { .. } => None,
+            Outgoing::Message { .. }
+            | Outgoing::CreateThread { .. }
+            | Outgoing::React { .. }
+            | Outgoing::Direct { .. } => None,
         };
         Some(Delivery {
             post,
@@ -143,7 +180,7 @@ impl Outbox {
 
     /// The cards that were posted, or will be. One that the chat service refused is not among them.
     fn posted_cards(&self) -> impl Iterator<Item = &Card> {
-        let is_pending = |post: &PostId| self.pending.iter().any(|(pending, ..)| pending == post);
+        let is_pending = |post: &PostId| self.pending.iter().any(|pending| pending.post == *post);
         let live = self.cards.iter().filter(|(_, card)| !card.retired);
         live.filter(move |(post, card)| card.message.is_some() || is_pending(post)).map(|(_, card)| card)
     }
@@ -175,7 +212,12 @@ impl Draft<'_> {
 
     fn enqueue_meaning(&mut self, item: Outgoing, meaning: Option<Meaning>) {
         if self.session.is_open() {
-            self.emit(Event::ReplyQueued { post: self.session.outbox.last_post.next(), item, meaning });
+            self.emit(Event::ReplyQueued {
+                post: self.session.outbox.next_post(),
+                item,
+                meaning,
+                fallback: None,
+            });
         }
     }
 
@@ -233,32 +275,6 @@ impl Draft<'_> {
             return Err(Refusal::OutboxFull);
         }
         bodies.into_iter().for_each(|body| self.post(body));
-        Ok(())
-    }
-
-    pub(super) fn sent(&mut self, post: PostId, result: Result<Option<MessageId>, Undeliverable>) -> Ruling {
-        let (.., item) =
-            self.session.outbox.pending.front().filter(|(head, ..)| *head == post).ok_or(Refusal::Stale)?;
-        let item = item.clone();
-        let why = match result {
-            Ok(message) => {
-                self.emit(Event::ReplyDelivered { post, message });
-                return Ok(());
-            }
-            Err(why) => why,
-        };
-        self.emit(Event::ReplyRefused { post, why: why.clone() });
-        match (item, why) {
-            (Outgoing::CreateThread { .. }, _) | (_, Undeliverable::ThreadGone {}) => self.delete_thread(),
-            (Outgoing::React { fallback, .. }, _) => self.post(fallback),
-            (Outgoing::Message { body, .. }, Undeliverable::Files { error }) if !body.files.is_empty() => {
-                let names = body.files.iter().map(Upload::name).collect();
-
-                self.tell(&Notice::FilesRefused { names, error: &error });
-            }
-            (Outgoing::Message { .. } | Outgoing::Edit { .. } | Outgoing::Remove { .. }, _) => {}
-        }
-        self.deny_if_shown_by(post);
         Ok(())
     }
 }

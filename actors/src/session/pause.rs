@@ -90,12 +90,20 @@ impl Draft<'_> {
         let work = match (choice, &turn.entry.work) {
             (Choice::Skip | Choice::Replace, _) => return,
             (_, Work::Compact {}) => Work::Compact {},
+            (Choice::Retry, Work::Command {}) => Work::Command {},
             (Choice::Retry, _) => Work::Prompt {},
             // A continuation that was cut before it did anything has nothing to add.
             (Choice::Continue, earlier @ Work::Continue { .. }) if turn.tools.is_empty() => earlier.clone(),
             (Choice::Continue, _) => Work::Continue { finished: titles(true), unknown: titles(false) },
         };
         let auto_continues = turn.entry.auto_continues + u32::from(automatic);
-        self.admit(Entry { work, urgent: true, not_before: None, auto_continues, ..turn.entry });
+        self.admit(Entry {
+            work,
+            urgent: true,
+            posted: None,
+            not_before: None,
+            auto_continues,
+            ..turn.entry
+        });
     }
 }

@@ -46,6 +46,7 @@ impl Session {
         let (text, attachments) = match &entry.work {
             Work::Resume {} if !turn.starts_afresh => return Task::Resume,
             Work::Compact {} => return Task::Compact,
+            Work::Command {} => return Task::Command(entry.input.text.clone()),
             Work::Prompt {} => {
                 let news = self.questions.unanswered.as_ref().map(|question| unanswered(question.parts()));
                 (news.unwrap_or_default() + &self.words(entry), entry.input.attachments.clone())

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use threadkeeper_journal::*;
 
 use super::approval::{hollow_if_huge, subject};
+use super::typed::{self, numbered};
 use super::{Amendment, Draft, Message, Notice, Refusal, Response, Ruling};
 
 const MAX_OPEN: usize = 32;
@@ -183,27 +184,6 @@ impl Question {
     }
 }
 
-/// The item whose number, from 1, is `word`.
-fn numbered<'a, T>(items: &'a [T], word: &str) -> Option<&'a T> {
-    items.get(word.trim().parse::<usize>().ok()?.checked_sub(1)?)
-}
-
-/// What typed text means for `part`: options by number or by label, or else the text itself.
-fn typed(part: &Part, text: &str) -> Vec<String> {
-    let option = |word: &str| {
-        let by_label =
-            part.options.iter().find(|option| option.label.to_lowercase() == word.trim().to_lowercase());
-        by_label.or_else(|| numbered(&part.options, word)).map(|option| option.label.clone())
-    };
-    let list = |separators: &[char]| {
-        let words = text.split(separators).filter(|word| !word.trim().is_empty());
-        words.map(option).collect::<Option<Vec<_>>>().filter(|labels| part.multiple && !labels.is_empty())
-    };
-    let chosen =
-        option(text).map(|label| vec![label]).or_else(|| list(&[',', '，'])).or_else(|| list(&[',', ' ']));
-    chosen.unwrap_or_else(|| vec![text.trim().to_owned()])
-}
-
 impl Draft<'_> {
     pub(super) fn ask_user(&mut self, call: String, parts: Vec<Part>) -> Ruling {
         self.session.turn().filter(|turn| turn.is_in_flight()).ok_or(Refusal::Stale)?;
@@ -315,7 +295,7 @@ impl Draft<'_> {
                 self.settle(id, answer, Some(by));
                 return Ok(());
             }
-            Response::Text { part, text } => (part, typed(open_part(part)?, &text)),
+            Response::Text { part, text } => (part, typed::values(open_part(part)?, &text)),
             Response::Options { part, chosen } => {
                 let Part { options, multiple, .. } = open_part(part)?;
                 let labels: Option<Vec<_>> =

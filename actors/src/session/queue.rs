@@ -13,6 +13,7 @@ pub struct Queue {
     /// The first author, until a second one writes.
     sole_author: Option<UserId>,
     pub has_several_authors: bool,
+    pub(super) last_author: Option<UserId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +39,7 @@ impl Queue {
     pub(super) fn insert(&mut self, entry: Entry, admitted: Seq) {
         self.last = entry.id;
         if let Some(author) = &entry.input.author {
+            self.last_author = Some(author.id);
             self.has_several_authors |= *self.sole_author.get_or_insert(author.id) != author.id;
         }
         let place = if entry.urgent { 0 } else { self.entries.len() };
@@ -95,22 +97,41 @@ impl Draft<'_> {
     pub(super) fn receive(&mut self, message: Message) -> Ruling {
         let doubt = self.doubt_about(&message);
         // An answer can start a turn, and one from before a restore may have done so already.
-        if doubt != Some(Hold::Restored) && self.answers_question(&message) {
+        let command = self.session.agent_command(&message.input.text).filter(|_| message.plain);
+        if command.is_none() && doubt != Some(Hold::Restored) && self.answers_question(&message) {
             return Ok(());
         }
-        if let Some(why) = doubt {
-            let entry = self.admit_message(message, Work::Prompt {}, false)?;
+        match command {
+            Some(text) => {
+                self.take_up(Message { input: Input { text, ..message.input }, ..message }, Work::Command {})
+            }
+            None => self.take_up(message, Work::Prompt {}),
+        }
+    }
+
+    /// What followed a command is meant as a task, and is no answer.
+    pub(super) fn queue_task(&mut self, message: Message) -> Ruling {
+        self.take_up(Message { plain: false, ..message }, Work::Prompt {})
+    }
+
+    fn take_up(&mut self, message: Message, work: Work) -> Ruling {
+        if let Some(why) = self.doubt_about(&message) {
+            let entry = self.admit_message(message, work, false)?;
             self.emit(Event::MessageHeld { entry, why });
             return Ok(());
         }
         if self.follows_pause_notice(message.horizon) {
             self.resolve_pause(Choice::Replace, false);
-            return self.admit_message(message, Work::Prompt {}, true).map(drop);
+            return self.admit_message(message, work, true).map(drop);
         }
-        if self.cx.policy.steer_when_busy && message.plain && self.steerable().is_ok() {
+        if self.cx.policy.steer_when_busy
+            && message.plain
+            && work == (Work::Prompt {})
+            && self.steerable().is_ok()
+        {
             return self.steer_or_refuse(message);
         }
-        self.queue_up(message, Work::Prompt {})
+        self.queue_up(message, work)
     }
 
     pub(super) fn compact(&mut self, message: Message) -> Ruling {
@@ -141,8 +162,10 @@ impl Draft<'_> {
         let id = message.id;
         let guard = self.session.turn().map(|turn| turn.guard);
         let ahead = self.session.queue.with(Standing::Waiting).count() + usize::from(guard.is_some());
+        let last = self.session.queue.entries.last().map(|queued| queued.entry.id);
         self.admit_message(message, work, false)?;
         match guard {
+            _ if last.and_then(|last| self.fragment_after(last)).is_some() => {}
             Some(Guard::Interrupted) => self.tell(&Notice::QueuedBehindPause),
             // Its author may well believe that it was the answer.
             _ if self.session.questions.blocks_agent() => self.tell(&Notice::QueuedBehindQuestion),
@@ -165,7 +188,12 @@ impl Draft<'_> {
         let overheard = self.session.audience.talk.iter().filter(|_| work == Work::Prompt {}).cloned();
         let input =
             Input { talk: talk::bounded(overheard.chain(message.input.talk).collect()), ..message.input };
-        let entry = Entry { work, urgent, ..self.entry(Origin::Message { id: message.id }, input) };
+        let entry = Entry {
+            work,
+            urgent,
+            posted: Some(message.posted),
+            ..self.entry(Origin::Message { id: message.id }, input)
+        };
         let id = self.admit(entry);
         message.remarks.into_iter().for_each(|body| self.post(body));
         Ok(id)
@@ -188,6 +216,7 @@ impl Draft<'_> {
             not_before: None,
             capacity_waits: 0,
             auto_continues: 0,
+            posted: None,
         }
     }
 

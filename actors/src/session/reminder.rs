@@ -272,6 +272,8 @@ impl Draft<'_> {
             Outcome::Failed { .. }
             | Outcome::LoginNeeded { .. }
             | Outcome::Unsupported {}
+            | Outcome::ContextFull { .. }
+            | Outcome::UsageLimit { .. }
             | Outcome::AtCapacity { .. } => ReminderPause::RunFailed {},
         };
         self.pause_reminder_of(&turn.entry, why);

@@ -3,7 +3,7 @@
 use threadkeeper_journal::*;
 
 use super::{Agent, AgentNews, Draft, Guard, Notice, Report};
-use crate::agent::Signal;
+use crate::agent::{Content, Signal};
 
 pub(super) const MAX_TITLE_CHARS: usize = 300;
 const MAX_BACKGROUND_TASKS: usize = 256;
@@ -75,6 +75,24 @@ impl Draft<'_> {
                 self.emit(Event::SessionLost { conversation });
             }
             (Signal::Ready { handshake }, _) => self.emit(Event::AgentReady { handshake }),
+            (Signal::Commands { names }, _)
+                if self
+                    .session
+                    .process
+                    .commands
+                    .get(&agent.settings.agent)
+                    .map_or(&[][..], Vec::as_slice)
+                    != names =>
+            {
+                self.emit(Event::CommandsOffered { agent: agent.settings.agent.clone(), names });
+            }
+            (Signal::File { name, content }, _) if !self.session.outbox.is_flooded() => match &content {
+                Content::Stored(file) => self.tell(&Notice::File { file }),
+                Content::Lost { error } => self.tell(&Notice::FilesRefused { names: vec![&name], error }),
+                Content::Bytes(_) => {
+                    self.tell(&Notice::FilesRefused { names: vec![&name], error: "not stored" })
+                }
+            },
             (Signal::ToolStarted { call, title }, Some(turn)) => {
                 self.emit(Event::ToolStarted {
                     turn,
@@ -115,6 +133,9 @@ impl Draft<'_> {
             (
                 Signal::Session { .. }
                 | Signal::Offers { .. }
+                | Signal::Commands { .. }
+                | Signal::File { .. }
+                | Signal::Delayed { .. }
                 | Signal::CannotStart { .. }
                 | Signal::Text { .. }
                 | Signal::Thought { .. }
@@ -134,7 +155,11 @@ impl Signal {
     pub(crate) fn is_journaled(&self) -> bool {
         !matches!(
             self,
-            Self::Text { .. } | Self::Thought { .. } | Self::Offers { .. } | Self::CannotStart { .. }
+            Self::Text { .. }
+                | Self::Thought { .. }
+                | Self::Delayed { .. }
+                | Self::Offers { .. }
+                | Self::CannotStart { .. }
         )
     }
 }

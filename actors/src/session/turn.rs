@@ -5,7 +5,6 @@ use std::time::Duration;
 use threadkeeper_journal::*;
 
 use super::{Conversation, Draft, Horizon, Notice, Queued, Refusal, Ruling, Standing};
-use crate::task::backoff;
 
 /// A turn that ends sooner than this needs no progress card.
 const PROGRESS_AFTER: Duration = Duration::from_secs(2);
@@ -126,6 +125,7 @@ impl Draft<'_> {
         if self.session.outbox.awaits_thread() {
             return;
         }
+        self.join_fragments(entry.id);
         let turn = self.session.turns.last.next();
         let deadline = self.cx.policy.max_turn_time.map(|limit| self.cx.now + limit);
         let progress_at = self.shows_progress(&entry).then(|| self.cx.now + PROGRESS_AFTER);
@@ -206,8 +206,13 @@ impl Draft<'_> {
     pub(super) fn finish_turn(&mut self, outcome: Outcome, answer: String, usage: Usage) {
         let Some(turn) = self.session.turn().cloned() else { return };
         debug_assert_eq!(self.session.queue.with(Standing::Steering).count(), 0);
-        let gives_up = matches!(outcome, Outcome::AtCapacity { .. }) && turn.stop.is_some();
-        let outcome = if gives_up { Outcome::Stopped {} } else { outcome };
+        // A reminder would hold up the thread for hours with nobody having asked, so a usage limit pauses it instead.
+        let is_reminder = matches!(turn.entry.origin, Origin::Reminder { .. });
+        let must_wait = matches!(
+            (&outcome, is_reminder),
+            (Outcome::AtCapacity { .. }, _) | (Outcome::UsageLimit { .. }, false)
+        );
+        let outcome = if must_wait && turn.stop.is_some() { Outcome::Stopped {} } else { outcome };
         self.cancel_questions();
         self.emit(Event::TurnFinished {
             turn: turn.id,
@@ -216,12 +221,12 @@ impl Draft<'_> {
             usage: usage.clone(),
         });
 
-        if let Outcome::AtCapacity { begun } = outcome {
+        if must_wait && turn.stop.is_none() {
             // The turn that goes on from here will not say this again.
             if !answer.trim().is_empty() && !turn.entry.is_monitor() {
                 self.tell(&Notice::Unprompted { text: &answer });
             }
-            self.wait_for_capacity(turn.entry.clone(), begun);
+            self.wait_after(&turn.entry, &outcome);
         } else {
             if let Some(answer) = self.worth_telling(&turn, &outcome, &answer) {
                 self.tell(&Notice::TurnEnded { turn: &turn, outcome: &outcome, answer, usage: &usage });
@@ -232,23 +237,11 @@ impl Draft<'_> {
         if turn.stop.is_some() {
             self.end_background_work();
         }
-        if self.session.agent().is_some_and(|agent| agent.can().one_shot) {
+        // An agent reads its login when it starts.
+        if matches!(outcome, Outcome::LoginNeeded { .. })
+            || self.session.agent().is_some_and(|agent| agent.can().one_shot)
+        {
             self.dismiss(Dismissal::Replaced);
         }
-    }
-
-    fn wait_for_capacity(&mut self, entry: Entry, begun: bool) {
-        if entry.capacity_waits == 0 {
-            self.tell(&Notice::AtCapacity);
-        }
-        let wait = backoff(entry.capacity_waits, Duration::from_secs(1), Duration::from_secs(30));
-        self.admit(Entry {
-            // Once the turn has begun the agent holds the prompt, and tools may have run.
-            work: if begun && entry.work != (Work::Compact {}) { Work::Resume {} } else { entry.work },
-            urgent: true,
-            not_before: Some(self.cx.now + wait),
-            capacity_waits: entry.capacity_waits + 1,
-            ..entry
-        });
     }
 }

@@ -53,8 +53,15 @@ impl Actor {
         env: &mut Env,
     ) -> Result<(), SendError> {
         env.trace(format_args!("generation {} decides {command:?}", self.generation));
-        let context =
-            Context { now: env.now(), caught_up, restored: None, policy, renderer: &Terse, hosting: None };
+        let context = Context {
+            agent_lost_its_dir: false,
+            now: env.now(),
+            caught_up,
+            restored: None,
+            policy,
+            renderer: &Terse,
+            hosting: None,
+        };
         let (write, pending) = self.driver.decide(cause, command, &context).map_err(SendError::Refused)?;
         match write {
             Some(Write::Append(append)) => disk.append(*append, env)?,

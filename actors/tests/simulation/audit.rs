@@ -30,7 +30,9 @@ pub struct Audit {
     typed_yeses: BTreeSet<u64>,
     reminders: Reminders,
     facts: Vec<(KeeperId, Position, Fact)>,
-    unposted: VecDeque<Body>,
+    unposted: VecDeque<(PostId, Body)>,
+    /// Where a post goes that stands in for a refused one.
+    fallback_place: usize,
     remarks: BTreeSet<u64>,
 }
 
@@ -103,8 +105,8 @@ impl Audit {
         if let Some(answers) = text.split_once("[Answers to your questions]\n").map(|(_, answers)| answers) {
             return self.took_late_answer(answers);
         }
-        let number = named(text, "mr").last().unwrap_or_else(|| panic!("nobody wrote {text:?}"));
-        self.count_run(number, text);
+        assert!(named(text, "mr").next().is_some(), "nobody wrote {text:?}");
+        named(text, "mr").for_each(|number| self.count_run(number, text));
     }
 
     fn count_run(&mut self, number: u64, text: &str) {
@@ -165,9 +167,21 @@ impl Audit {
     pub fn journaled(&mut self, record: &Record, by_a_person: bool, before: &Session) {
         self.reminders.journaled(record, by_a_person, before);
         match &record.event {
-            Event::ReplyQueued { item: Outgoing::Message { body, .. }, .. } => {
-                let body = Body { files: Vec::new(), ..body.clone() };
-                self.unposted.extend(Discord::refusal(&body).is_none().then_some(body));
+            Event::ReplyQueued { post, item: Outgoing::Message { body, .. }, fallback, .. } => {
+                let body = if fallback.is_some() {
+                    body.clone()
+                } else {
+                    Body { files: Vec::new(), ..body.clone() }
+                };
+                if Discord::refusal(&body).is_none() {
+                    let place = if fallback.is_some() { self.fallback_place } else { self.unposted.len() };
+                    self.fallback_place += 1;
+                    self.unposted.insert(place, (*post, body));
+                }
+            }
+            // One that has only lost its files is still to come.
+            Event::ReplyRefused { post, .. } => {
+                self.fallback_place = self.unposted.iter().take_while(|(it, _)| it == post).count()
             }
             Event::MessageWithdrawn { entry } if by_a_person => {
                 let text =
@@ -187,7 +201,7 @@ impl Audit {
     }
 
     pub fn posted(&mut self, id: MessageId, body: &Body) {
-        let (text, next) = (&body.text, self.unposted.pop_front());
+        let (text, next) = (&body.text, self.unposted.pop_front().map(|(_, body)| body));
         assert!(
             next.as_ref() == Some(body),
             "doubled or out of order: Discord shows {text:?} where {:?} comes next",

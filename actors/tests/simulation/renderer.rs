@@ -15,7 +15,7 @@ pub fn named<'a>(text: &'a str, letters: &'a str) -> impl Iterator<Item = u64> +
 }
 
 impl Renderer for Terse {
-    fn say(&self, notice: &Notice<'_>, _: &Session) -> Vec<Body> {
+    fn say(&self, notice: &Notice<'_>, session: &Session) -> Vec<Body> {
         vec![match notice {
             Notice::Working => plain("working"),
             Notice::TurnEnded { turn, outcome, answer, .. } => {
@@ -47,6 +47,8 @@ impl Renderer for Terse {
                 card(format!("paused {}", reminder.spec.prompt), "reminder", reminder.id.0)
             }
             Notice::Unprompted { text } => plain(format!("said {text}")),
+            Notice::AsFile { .. } => with_file_if(true, plain("attached")),
+            Notice::Unposted { .. } if session.position.0 % 2 == 0 => plain("more spam"),
             Notice::Changed(_) => plain("spam"),
             _ => plain("noted"),
         }]

@@ -73,6 +73,7 @@ impl World {
             idle_limit: Duration::from_secs(env.pick(&[5, 1800])),
             max_turn_time: env.chance(20).then_some(Duration::from_secs(20)),
             approval_ttl: env.chance(20).then_some(Duration::from_secs(20)),
+            join_within: env.pick(&[None, Some(Duration::from_secs(2))]),
             ..Policy::default()
         };
         Self {

@@ -65,6 +65,8 @@ pub enum Event {
     MessageAdmitted { entry: Entry },
     MessageEdited { entry: EntryId, text: String },
     MessageWithdrawn { entry: EntryId },
+    /// It was typed right after `into`, and goes as part of that.
+    MessageJoined { entry: EntryId, into: EntryId },
     /// The entry stays in the queue, but runs only if a person says so.
     MessageHeld { entry: EntryId, why: Hold },
     MessageReleased { entry: EntryId, conversation: ConversationId },
@@ -83,6 +85,8 @@ pub enum Event {
     SessionAssigned { conversation: ConversationId, session: String },
     SessionLost { conversation: ConversationId },
     AgentReady { handshake: Handshake },
+    /// The agent's own commands, without their slashes.
+    CommandsOffered { agent: String, names: Vec<String> },
     /// The keeper's log is accounted for up to `position`, and is needed only from `segment` on.
     OutputTaken { position: Position, segment: Position },
     AgentDetached {},
@@ -91,7 +95,7 @@ pub enum Event {
     AgentExited { exit: Exit },
     /// The agent ended before it could take a turn. Without `retry_at`, it is not tried again unasked.
     StartFailed { retry_at: Option<Timestamp> },
-    /// Output that answers no prompt of ours.
+    /// Output that answers no prompt of ours, or could not wait for the end of its turn.
     AgentSpoke { text: String },
     /// Work that can outlast a turn: a background command, or a sub-agent.
     BackgroundStarted { task: String, title: String },
@@ -137,6 +141,9 @@ pub enum Event {
         /// Set on each message that puts a notice into words.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         meaning: Option<Meaning>,
+        /// Set if it stands in for the post that was just refused, and so goes ahead of the others.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        fallback: Option<Fallback>,
     },
     ReplyDelivered { post: PostId, message: Option<MessageId> },
     ReplyRefused { post: PostId, why: Undeliverable },

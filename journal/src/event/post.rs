@@ -31,6 +31,25 @@ pub enum Outgoing {
         emoji: String,
         fallback: Body,
     },
+    /// To a person in private, about the thread.
+    Direct {
+        to: UserId,
+        body: Body,
+    },
+}
+
+/// The ways to get something across that the chat service has refused, in the order in which they are tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fallback {
+    /// A text as a file.
+    AsFile,
+    /// A file as text.
+    AsText,
+    /// A plain notice that something is missing.
+    Notice,
+    /// A word to its author, outside the thread.
+    Elsewhere,
 }
 
 /// What a message says, apart from its words. A front end can show that in its own way, from the events that it names.
@@ -120,9 +139,22 @@ pub enum Undeliverable {
     Files {
         error: String,
     },
+    /// Nothing can be posted in the thread for now: it is locked, say.
+    Closed {
+        error: String,
+    },
     Other {
         error: String,
     },
+}
+
+impl Undeliverable {
+    pub fn error(&self) -> &str {
+        match self {
+            Self::ThreadGone {} => "404",
+            Self::Files { error } | Self::Closed { error } | Self::Other { error } => error,
+        }
+    }
 }
 
 impl Upload {

@@ -19,6 +19,9 @@ pub struct Entry {
     pub capacity_waits: u32,
     /// How often this work was continued without asking.
     pub auto_continues: u32,
+    /// When its author sent it, if it is a message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub posted: Option<Timestamp>,
 }
 
 impl Entry {
@@ -56,6 +59,8 @@ pub enum Work {
     /// Ask the model again, with no new prompt: the agent has the input already.
     Resume {},
     Compact {},
+    /// The input is one of the agent's own commands.
+    Command {},
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -128,6 +133,7 @@ pub enum Hold {
     Stopped,
     UnknownSteer,
     AgentFailed,
+    ModelUnavailable,
     Restored,
 }
 
@@ -182,6 +188,32 @@ pub enum Outcome {
     AtCapacity {
         begun: bool,
     },
+    /// The account's quota is used up. The agent has kept the prompt.
+    UsageLimit {
+        error: String,
+        resets: Option<Timestamp>,
+    },
+    /// The conversation no longer fits the model.
+    ContextFull {
+        error: String,
+    },
+}
+
+impl Outcome {
+    /// The agent's own words for what went wrong.
+    pub fn error(&self) -> Option<&str> {
+        match self {
+            Self::Failed { error }
+            | Self::LoginNeeded { error }
+            | Self::UsageLimit { error, .. }
+            | Self::ContextFull { error } => Some(error),
+            Self::Completed {}
+            | Self::Incomplete { .. }
+            | Self::Stopped {}
+            | Self::Unsupported {}
+            | Self::AtCapacity { .. } => None,
+        }
+    }
 }
 
 /// What the agent reported of a turn, where it did.

@@ -135,6 +135,7 @@ impl Thread {
                 urgent: false,
                 not_before: None,
                 capacity_waits: 0,
+                posted: None,
                 auto_continues: 0,
             };
             self.emit(Event::MessageAdmitted { entry });
@@ -170,8 +171,15 @@ impl Thread {
         let order =
             ReminderOrder::Add(Reminder { description, prompt, schedule, monitor: false, author: None });
         let (policy, renderer) = (&project.policy, &project.renderer());
-        let context =
-            Context { now: self.now, caught_up: false, restored: None, hosting: None, policy, renderer };
+        let context = Context {
+            agent_lost_its_dir: false,
+            now: self.now,
+            caught_up: false,
+            restored: None,
+            hosting: None,
+            policy,
+            renderer,
+        };
         let decision = decide(&self.session, Request::Remind(order).into(), &context)
             .map_err(|refusal| renderer.refusal(&refusal))?;
         decision

@@ -18,7 +18,7 @@ type Surveys = HashMap<(String, String, Option<String>), (Instant, Arc<[Model]>)
 #[derive(Default)]
 pub struct Catalog {
     surveys: Mutex<Surveys>,
-    /// Surveys take no seat among the live agents, so they run one at a time.
+    /// Surveys take no slot among the live agents, so they run one at a time.
     surveying: tokio::sync::Mutex<()>,
 }
 

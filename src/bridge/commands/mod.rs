@@ -25,7 +25,7 @@ use threadkeeper_journal::{Body, MessageId, Settings, StreamId};
 
 pub use self::catalog::Catalog;
 pub use self::complete::{complete, has_suggestions};
-pub use self::parse::{Parsed, parse, subject_of_why};
+pub use self::parse::{Parsed, parse, split_task, subject_of_why};
 pub use self::status::help_text;
 pub use self::table::{Spec, TABLE, find};
 use crate::bridge::Bridge;

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::table::{Spec, TABLE, find};
 use super::why::named;
 use crate::bridge::words::first_word;
+use threadkeeper_actors::session::plainly;
 use threadkeeper_journal::MessageId;
 
 pub enum Parsed<'a> {
@@ -19,7 +20,10 @@ pub enum Parsed<'a> {
 
 pub fn parse(text: &str) -> Parsed<'_> {
     let (word, args) = first_word(text);
-    let Some(name) = word.strip_prefix('/').map(str::to_lowercase) else { return Parsed::Prompt };
+    // The slash key of a Chinese keyboard gives `、`.
+    let Some(name) = plainly(word).strip_prefix(['/', '、']).map(str::to_lowercase) else {
+        return Parsed::Prompt;
+    };
     if let Some(spec) = find(&name) {
         return Parsed::Command(spec, args);
     }
@@ -31,6 +35,17 @@ pub fn parse(text: &str) -> Parsed<'_> {
     let is_close = |known: &&str| name.len() > 2 && slips(known) <= known.len().div_ceil(5);
     let nearest = TABLE.iter().flat_map(Spec::names).filter(is_close).min_by_key(|known| slips(known));
     nearest.map_or(Parsed::Prompt, |nearest| Parsed::Typo { word, nearest })
+}
+
+/// The line of a command, and the task that follows it. Either may be empty.
+pub fn split_task(text: &str) -> (&str, &str) {
+    match parse(text) {
+        Parsed::Command(spec, _) if spec.takes_lines() => (text, ""),
+        Parsed::Command(..) => {
+            text.trim().split_once('\n').map_or((text, ""), |(command, task)| (command, task.trim()))
+        }
+        Parsed::Prompt | Parsed::Typo { .. } => ("", text),
+    }
 }
 
 /// The message that `command` asks about, if it is a `/why` that names one.

@@ -1,6 +1,8 @@
 //! Commands that make and manage reminders and monitors.
 
-use threadkeeper_actors::session::{ReminderOrder, Request};
+use std::time::Duration;
+
+use threadkeeper_actors::session::{ReminderOrder, Request, plainly};
 use threadkeeper_journal::{Reminder, Schedule, Timestamp};
 
 use super::{Call, Plan, Planned};
@@ -24,6 +26,7 @@ pub async fn monitor(call: &Call<'_>) -> Planned {
 pub async fn reminders(call: &Call<'_>) -> Planned {
     let (verb, rest) = first_word(call.args);
     let (number, reason) = first_word(rest);
+    let (verb, number) = (plainly(verb), plainly(number));
     order(match (verb.to_lowercase().as_str(), number.trim_start_matches('#').parse(), reason) {
         ("" | "list", _, _) if rest.is_empty() => {
             return Ok(Plan::Show(call.renderer.reminder_list(&call.session.reminders)));
@@ -53,7 +56,13 @@ fn add(call: &Call<'_>, monitor: bool) -> Planned {
 
 /// The schedule, and the text that follows it.
 fn schedule<'a>(call: &Call<'a>, monitor: bool) -> Result<(Schedule, &'a str), String> {
-    let read = |when: When, text| when.read(text, Timestamp::now(), &call.config.time_zone);
+    // It counts from when it was typed. If its time has come since, it runs at once.
+    let (typed, soon) =
+        (call.message.posted.min(Timestamp::now()), Timestamp::now() + Duration::from_secs(1));
+    let read = |when: When, text| match when.read(text, typed, &call.config.time_zone)? {
+        (Schedule::Once { at }, rest) if at > typed => Ok((Schedule::Once { at: at.max(soon) }, rest)),
+        read => Ok::<_, Unclear>(read),
+    };
     let args = after("me", call.args).or(after("add", call.args)).unwrap_or(call.args);
     let (keyword, rest) = first_word(args);
     let Some(when) = When::named(keyword) else {

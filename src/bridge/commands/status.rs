@@ -86,7 +86,20 @@ pub async fn config(call: &Call<'_>) -> Planned {
 }
 
 pub async fn help(call: &Call<'_>) -> Planned {
-    call.show(&help_text(call.renderer))
+    let (mut text, theirs) = (help_text(call.renderer), call.session.agent_commands());
+    let theirs: Vec<_> = theirs
+        .iter()
+        .filter(|name| super::find(name).is_none())
+        .map(|name| inline_code(&format!("/{name}"), 100))
+        .collect();
+    if !theirs.is_empty() {
+        let agent = plain(&call.settings().agent, 100);
+        text += &format!(
+            "\n\n{}",
+            t!(call.renderer, "agent-commands", agent = agent, commands = theirs.join(" "))
+        );
+    }
+    call.show(&text)
 }
 
 pub fn help_text(renderer: &Renderer) -> String {

@@ -77,6 +77,17 @@ impl Spec {
         matches!(self.name, "continue" | "retry" | "skip")
     }
 
+    /// Its argument is a prompt, of any number of lines. After any other command, further lines are a task.
+    pub fn takes_lines(&self) -> bool {
+        matches!(self.name, "steer" | "remind" | "monitor" | "reminders")
+    }
+
+    /// Its arguments are numbers and keywords, which mean the same from any keyboard, and no names or paths.
+    pub fn takes_keywords(&self) -> bool {
+        !self.takes_lines()
+            && !matches!(self.name, "new" | "name" | "agent" | "path" | "sandbox" | "worktree")
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
         [self.name].into_iter().chain(self.aliases.iter().copied())
     }

@@ -1,11 +1,11 @@
 //! What people type: prompts, commands, and changes to either.
 
-use threadkeeper_actors::session::{Command, Horizon, Message, Opening, Request, Session, Which};
+use threadkeeper_actors::session::{Command, Horizon, Message, Opening, Request, Session, Which, plainly};
 use threadkeeper_actors::{Call, SendError};
 use threadkeeper_journal::*;
 
 use super::Inbox;
-use crate::bridge::commands::{self, Parsed, Plan};
+use crate::bridge::commands::{self, Parsed, Plan, Spec};
 use crate::render::{markdown, t};
 
 /// A message or a command from somebody who may act.
@@ -119,6 +119,9 @@ impl Inbox {
     pub async fn edit(&self, message: MessageId, text: &str) {
         let text = match commands::parse(text) {
             Parsed::Command(spec, words) if spec.name == "steer" => words,
+            Parsed::Command(..) => {
+                Some(commands::split_task(text).1).filter(|task| !task.is_empty()).unwrap_or(text)
+            }
             _ => text,
         };
         self.amend(message, Request::Edit { message, text: text.to_owned() }).await;
@@ -143,64 +146,87 @@ impl Inbox {
     }
 
     async fn handle(&self, submission: &Submission) -> Result<Vec<Body>, SendError> {
-        let (bridge, config, Submission { stream, opening, input, .. }) =
-            (&*self.bridge, self.config(), submission);
-        let (stream, renderer) = (*stream, config.renderer());
-        let command = match commands::parse(&input.text) {
-            Parsed::Typo { word, nearest } => {
-                return Ok(renderer.remark(&t!(
-                    renderer,
-                    "typo",
-                    word = markdown::inline_code(word, 60),
-                    nearest = nearest
-                )));
-            }
-            Parsed::Prompt => {
-                let session =
-                    if opening.is_none() { bridge.settled(stream).await? } else { Default::default() };
-                within(opening.clone(), Request::Message(submission.message(&session)).into())
-            }
+        let (bridge, Submission { stream, opening, input, .. }) = (&*self.bridge, submission);
+        let (stream, renderer) = (*stream, self.config().renderer());
+        let (line, task) = commands::split_task(&input.text);
+        let command = match commands::parse(if line.is_empty() { task } else { line }) {
             // It may have taken effect already, and a second `/retry` or `/continue` would repeat a turn.
             Parsed::Command(..) if Some(submission.posted) < bridge.restored => {
                 let command = markdown::inline_code(&input.text, 60);
                 return Ok(renderer.remark(&t!(renderer, "command-before-restore", command = command)));
             }
-            Parsed::Command(spec, args) => {
-                let session = match opening {
-                    Some(_) => {
-                        bridge.router.send(stream, None, within(opening.clone(), Command::Tick)).await?
-                    }
-                    None if spec.answers_a_card() => bridge.settled(stream).await?,
-                    None => bridge.router.view(stream).await?,
-                };
-                let dir = &session.conversations.current().settings.dir;
-                let project =
-                    config.project_of(session.project(), dir).unwrap_or(config.project(session.project()));
-                let call = commands::Call {
-                    bridge,
-                    config: &config,
-                    project,
-                    renderer: &project.renderer(),
-                    stream,
-                    session: &session,
-                    message: &submission.message(&session),
-                    reply_to: submission.reply_to,
-                    is_admin: submission.is_admin,
-                    spec,
-                    args,
-                };
-                match call.plan().await {
-                    Ok(Plan::Ask(request)) => request.into(),
-                    Ok(Plan::Show(bodies)) => return Ok(bodies),
-                    Err(problem) => return Ok(renderer.remark(&problem)),
+            Parsed::Command(spec, args) => match self.plan(submission, spec, args, task).await? {
+                Plan::Ask(request) => request.into(),
+                Plan::Show(bodies) => return Ok(bodies),
+            },
+            parsed => {
+                let session =
+                    if opening.is_none() { bridge.settled(stream).await? } else { Default::default() };
+                if let (Parsed::Typo { word, nearest }, None) = (parsed, session.agent_command(&input.text)) {
+                    let word = markdown::inline_code(word, 60);
+                    return Ok(renderer.remark(&t!(renderer, "typo", word = word, nearest = nearest)));
                 }
+                within(opening.clone(), Request::Message(submission.message(&session)).into())
             }
         };
-        bridge
-            .router
-            .send(stream, Some(IdempotencyKey::message(submission.id)), command)
-            .await
-            .map(|_| Vec::new())
+        match bridge.router.send(stream, Some(IdempotencyKey::message(submission.id)), command).await {
+            Err(error @ SendError::Refused(_)) if !line.is_empty() && !task.is_empty() => {
+                Ok([self.explain_failure(&error), renderer.remark(&t!(renderer, "task-not-run"))].concat())
+            }
+            sent => sent.map(|_| Vec::new()),
+        }
+    }
+
+    /// What a command comes to, together with the `task` that follows it, if any.
+    async fn plan(
+        &self,
+        submission: &Submission,
+        spec: &'static Spec,
+        args: &str,
+        task: &str,
+    ) -> Result<Plan, SendError> {
+        let (bridge, config, stream) = (&*self.bridge, self.config(), submission.stream);
+        let session = match &submission.opening {
+            Some(opening) => {
+                bridge.router.send(stream, None, within(Some(opening.clone()), Command::Tick)).await?
+            }
+            None if spec.answers_a_card() => bridge.settled(stream).await?,
+            None => bridge.router.view(stream).await?,
+        };
+        let dir = &session.conversations.current().settings.dir;
+        let project = config.project_of(session.project(), dir).unwrap_or(config.project(session.project()));
+        let (renderer, mut message) = (&project.renderer(), submission.message(&session));
+        if let Parsed::Command(second, _) = commands::parse(task) {
+            return Ok(Plan::Show(renderer.remark(&t!(renderer, "two-commands", second = second.name))));
+        }
+        let task = (!task.is_empty()).then(|| {
+            let input = Input { text: task.into(), ..message.input.clone() };
+            message.input.attachments.clear();
+            Message { input, ..message.clone() }
+        });
+        let call = commands::Call {
+            bridge,
+            config: &config,
+            project,
+            renderer,
+            stream,
+            session: &session,
+            message: &message,
+            reply_to: submission.reply_to,
+            is_admin: submission.is_admin,
+            spec,
+            args: &if spec.takes_keywords() { plainly(args) } else { args.into() },
+        };
+        let then = |first, task| Plan::Ask(Request::Then { first: Box::new(first), task });
+        Ok(match (call.plan().await, task) {
+            (Ok(plan), None) => plan,
+            (Ok(Plan::Ask(first)), Some(task)) => then(first, task),
+            (Ok(Plan::Show(bodies)), Some(task)) => then(Request::Say(bodies), task),
+            (Err(problem), None) => Plan::Show(renderer.remark(&problem)),
+            (Err(problem), Some(_)) => {
+                Plan::Show(renderer.remark(&format!("{problem}\n{}", t!(renderer, "task-not-run"))))
+            }
+        })
     }
 }
 

@@ -7,9 +7,9 @@ use std::time::Instant;
 
 use anyhow::{Context, bail, ensure};
 use secrecy::SecretString;
-use serenity::all::{
-    ApplicationFlags, ApplicationId, CurrentApplicationInfo, GuildChannel, Message, Permissions, User,
-};
+use serde::Deserialize;
+use serde_json::Value;
+use serenity::all::{ApplicationFlags, ApplicationId, GuildChannel, Message, Permissions, User};
 use serenity::http::Route;
 use threadkeeper_journal::{Files, MessageId, StreamId, UserId};
 use tokio::sync::Notify;
@@ -50,7 +50,19 @@ pub fn invite_link(application: ApplicationId) -> String {
     )
 }
 
-pub fn require_content_intent(application: &CurrentApplicationInfo) -> anyhow::Result<()> {
+/// Only what we need: serenity's model takes in a whole guild, any odd field of which would keep us from starting.
+#[derive(Deserialize)]
+pub struct Application {
+    pub id: ApplicationId,
+    pub interactions_endpoint_url: Option<String>,
+    flags: Option<ApplicationFlags>,
+    #[serde(default)]
+    owner: Value,
+    #[serde(default)]
+    team: Value,
+}
+
+pub fn require_content_intent(application: &Application) -> anyhow::Result<()> {
     let either =
         ApplicationFlags::GATEWAY_MESSAGE_CONTENT | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
     ensure!(application.flags.is_none_or(|flags| flags.intersects(either)), NO_CONTENT_INTENT);
@@ -77,14 +89,14 @@ pub async fn log_in(config: &Config, token: &SecretString) -> anyhow::Result<Arc
             Err(Error::Refused { status: 401, .. }) => bail!(BAD_TOKEN),
             answers => answers?,
         };
-    let application: CurrentApplicationInfo =
+    let application: Application =
         serde_json::from_value(application).context("cannot read what Discord says of the application")?;
     // The gateway would say so too, but each try there uses up one of the day's sessions, and a service keeps trying.
     require_content_intent(&application)?;
-    let owner = application.team.map(|team| team.owner_user_id).or(application.owner.map(|owner| owner.id));
+    let owner = application.team["owner_user_id"].as_str().or(application.owner["id"].as_str());
     let identity = Identity {
         application: application.id,
-        owner: owner.context("Discord did not name the application's owner")?.convert(),
+        owner: owner.context("Discord did not name the application's owner")?.parse()?,
         bot: model::lenient::<User>(bot).id.convert(),
     };
     let (is_connected, gateway_in_doubt, click_tokens) = Default::default();

@@ -3,12 +3,12 @@
 
 use anyhow::{Context, bail};
 use serde_json::Value;
-use serenity::all::{CurrentApplicationInfo, GuildChannel, GuildInfo, Permissions, User};
+use serenity::all::{GuildChannel, GuildInfo, Permissions, User};
 use serenity::http::Route;
 use threadkeeper_journal::{Place, StreamId, UserId};
 
 use super::access::project_for;
-use super::api::{BAD_TOKEN, PERMISSIONS, invite_link, require_content_intent};
+use super::api::{Application, BAD_TOKEN, PERMISSIONS, invite_link, require_content_intent};
 use super::guilds::Server;
 use super::model::{self, Convert, Kind};
 use super::rest::{Error, Get, Rest};
@@ -71,7 +71,7 @@ impl Inquiry {
     }
 
     pub async fn check_application(&self) -> anyhow::Result<()> {
-        let application: CurrentApplicationInfo = self.require(Route::Oauth2ApplicationCurrent).await?;
+        let application: Application = self.require(Route::Oauth2ApplicationCurrent).await?;
         anyhow::ensure!(
             application.interactions_endpoint_url.as_ref().is_none_or(String::is_empty),
             "commands and buttons go to a web address, and never reach the bridge\n\
@@ -115,7 +115,7 @@ impl Inquiry {
     pub async fn reach(&self, config: &Config) -> anyhow::Result<Vec<Reach>> {
         let guilds: Vec<GuildInfo> = self.require(Route::UserMeGuilds).await?;
         if guilds.is_empty() {
-            let application: CurrentApplicationInfo = self.require(Route::Oauth2ApplicationCurrent).await?;
+            let application: Application = self.require(Route::Oauth2ApplicationCurrent).await?;
             bail!("the bot is in no server\nhelp: add it to one at {}", invite_link(application.id));
         }
         let mut reach = Vec::new();

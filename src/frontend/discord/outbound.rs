@@ -83,6 +83,20 @@ impl Api {
         self.post(Post, Route::ChannelMessages { channel_id: channel.convert() }, message, &body.files).await
     }
 
+    async fn tell_about(
+        &self,
+        thread: StreamId,
+        to: UserId,
+        nonce: &str,
+        body: &Body,
+    ) -> Result<Value, Error> {
+        let direct =
+            self.rest.send(Post, Route::UserMeDmChannels, &json!({ "recipient_id": to.to_string() })).await?;
+        let direct =
+            direct["id"].as_str().and_then(|id| id.parse().ok()).ok_or(Error::Unanswered("no id".into()))?;
+        self.send(direct, nonce, &Body { text: format!("{}\n<#{thread}>", body.text), ..body.clone() }).await
+    }
+
     async fn edit(&self, channel: StreamId, message: MessageId, body: &Body) -> Result<Value, Error> {
         let token = self.click_tokens().remove(&message).filter(|(_, since)| since.elapsed() < TOKEN_LIFE);
         let edit = filled!(EditMessage::new(), body);
@@ -166,6 +180,7 @@ impl Chat for Api {
                 )
                 .await
             }
+            Call::Direct { to, nonce, body } => self.tell_about(channel, to, nonce, body).await,
             Call::Typing => bare(Post, Route::ChannelTyping { channel_id }).await,
         };
         result.map(|_| None).map_err(|error| failure(error, false))
@@ -208,9 +223,15 @@ fn failure(error: Error, with_files: bool) -> Failure {
         Error::Refused { status: 401, .. } => Failure::RateLimited(Duration::from_mins(5)),
         Error::Unanswered(error) => Failure::Doubtful(error),
         Error::Refused { code: code::UNKNOWN_CHANNEL, .. } => Failure::Refused(Undeliverable::ThreadGone {}),
-        Error::Refused { .. } if with_files => {
-            Failure::Refused(Undeliverable::Files { error: error.to_string() })
+        Error::Refused { code, .. } => {
+            let error = error.to_string();
+            Failure::Refused(match code {
+                _ if code::CLOSED.contains(&code) => Undeliverable::Closed { error },
+                // The permission that is missing may be the one to attach files.
+                _ if with_files && !code::BAD_TEXT.contains(&code) => Undeliverable::Files { error },
+                code::NO_PERMISSION => Undeliverable::Closed { error },
+                _ => Undeliverable::Other { error },
+            })
         }
-        Error::Refused { .. } => Failure::Refused(Undeliverable::Other { error: error.to_string() }),
     }
 }

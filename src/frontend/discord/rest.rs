@@ -26,6 +26,11 @@ pub mod code {
     pub const ACKNOWLEDGED_BEFORE: u64 = 40060;
     pub const NO_ACCESS: u64 = 50001;
     pub const THREAD_EXISTS: u64 = 160_004;
+    /// Of a message, with or without files: a filter, or a check of its form, refuses the text.
+    pub const BAD_TEXT: [u64; 4] = [50006, 50035, 200_000, 240_000];
+    /// The place takes no message for now: it is out of our sight, archived or locked.
+    pub const CLOSED: [u64; 4] = [NO_ACCESS, 50007, 50083, 160_005];
+    pub const NO_PERMISSION: u64 = 50013;
     /// The same request may well work later, whatever the status that came with it.
     pub const PASSING: [u64; 11] =
         [20016, 20028, 20029, 30046, 40003, 40004, 40006, 40062, 40333, 110_001, 130_000];

@@ -13,6 +13,9 @@ use threadkeeper_journal::{Media, StreamId};
 use crate::bridge::Inbox;
 use crate::config::Config;
 
+/// Only a boosted server takes more.
+const LARGEST_UPLOAD: u64 = 10 << 20;
+
 pub async fn post(
     inbox: &Inbox,
     thread: StreamId,
@@ -54,9 +57,12 @@ fn read(dir: &Path, path: &Path, config: &Config, policy: Option<Policy>) -> io:
     if !file.metadata()?.is_file() {
         return refuse("it is not a regular file. To send a directory, make an archive of it".into());
     }
-    let (mut content, limit) = (Vec::new(), config.attachment_bytes);
+    let (mut content, limit) = (Vec::new(), config.attachment_bytes.min(LARGEST_UPLOAD));
     if file.take(limit.saturating_add(1)).read_to_end(&mut content)? as u64 > limit {
-        return refuse(format!("it is larger than {} MiB (`limits.attachment_mib`)", limit >> 20));
+        return refuse(format!(
+            "it is larger than {} MiB, the most that Discord and `limits.attachment_mib` allow",
+            limit >> 20
+        ));
     } else if config.holds_secret(&String::from_utf8_lossy(&content)) {
         return refuse("it holds the bot's token or the journal's password".into());
     }

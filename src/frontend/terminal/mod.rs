@@ -1,24 +1,24 @@
 //! The terminal as a front end: lines in, and a thread's events out. It runs inside the bridge, on that process's
 //! own stdin and stdout or on a connection from `threadkeeper chat`.
 
+pub mod console;
 mod printer;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use threadkeeper_actors::session::{Horizon, Session};
 use threadkeeper_journal::*;
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::watch;
 
+use self::console::{Console, Line};
 use self::printer::Printer;
 use crate::bridge::control::ChatRequest;
 use crate::bridge::{Inbox, Submission};
 use crate::config::{Config, DEMO, Project};
 use crate::render::t;
 
-const MAX_LINE: u64 = 1 << 20;
 /// The notes that hold each directory's thread.
 pub const THREADS: &str = "terminal:";
 /// Whoever can reach the bridge's files is its owner.
@@ -33,16 +33,16 @@ pub struct Terminal {
     printed: watch::Sender<Seq>,
 }
 
-/// The project that a request names, or the one that holds its directory, or else the first.
-pub fn project<'a>(config: &'a Config, request: &ChatRequest) -> anyhow::Result<&'a Project> {
+/// The project that is named, or the one that holds the current directory, or else the first.
+pub fn project<'a>(config: &'a Config, name: Option<&str>) -> anyhow::Result<&'a Project> {
     let (mut projects, names) =
         (config.projects.iter(), config.projects.iter().map(|project| project.name.as_str()));
-    match &request.project {
-        Some(name) => projects.find(|project| project.name == *name).with_context(|| {
+    match name {
+        Some(name) => projects.find(|project| project.name == name).with_context(|| {
             format!("there is no project `{name}`; the projects are {}", names.collect::<Vec<_>>().join(", "))
         }),
         None => Ok(projects
-            .find(|it| request.current_dir.starts_with(&it.work_dir))
+            .find(|it| config.source.current_dir.starts_with(&it.work_dir))
             .unwrap_or(&config.projects[0])),
     }
 }
@@ -57,7 +57,14 @@ pub fn thread_of(config: &Config, project: &Project, threads: &[(String, u64)]) 
 impl Terminal {
     pub async fn open(inbox: Inbox, request: ChatRequest) -> anyhow::Result<Self> {
         let config = inbox.config();
-        let project = project(&config, &request)?;
+        // Without a `work_dir`, each process has the directory that it was started in.
+        let same = config
+            .projects
+            .iter()
+            .find(|it| (&it.name, &it.work_dir) == (&request.project, &request.work_dir));
+        let project = same.or(request.thread.and(config.projects.first())).with_context(|| {
+format!("the running bridge has no project in {}\nhelp: add one to its config and reload that, or stop it first", request.work_dir.display())
+})?;
         let (own, note) = thread_of(&config, project, &inbox.notes(THREADS).await?);
         let stream = request.thread.unwrap_or(own);
         ensure!(
@@ -74,10 +81,11 @@ impl Terminal {
         } else {
             Default::default()
         };
-        // What Discord has shown need not be caught up on, but for the latest turn.
+        // What Discord has shown need not be caught up on, but for the latest turn and the cards that still wait.
         let cursor = inbox.note(&cursor_note(stream)).await?.map(Seq).filter(|_| stream.is_local());
-        let printed =
-            cursor.filter(|cursor| *cursor <= session.position).unwrap_or(session.before_latest_turn());
+        let printed = cursor
+            .filter(|cursor| *cursor <= session.position)
+            .unwrap_or(session.before_latest_turn().min(session.horizon(|_| true).posts));
         Ok(Self {
             project: project.name.clone(),
             inbox,
@@ -98,22 +106,18 @@ impl Terminal {
         place + "\nType a message, or /help. Ctrl-D leaves."
     }
 
-    /// Returns once `input` has ended and nothing more can finish without a person. Fails once nobody reads `output`.
-    pub async fn converse(
-        &self,
-        input: impl AsyncBufRead + Unpin,
-        output: impl AsyncWrite + Unpin,
-    ) -> anyhow::Result<()> {
+    /// Returns once the input has ended and nothing more can finish without a person. Fails once nobody reads the output.
+    pub async fn converse(&self, console: &impl Console) -> anyhow::Result<()> {
         let conversing = tokio::select! {
-            listened = self.listen(input) => listened,
-            failed = self.print(output) => failed,
+            listened = self.listen(console) => listened,
+            failed = self.print(console) => failed,
         };
         let printed = *self.printed.borrow();
         self.inbox.set_note(&cursor_note(self.stream), printed.0).await?;
         conversing
     }
 
-    async fn print(&self, mut output: impl AsyncWrite + Unpin) -> anyhow::Result<()> {
+    async fn print(&self, console: &impl Console) -> anyhow::Result<()> {
         let mut subscription = self.inbox.subscribe(self.stream);
         let mut printer = Printer::new(
             self.inbox.config().time_zone.clone(),
@@ -124,46 +128,60 @@ impl Terminal {
             let printed = *self.printed.borrow();
             let records = subscription.records_after(printed).await?;
             let Some(last) = records.last().map(|record| record.seq) else {
-                while subscription.changed().await.session.position <= printed {}
+                while subscription.changed().await.session.position <= *self.printed.borrow() {}
                 continue;
             };
             let text: String = records.iter().map(|record| printer.print(&record.event)).collect();
-            output.write_all(text.as_bytes()).await?;
-            output.flush().await?;
+            let is_empty = text.is_empty();
+            if !is_empty {
+                console.show(text).await?;
+            }
             self.printed.send_replace(last);
-            if self.stream.is_local() && !text.is_empty() {
+            if self.stream.is_local() && !is_empty {
                 self.inbox.set_note(&cursor_note(self.stream), last.0).await?;
             }
         }
     }
 
-    async fn listen(&self, mut input: impl AsyncBufRead + Unpin) -> anyhow::Result<()> {
-        let mut line = Vec::new();
-        while (&mut input).take(MAX_LINE).read_until(b'\n', &mut line).await? > 0 {
-            let text = String::from_utf8_lossy(&line).trim().to_owned();
-            let is_too_long = line.len() as u64 == MAX_LINE && !line.ends_with(b"\n");
-            while is_too_long && !line.ends_with(b"\n") && !line.is_empty() {
-                line.clear();
-                (&mut input).take(MAX_LINE).read_until(b'\n', &mut line).await?;
-            }
-            line.clear();
-            if !text.is_empty() {
-                ensure!(
-                    self.submit(text, is_too_long).await.is_ok(),
-                    "the thread is on another host\nhelp: run `chat` there"
-                );
+    async fn listen(&self, console: &impl Console) -> anyhow::Result<()> {
+        if let Some(agent) = self.successor().await {
+            self.submit(format!("/agent {agent}"), false).await?;
+        }
+        while let Some(line) = console.read().await? {
+            match line {
+                Line::Text(text) if text.is_empty() => {}
+                Line::Text(text) => self.submit(text, false).await?,
+                Line::TooLong => self.submit(String::new(), true).await?,
             }
         }
         self.wait_until_needed().await;
         Ok(())
     }
 
-    async fn submit(&self, text: String, is_too_long: bool) -> Result<(), crate::bridge::Elsewhere> {
+    /// The configured agent, if this directory's thread was left idle on one that is no longer offered.
+    async fn successor(&self) -> Option<String> {
+        self.inbox
+            .summary(self.stream)
+            .await
+            .filter(|it| self.request.thread.is_none() && it.state == State::Idle)
+            .and_then(|summary| {
+                let config = self.inbox.config();
+                let project = config.project(&self.project);
+                project.agent.clone().filter(|_| project.retired.contains_key(&summary.agent))
+            })
+    }
+
+    async fn submit(&self, text: String, is_too_long: bool) -> anyhow::Result<()> {
+        let elsewhere = |_| anyhow!("the thread is on another host\nhelp: run `chat` there");
         let (inbox, config, stream) = (&self.inbox, self.inbox.config(), self.stream);
         let (mut opening, mut remarks) = (None, Vec::new());
         if stream.is_local() && !inbox.knows(stream).await {
             let begun = inbox.opening(stream, Place::Terminal {}, config.project(&self.project), &text).await;
             (opening, remarks) = (Some(begun.0), begun.1);
+            // A thread that was forgotten counts from the start again.
+            if inbox.summary(stream).await.is_none() {
+                self.printed.send_replace(Seq(0));
+            }
         } else if !self.request.is_interactive {
             // A script cannot watch the screen, so each of its lines waits until the thread is ready for it.
             self.wait_until_needed().await;
@@ -172,7 +190,8 @@ impl Terminal {
             let renderer = config.renderer();
             return inbox
                 .reply(stream, next_id(), opening, renderer.remark(&t!(renderer, "line-too-long")))
-                .await;
+                .await
+                .map_err(elsewhere);
         }
         let horizon = Horizon::at(*self.printed.borrow());
         let submission = Submission {
@@ -191,7 +210,7 @@ impl Terminal {
             reply_to: None,
             is_admin: true,
         };
-        inbox.submit(submission).await
+        inbox.submit(submission).await.map_err(elsewhere)
     }
 
     /// Until the thread needs a person, and all of it is printed.

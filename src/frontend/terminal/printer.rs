@@ -51,7 +51,7 @@ impl Printer {
             Event::ReplyQueued { meaning: Some(Meaning::Card { topic: Topic::Progress { .. } }), .. } => {
                 return None;
             }
-            Event::ReplyQueued { item: Outgoing::Message { body, .. }, .. } => {
+            Event::ReplyQueued { item: Outgoing::Message { body, .. }, fallback: None, .. } => {
                 let files = body.files.iter().map(|upload| match upload {
                     Upload::Text { text, .. } => text.clone(),
                     Upload::Stored { file } => format!("{}: {}", file.name, self.files.path(file).display()),

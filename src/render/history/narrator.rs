@@ -246,6 +246,7 @@ impl Narrator {
                 return (Kind::Bot, with_files(&body.text, body.files.iter().map(Upload::name)));
             }
             Outgoing::Message { body, .. } => body.text.clone(),
+            Outgoing::Direct { to, body } => format!("to {to} in private: {}", body.text),
             Outgoing::CreateThread { .. } => "create the thread".into(),
             Outgoing::Edit { card, .. } => format!("edit post {card}"),
             Outgoing::Remove { card } => format!("remove post {card}"),
@@ -258,7 +259,7 @@ impl Narrator {
 fn admitted(entry: &Entry) -> (Kind, String) {
     let Input { text, quote, attachments, .. } = &entry.input;
     match entry.work {
-        Work::Prompt {} if entry.capacity_waits == 0 => {
+        Work::Prompt {} | Work::Command {} if entry.capacity_waits == 0 => {
             let quote = quote.iter().map(|quote| format!("> {}\n", fit(quote, 2 * EXCERPT)));
             let text: String = quote.chain([text.clone()]).collect();
             (Kind::Person, with_files(&text, attachments.iter().map(|file| file.name.as_str())))

@@ -103,8 +103,7 @@ impl Trace {
             }
             Event::ReplyRefused { why: Undeliverable::Files { .. }, .. } => {}
             Event::ReplyRefused { post, why } if self.posts.remove(post) => {
-                let error = if let Undeliverable::Other { error } = why { error } else { "404" };
-                self.step(record, t!(it, "why-refused", error = quote(error)), None);
+                self.step(record, t!(it, "why-refused", error = quote(why.error())), None);
             }
             Event::ThreadDeleted {} if self.now(session).is_some() => {
                 self.posts.clear();
@@ -125,6 +124,12 @@ impl Trace {
         Some(match *event {
             Event::MessageEdited { entry, ref text } if entry == id => {
                 t!(it, "why-edited", text = (it.quote)(text))
+            }
+            Event::MessageJoined { entry, into } if entry == id => {
+                if let Origin::Message { id } = session.queue.get(into)?.entry.origin {
+                    self.message = id;
+                }
+                t!(it, "why-joined")
             }
             Event::MessageWithdrawn { entry } if entry == id => t!(it, "why-withdrawn"),
             Event::MessageHeld { entry, why } if entry == id => self.held(why),
@@ -173,6 +178,8 @@ impl Trace {
                 Outcome::Unsupported {} => t!(it, "cannot-compact"),
                 Outcome::Incomplete { reason: error }
                 | Outcome::Failed { error }
+                | Outcome::UsageLimit { error, .. }
+                | Outcome::ContextFull { error }
                 | Outcome::LoginNeeded { error } => {
                     t!(it, "why-failed", error = (it.quote)(error))
                 }

@@ -7,10 +7,12 @@ mod breaks;
 mod escape;
 mod fences;
 mod length;
+mod links;
 mod split;
 mod tables;
 
 pub use escape::{code_block, inline_code, plain};
 pub use length::shorten;
+pub use links::name_local_links;
 pub use split::split;
 pub use tables::narrow_tables;

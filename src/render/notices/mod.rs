@@ -1,6 +1,7 @@
 //! What the core has to say, in the reader's language and within Discord's limits.
 
 mod approvals;
+mod fallbacks;
 mod hosts;
 mod questions;
 mod recovery;
@@ -12,6 +13,7 @@ mod turns;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use threadkeeper_actors::agent::CUT_MARK;
 use threadkeeper_actors::session::{self, Amendment, Notice, Preview, Session};
 use threadkeeper_journal::*;
 
@@ -32,6 +34,9 @@ const ROW: usize = 5;
 const CARD: usize = 1500;
 /// Of anything longer the beginning is posted, and the whole attached.
 const LONGEST_POSTED_CHARS: usize = 16_000;
+/// How many messages that beginning takes, and the name of that file.
+const BEGINNING: usize = 2;
+const WHOLE: &str = "message.md";
 const EXCERPT: usize = 80;
 
 #[derive(Clone)]
@@ -71,9 +76,12 @@ impl Renderer {
         let Some((cut, _)) = text.char_indices().nth(LONGEST_POSTED_CHARS) else {
             return markdown::split(&markdown::narrow_tables(text), limit).into_iter().map(body).collect();
         };
-        let beginning = markdown::split(&markdown::narrow_tables(&text[..cut]), limit).into_iter().take(2);
-        let whole = Upload::Text { name: "message.md".into(), text: text.to_owned() };
-        beginning.map(body).chain([Body { files: vec![whole], ..body(t!(self, "whole-attached")) }]).collect()
+        let beginning =
+            markdown::split(&markdown::narrow_tables(&text[..cut]), limit).into_iter().take(BEGINNING);
+        let whole = Upload::Text { name: WHOLE.into(), text: text.to_owned() };
+        let note =
+            if text.contains(CUT_MARK) { t!(self, "cut-attached") } else { t!(self, "whole-attached") };
+        beginning.map(body).chain([Body { files: vec![whole], ..body(note) }]).collect()
     }
 
     /// Something that needs `person`: the last message has the controls, and is the one that notifies.
@@ -98,7 +106,9 @@ impl session::Renderer for Renderer {
             Notice::TurnEnded { turn, outcome, answer, usage } => {
                 self.turn_ended(turn, outcome, answer, usage)
             }
-            Notice::Unprompted { text } => self.announce(text),
+            Notice::Unprompted { text } => self.announce(&markdown::name_local_links(text)),
+            Notice::File { file } => self.file(file.clone(), None),
+            Notice::UsageLimit { error, resets } => self.announce(&self.usage_limit(error, resets)),
             Notice::Left => remark(t!(self, "left")),
             Notice::AtCapacity => remark(t!(self, "at-capacity")),
             Notice::StoppedBeforeStart => remark(t!(self, "stopped-before-start")),
@@ -157,6 +167,12 @@ impl session::Renderer for Renderer {
                 remark(self.reminder_removed(reminder, still_running))
             }
 
+            Notice::AsFile { refused, error } => vec![self.as_file(refused, error)],
+            Notice::AsText { name, text } => self.as_text(name, text),
+            Notice::Unposted { error } => self.announce(&t!(self, "unposted", error = plain(error, 200))),
+            Notice::Unreachable { error } => {
+                self.announce(&t!(self, "unreachable", error = plain(error, 200)))
+            }
             Notice::FilesRefused { ref names, error } => remark(t!(
                 self,
                 "files-refused",
@@ -185,7 +201,7 @@ impl session::Renderer for Renderer {
     }
 
     fn verdict(&self, text: &str) -> Option<Answer> {
-        let word = text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+        let word = session::plainly(text).trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
         let lists = [t!(self, "words-allow"), t!(self, "words-always"), t!(self, "words-deny")];
         VERDICTS
             .into_iter()

@@ -118,6 +118,7 @@ pub fn hold_key(why: Hold) -> &'static str {
         Hold::Old => "standing-old",
         Hold::Stopped => "standing-stopped",
         Hold::UnknownSteer => "standing-unknown-steer",
+        Hold::ModelUnavailable => "standing-model-unavailable",
         Hold::AgentFailed => "standing-agent-failed",
         Hold::Restored => "standing-restored",
     }

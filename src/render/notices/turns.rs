@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use threadkeeper_actors::agent::Delay;
 use threadkeeper_actors::session::{Preview, Session, Tool, Turn};
 use threadkeeper_journal::*;
 
@@ -25,6 +26,10 @@ impl Renderer {
             let shown = if is_full { TOOLS_SHOWN } else { 1 } * usize::from(self.display.tools);
             lines.extend(turn.tools[turn.tools.len().saturating_sub(shown)..].iter().map(tool_line));
         }
+        lines.extend(preview.delay.as_ref().map(|delay| match delay {
+            Delay::Retry { error } => t!(self, "working-retry", error = plain(error, 2 * EXCERPT)),
+            Delay::Compaction => t!(self, "working-compaction"),
+        }));
         if is_full && self.display.thinking && preview.text.is_empty() {
             let thought = preview.thought.lines().rfind(|line| !line.trim().is_empty());
             lines.extend(thought.map(|thought| format!("💭 {}", plain(thought, 3 * EXCERPT))));
@@ -51,23 +56,26 @@ impl Renderer {
                 Some(t!(self, "compacted"))
             }
             (Outcome::Completed {}, _) if has_answer => None,
-            (Outcome::Failed { error }, None) => {
+            (Outcome::Failed { error } | Outcome::UsageLimit { error, .. }, None) => {
                 Some(t!(self, "turn-failed", agent = agent(), error = tail_block(error)))
             }
             (Outcome::LoginNeeded { error }, _) => {
                 Some(t!(self, "turn-login", agent = agent(), error = tail_block(error)))
+            }
+            (Outcome::ContextFull { error }, None) => {
+                Some(t!(self, "turn-context-full", error = tail_block(error)))
             }
             (Outcome::Unsupported {}, _) => Some(t!(self, "cannot-compact")),
             (_, Some(StopReason::TimeLimit)) => Some(t!(self, "stopped-time-limit")),
             (_, Some(StopReason::Approvals)) => Some(t!(self, "stopped-approvals")),
             (_, Some(StopReason::Silence)) => Some(t!(self, "stopped-silence")),
             (Outcome::Incomplete { reason }, None) => {
-                Some(t!(self, "turn-incomplete", reason = plain(reason, 200)))
+                Some(t!(self, "turn-incomplete", reason = plain(reason, 600)))
             }
             (Outcome::Completed {}, None) => Some(t!(self, "no-answer")),
             _ => Some(t!(self, "stopped")),
         };
-        let mut bodies = self.remark(answer);
+        let mut bodies = self.remark(&markdown::name_local_links(answer));
         // Whatever follows is split apart from the answer, so that no fence left open there swallows it.
         let ending = verdict.into_iter().chain(self.footer(turn, usage)).collect::<Vec<_>>().join("\n");
         for body in self.remark(&ending) {
@@ -78,6 +86,14 @@ impl Renderer {
         }
         bodies.iter_mut().take(1).for_each(|first| first.silent = turn.stop == Some(StopReason::Person));
         bodies
+    }
+
+    pub(super) fn usage_limit(&self, error: &str, resets: Option<Timestamp>) -> String {
+        let plan = match resets {
+            Some(at) => t!(self, "usage-limit-until", time = time(at, 'f'), relative = time(at, 'R')),
+            None => t!(self, "usage-limit"),
+        };
+        format!("{plan}\n{}", tail_block(error))
     }
 
     fn footer(&self, turn: &Turn, usage: &Usage) -> Option<String> {

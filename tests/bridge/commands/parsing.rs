@@ -14,7 +14,7 @@ fn a_typo_gets_the_nearest_command_and_a_path_is_a_prompt() {
 #[test]
 fn names_ignore_case_and_arguments_take_any_whitespace_and_quotes() {
     let (rig, thread) = talking("");
-    rig.ask(thread, "/MODEL\u{3000}“Large”\u{a0}\n'MAX'", "now `large` (max)");
+    rig.ask(thread, "/MODEL\u{3000}“Large”\u{a0}\t'MAX'", "now `large` (max)");
     rig.write("work/two words/file", "");
     let dir = real(&rig, "work/two words");
     rig.ask(thread, &format!("/Agent SCRIPTED \"{dir}\" small"), &format!("`small` · build mode · `{dir}`"));

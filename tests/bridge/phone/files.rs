@@ -80,7 +80,8 @@ fn a_file_that_cannot_be_had_is_reported_and_the_text_still_runs() {
     rig.reply(thread, "[The file \"a.txt\" was attached, but could not be fetched]\nbroken");
     let sent = rig.discord.draft(thread, "").attach("alone.txt", None, "a").send();
     rig.reply_after(thread, sent, "Could not take `alone.txt`");
-    assert_eq!(rig.prompts(), ["hello", "big", "broken"]);
+    let missing = |name, text| format!("[The file {name:?} was attached, but could not be fetched]\n{text}");
+    assert_eq!(rig.prompts()[1..], [missing("big.bin", "big"), missing("a.txt", "broken")]);
 }
 
 #[test]

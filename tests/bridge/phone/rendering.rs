@@ -54,7 +54,7 @@ fn a_refused_file_costs_neither_the_text_nor_later_replies() {
     let rig = Rig::serving("");
     rig.discord.inject(Fault::status(413).on("POST", "/messages").containing("is attached").times(1));
     let replies = rendered(&rig, &"word ".repeat(4000));
-    let [.., text, note] = &replies[..] else { panic!("{replies:?}") };
+    let [_, _, text, note, ..] = &replies[..] else { panic!("{replies:?}") };
     assert!(text.content.contains("-# scripted") && text.files.is_empty());
     assert!(note.content.contains("Could not upload message.md"), "{note:?}");
     rig.ask(note.channel, "next", "echo: next");

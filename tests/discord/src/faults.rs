@@ -10,6 +10,8 @@ const REQUESTS_A_SECOND: u32 = 50;
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Effect {
     Status(u16),
+    Code(u16, u32),
+    GlobalLimit(Duration),
     ProxyPage(u16),
     RateLimit(Duration),
     Hang,
@@ -51,6 +53,16 @@ impl Fault {
     /// Answers with this status and performs nothing.
     pub fn status(status: u16) -> Self {
         Self::new(Effect::Status(status))
+    }
+
+    /// The same with one of Discord's error codes.
+    pub fn code(status: u16, code: u32) -> Self {
+        Self::new(Effect::Code(status, code))
+    }
+
+    /// Answers with a 429 that is about all requests.
+    pub fn global_limit(retry_after: Duration) -> Self {
+        Self::new(Effect::GlobalLimit(retry_after))
     }
 
     /// The same with a page of HTML, as a proxy in front of Discord does.

@@ -144,6 +144,10 @@ impl World {
         if intents & MESSAGE_CONTENT != 0 && !self.gateway.content_intent {
             return Break((4014, "Disallowed intent(s)."));
         }
+        if data["compress"] == true {
+            self.violations
+                .push("IDENTIFY asks for compressed events, which the stand-in cannot send".into());
+        }
         let id = self.next_id();
         let mut session = Session::new(intents);
         let ready = json!({

@@ -140,6 +140,10 @@ async fn handle(State(shared): State<Arc<Shared>>, request: extract::Request) ->
             Some((_, Effect::ProxyPage(status))) => {
                 StatusCode::from_u16(status).ok().map(|status| (status, "<html>").into_response())
             }
+            Some((_, Effect::Code(status, code))) => {
+                Some(world.refuse(&call, Refusal::new(status, code, "Injected refusal")))
+            }
+            Some((_, Effect::GlobalLimit(wait))) => Some(too_many_requests(wait, true)),
             Some((_, Effect::RateLimit(wait))) => Some(too_many_requests(wait, false)),
             _ => Some(body.and_then(|()| world.perform(&call)).unwrap_or_else(|it| world.refuse(&call, it))),
         };

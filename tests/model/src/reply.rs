@@ -12,6 +12,8 @@ pub(crate) enum Ending {
     Finish,
     Call(Call),
     HttpError(u16),
+    Refusal(Refusal),
+    OutOfTokens,
     AtCapacity,
     Hang,
 }
@@ -48,4 +50,11 @@ impl Input {
             Self::FreeForm(text) => serde_json::json!({ "input": text }),
         }
     }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal {
+    pub status: u16,
+    pub error: Value,
+    pub headers: Vec<(&'static str, String)>,
 }

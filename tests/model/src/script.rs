@@ -73,6 +73,8 @@ impl Script {
                 self.failed = fails_retries.then(|| (request.prompts(), status));
                 Ending::HttpError(status)
             }
+            Action::Refusal(refusal) => Ending::Refusal(refusal),
+            Action::OutOfTokens => Ending::OutOfTokens,
             Action::AtCapacity => Ending::AtCapacity,
             Action::Hang => Ending::Hang,
         };

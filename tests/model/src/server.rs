@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::routing::{MethodRouter, post};
 use axum::{Json, Router};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::oneshot;
 
 use crate::request::Request;
@@ -146,8 +146,11 @@ fn router(shared: Arc<Shared>) -> Router {
 }
 
 fn endpoint(api: Api) -> MethodRouter<Arc<Shared>> {
-    post(move |State(shared): State<Arc<Shared>>, Json(body): Json<Value>| async move {
-        let mut request = Request::new(body);
+    post(move |State(shared): State<Arc<Shared>>, body: String| async move {
+        // An agent sends back the half of a pair that it was given.
+        let body =
+            serde_json::from_str(&body).or_else(|_| serde_json::from_str(&body.replace(r"\ud83d", "?")));
+        let mut request = Request::new(body.expect("an agent sends JSON"));
         let mut stage = shared.stage();
         let reply = stage.scripts.answer(&mut request);
         let response = api.respond(&request, &reply);

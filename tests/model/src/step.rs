@@ -1,6 +1,8 @@
 //! What a test can make the model do.
 
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::reply::Refusal;
 
 /// One reply of the model.
 #[derive(Clone, Debug)]
@@ -18,6 +20,8 @@ pub(crate) enum Action {
     Tool { name: String, arguments: Value },
     FreeFormTool { name: String, input: String },
     HttpError { status: u16, fails_retries: bool },
+    Refusal(Refusal),
+    OutOfTokens,
     AtCapacity,
     Hang,
 }
@@ -62,6 +66,32 @@ impl Step {
     /// Reports inside the stream that the model is overloaded. A retry plays the next step.
     pub fn at_capacity() -> Self {
         Self::new(Action::AtCapacity)
+    }
+
+    /// Refuses one request as a subscription does whose limit ends at `resets`, in seconds since 1970.
+    pub fn usage_limit(resets: u64) -> Self {
+        let error = json!({ "type": "usage_limit_reached", "message": "The usage limit has been reached", "resets_at": resets });
+        let headers = vec![
+            ("x-codex-primary-used-percent", "100".into()),
+            ("x-codex-primary-window-minutes", "300".into()),
+            ("x-codex-primary-reset-at", resets.to_string()),
+            ("anthropic-ratelimit-unified-status", "rejected".into()),
+            ("anthropic-ratelimit-unified-representative-claim", "five_hour".into()),
+            ("anthropic-ratelimit-unified-reset", resets.to_string()),
+            ("x-should-retry", "false".into()),
+        ];
+        Self::new(Action::Refusal(Refusal { status: 429, error, headers }))
+    }
+
+    /// Refuses one request as too long for the model.
+    pub fn context_full() -> Self {
+        let error = json!({ "type": "invalid_request_error", "code": "context_length_exceeded", "message": "prompt is too long: 300000 tokens > 200000 maximum" });
+        Self::new(Action::Refusal(Refusal { status: 400, error, headers: Vec::new() }))
+    }
+
+    /// Streams the start of an answer, and runs out of tokens. Only the Messages API says so.
+    pub fn cut_off(text: impl Into<String>) -> Self {
+        Self::new(Action::OutOfTokens).saying(text)
     }
 
     /// Keeps the stream open until the agent leaves.

@@ -61,7 +61,7 @@ pub fn session_meta(launch: &Launch) -> Value {
     // Behind a wrapper, nobody has been asked about Claude Code's settings in the repository.
     if !launch.trusts_repository || Kind::run_by(&launch.command) != Kind::Claude {
         options["settingSources"] = json!(["user"]);
-        rpc::append_paragraph(&mut instructions, UNTRUSTED);
+        instructions = format!("{instructions}\n\n{UNTRUSTED}").trim_start().into();
     }
     let background = json!([{ "type": "system", "subtype": "background_tasks_changed" }]);
     let mut meta = json!({ "claudeCode": { "options": options, "emitRawSDKMessages": background } });

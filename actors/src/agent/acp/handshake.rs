@@ -3,16 +3,18 @@
 use std::collections::VecDeque;
 
 use serde_json::{Value, json};
-use threadkeeper_journal::{Approvals, ExitCause};
+use threadkeeper_journal::{Approvals, ExitCause, Handshake};
 
 use super::agent::{Agent, Setting};
 use super::kind::Kind;
 use super::opencode::{PLUGIN_LOADED, PLUGIN_MISSING};
+use super::session::Session;
 use super::wire::{
-    ConfigOption, Configured, Failure, Initialized, SessionCapabilities, SessionInfo, SessionPage,
+    ConfigOption, Configured, Failure, Initialized, Notification, SessionCapabilities, SessionInfo,
+    SessionPage, Update,
 };
-use crate::agent::rpc::{self, Response, describe};
-use crate::agent::{Launch, Model, Signal, Writes};
+use crate::agent::rpc::{self, Handshaker, Response, describe};
+use crate::agent::{Launch, Model, Signal, Writes, wording};
 
 const VERSION: u64 = 1;
 /// The number of requests after which we stop paging through sessions.
@@ -25,7 +27,7 @@ pub struct Opening {
     offers: SessionCapabilities,
     has_plugin: bool,
     models: Vec<Model>,
-    /// The first is the current one. None is left once the handshake has failed.
+    /// The first is the current one.
     steps: VecDeque<Step>,
     answered: usize,
 }
@@ -71,8 +73,10 @@ impl Default for Opening {
     }
 }
 
-impl Opening {
-    pub fn due(&self, launch: &Launch, out: &mut Writes<'_>) {
+impl Handshaker for Opening {
+    type Peer = Session;
+
+    fn due(&self, launch: &Launch, out: &mut Writes<'_>) {
         let Some(step) = self.steps.front() else { return };
         let set = |id, value| ("session/set_config_option", self.agent.set_option(id, value));
         let (method, params) = match step {
@@ -95,37 +99,32 @@ impl Opening {
     }
 
     /// Loading a session also replays its history, which the thread has seen.
-    pub fn notified(&mut self, method: &str) {
+    fn notified(&mut self, launch: &Launch, method: &str, params: &Value, signals: &mut Vec<Signal>) {
         self.has_plugin |= method == PLUGIN_LOADED;
+        if let Ok(Notification { update: Update::Commands { available_commands }, .. }) = rpc::read(params) {
+            signals.push(wording::commands(available_commands, launch));
+        }
     }
 
-    /// Returns the agent once it is ready.
-    pub fn answered(
+    fn answered(
         &mut self,
         launch: &Launch,
         key: &str,
         response: Response<'_>,
         signals: &mut Vec<Signal>,
-    ) -> Option<Agent> {
-        if key != self.key() {
-            return None;
-        }
-        let step = self.steps.pop_front()?;
+    ) -> Result<Option<Handshake>, ExitCause> {
+        let is_awaited = key == self.key();
+        let Some(step) = self.steps.pop_front_if(|_| is_awaited) else { return Ok(None) };
         self.answered += 1;
-        if let Err(cause) = self.advance(launch, step, response, signals) {
-            self.steps.clear();
-            signals.push(Signal::CannotStart { cause });
-            return None;
-        }
-        if !self.steps.is_empty() {
-            return None;
-        }
-        if launch.survey {
+        self.advance(launch, step, response, signals)?;
+        if self.steps.is_empty() && launch.survey {
             signals.push(Signal::Offers { models: std::mem::take(&mut self.models) });
         }
-        Some(self.agent.clone())
+        Ok(self.steps.is_empty().then(|| self.agent.handshake()))
     }
+}
 
+impl Opening {
     fn key(&self) -> String {
         format!("open:{}", self.answered)
     }

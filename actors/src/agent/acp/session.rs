@@ -9,10 +9,10 @@ use super::agent::{Agent, Settings};
 use super::kind::Kind;
 use super::turn::{Stage, Turn};
 use super::wire::{Configured, Notification, Status, ToolCall, Update, UpdateKind};
-use super::{codex, mentions};
-use crate::agent::rpc::{self, Response, append, describe, digest, split_key};
-use crate::agent::wording::looks_like_a_command;
-use crate::agent::{Image, Intent, Launch, Line, Signal, Task, TurnIntent, Writes, steer_key};
+use super::{codex, content, mentions};
+use crate::agent::rpc::{self, Response, describe, digest, split_key};
+use crate::agent::wording::{commands, looks_like_a_command};
+use crate::agent::{Image, Intent, Launch, Line, Signal, Task, Transcript, TurnIntent, Writes, steer_key};
 
 const FLUSH: &str = "flush";
 /// ACP cannot ask the model again without saying something.
@@ -23,13 +23,27 @@ pub struct Session {
     /// Goes back to the handshake's after each turn, since a new bridge would know no more.
     settings: Settings,
     turn: Option<Turn>,
-    unprompted: String,
+    unprompted: Transcript,
+    /// Changes with each piece of it, in a way that a new bridge would repeat.
+    unprompted_digest: Option<String>,
     flushes: u64,
 }
 
 impl Session {
-    pub fn new(agent: Agent) -> Self {
-        Self { settings: agent.settings.clone(), agent, turn: None, unprompted: String::new(), flushes: 0 }
+    pub fn open(agent: Agent) -> Self {
+        Self {
+            settings: agent.settings.clone(),
+            agent,
+            turn: None,
+            unprompted: Transcript::default(),
+            unprompted_digest: None,
+            flushes: 0,
+        }
+    }
+
+    /// What it is saying, in a turn or out of one.
+    pub fn speech(&mut self) -> &mut Transcript {
+        self.turn.as_mut().map_or(&mut self.unprompted, |turn| &mut turn.transcript)
     }
 
     pub fn kind(&self) -> Kind {
@@ -46,7 +60,7 @@ impl Session {
         }
     }
 
-    pub fn updated(&mut self, params: &Value, signals: &mut Vec<Signal>) {
+    pub fn updated(&mut self, launch: &Launch, params: &Value, signals: &mut Vec<Signal>) {
         let update = match rpc::read::<Notification>(params) {
             Ok(Notification { session_id, update }) if session_id == self.agent.session => update,
             Ok(_) => return,
@@ -64,8 +78,19 @@ impl Session {
         }
         match (&mut self.turn, update) {
             (_, Update::Configured(configured)) => self.settings.update(&configured),
+            (_, Update::Commands { available_commands }) => {
+                signals.push(commands(available_commands, launch))
+            }
             (Some(turn), update) if turn.is_running() => turn.updated(update, signals),
-            (_, Update::AgentMessageChunk(chunk)) => append(&mut self.unprompted, chunk.content.text()),
+            (_, Update::AgentMessageChunk(chunk)) => {
+                match content::take(None, chunk.content, &mut self.unprompted) {
+                    Some(Signal::Text { delta }) => {
+                        self.unprompted_digest =
+                            Some(digest(&(self.unprompted_digest.take().unwrap_or_default() + &delta)));
+                    }
+                    file => signals.extend(file),
+                }
+            }
             _ => {}
         }
     }
@@ -127,9 +152,9 @@ impl Session {
         let Settings { model, reasoning } = mem::replace(&mut self.settings, self.agent.settings.clone());
         let [model, reasoning] = [model, reasoning].map(|setting| setting.map(|setting| setting.value));
         let usage = Usage { model, reasoning, ..usage };
-        let mut answer = transcript.answer();
+        let mut answer = transcript.into_answer();
         // Claude Code says an error as a message before it reports it.
-        if let Outcome::Failed { error } | Outcome::LoginNeeded { error } = &outcome
+        if let Some(error) = outcome.error()
             && error.ends_with(&answer)
         {
             answer.clear();
@@ -138,7 +163,7 @@ impl Session {
         true
     }
 
-    pub fn wrote(&mut self, key: &str, frame: &Value, signals: &mut Vec<Signal>) {
+    pub fn requested(&mut self, key: &str, frame: &Value, signals: &mut Vec<Signal>) {
         if key.starts_with(FLUSH) {
             self.flushes += 1;
             self.flush(signals);
@@ -158,16 +183,17 @@ impl Session {
     }
 
     fn flush(&mut self, signals: &mut Vec<Signal>) {
-        let text = mem::take(&mut self.unprompted).trim().to_owned();
+        self.unprompted_digest = None;
+        let text = self.unprompted.take_answer();
         if !text.is_empty() {
             signals.push(Signal::Unprompted { text });
         }
     }
 
-    pub fn due(&self, launch: &Launch, intent: &Intent, out: &mut Writes<'_>) {
-        if intent.quiet && !self.unprompted.is_empty() {
+    pub fn pursue(&self, launch: &Launch, intent: &Intent, out: &mut Writes<'_>) {
+        if let Some(digest) = self.unprompted_digest.as_ref().filter(|_| intent.quiet) {
             // A new bridge counts from zero again, so the count alone would not make a new key.
-            out.mark(format!("{FLUSH}:{}:{}", self.flushes, digest(&self.unprompted)));
+            out.mark(format!("{FLUSH}:{}:{digest}", self.flushes));
         }
         let Some(wanted) = &intent.turn else { return };
         match &self.turn {
@@ -209,6 +235,7 @@ impl Session {
         };
         match &wanted.task {
             Task::Compact => out.frame(&key, || frame(vec![text_block("/compact")])),
+            Task::Command(text) => out.frame(&key, || frame(vec![text_block(text)])),
             Task::Resume => out.frame(&key, || frame(vec![text_block(RESUME)])),
             Task::Prompt(prompt) => out.prompt(&key, prompt, |text, images| {
                 let instructions = if wanted.first { &launch.system_prompt } else { "" };

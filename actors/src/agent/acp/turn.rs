@@ -6,11 +6,12 @@ use std::mem;
 use serde_json::Value;
 use threadkeeper_journal::{EntryId, Outcome, SteerFate, TurnId, Usage};
 
+use super::content;
 use super::kind::Kind;
-use super::transcript::Transcript;
 use super::wire::{Failure, PromptResult, Status, SteerResult, Tokens, ToolCall, ToolKind, Update};
-use crate::agent::Signal;
 use crate::agent::rpc::{self, MAX_HELD, MAX_OPEN, Response, describe, plain, title};
+use crate::agent::wording::{failure, short_id};
+use crate::agent::{Signal, Transcript};
 
 const AT_CAPACITY: &str = "Selected model is at capacity";
 
@@ -88,17 +89,18 @@ impl Turn {
 
     pub fn updated(&mut self, update: Update, signals: &mut Vec<Signal>) {
         match update {
-            Update::AgentMessageChunk(chunk) if !chunk.content.text().is_empty() => {
-                self.denied = false;
-                self.transcript.say(chunk.message_id.as_deref(), chunk.content.text());
-                signals.push(Signal::Text { delta: chunk.content.text().into() });
+            Update::AgentMessageChunk(chunk) => {
+                let id = chunk.message_id.as_deref().map(short_id);
+                let shown = content::take(id.as_deref(), chunk.content, &mut self.transcript);
+                self.denied &= shown.is_none();
+                signals.extend(shown);
             }
             Update::AgentThoughtChunk(chunk) if !chunk.content.text().is_empty() => {
                 signals.push(Signal::Thought { delta: chunk.content.text().into() });
             }
             Update::ToolCall(mut call) => {
                 self.denied = false;
-                self.transcript.tool_started();
+                self.transcript.called_a_tool();
                 if self.calls.len() < MAX_OPEN && !self.calls.contains_key(call.id()) {
                     self.calls.insert(call.id().into(), Call::default());
                     // A call tends to begin under its tool's name, and to be retitled once its input is known.
@@ -110,8 +112,8 @@ impl Turn {
             Update::Usage { used, size } => {
                 (self.usage.context_used, self.usage.context_size) = (Some(used), Some(size));
             }
-            Update::AgentMessageChunk(_)
-            | Update::AgentThoughtChunk(_)
+            Update::AgentThoughtChunk(_)
+            | Update::Commands { .. }
             | Update::Configured(_)
             | Update::Other => {}
         }
@@ -186,7 +188,7 @@ impl Turn {
             Err(error) if Failure::is(error, Failure::AUTH_REQUIRED) => {
                 Outcome::LoginNeeded { error: describe(error) }
             }
-            Err(error) => Outcome::Failed { error: describe(error) },
+            Err(error) => failure(describe(error)),
         });
     }
 
@@ -198,7 +200,7 @@ impl Turn {
             "end_turn" if let Some(error) = &self.garbled => rpc::unreadable(error),
             "end_turn" => match self.disguised_error(kind, result) {
                 Some(error) if error.starts_with(AT_CAPACITY) => Outcome::AtCapacity { begun: true },
-                Some(error) => Outcome::Failed { error: plain(error) },
+                Some(error) => failure(plain(error)),
                 None => Outcome::Completed {},
             },
             "cancelled" => incomplete("the agent cancelled the turn"),

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::agent::rpc::{self, weight};
+use crate::agent::wording::Named;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,11 +16,6 @@ pub struct Initialized {
     pub agent_capabilities: Option<Capabilities>,
     #[serde(rename = "_meta")]
     pub extensions: Option<Extensions>,
-}
-
-#[derive(Clone, Deserialize)]
-pub struct Named {
-    pub name: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -97,9 +93,14 @@ impl Configured {
         rpc::read::<Option<Self>>(result).map(Option::unwrap_or_default)
     }
 
-    /// Agents agree on the categories of their options, and not on the ids.
+    /// Agents agree on the categories of their options more than on the ids, but a category is optional.
     pub fn option(&self, category: &str) -> Option<&ConfigOption> {
-        self.config_options.iter().flatten().find(|option| option.category.as_deref() == Some(category))
+        let mut options = self.config_options.iter().flatten();
+        let is_usual = |id: &str| {
+            id == category || (category == "thought_level" && matches!(id, "effort" | "reasoning_effort"))
+        };
+        let by_category = options.clone().find(|option| option.category.as_deref() == Some(category));
+        by_category.or_else(|| options.find(|option| option.category.is_none() && is_usual(&option.id)))
     }
 }
 
@@ -203,6 +204,10 @@ pub enum Update {
     },
     #[serde(rename = "config_option_update")]
     Configured(Configured),
+    #[serde(rename = "available_commands_update", rename_all = "camelCase")]
+    Commands {
+        available_commands: Vec<Named>,
+    },
     #[serde(other)]
     Other,
 }
@@ -224,20 +229,52 @@ pub struct Chunk {
 }
 
 #[derive(Clone, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Block {
     Text {
         text: String,
+    },
+    Image {
+        mime_type: String,
+        data: String,
+    },
+    Audio {
+        mime_type: String,
+        data: String,
+    },
+    ResourceLink {
+        uri: String,
+        name: String,
+    },
+    Resource {
+        resource: Resource,
     },
     #[serde(other)]
     Other,
 }
 
+#[derive(Clone, Deserialize)]
+pub struct Resource {
+    pub uri: String,
+    pub text: Option<String>,
+    pub blob: Option<String>,
+}
+
 impl Block {
     pub fn text(&self) -> &str {
+        if let Self::Text { text } = self { text } else { "" }
+    }
+
+    fn len(&self) -> usize {
         match self {
-            Self::Text { text } => text,
-            Self::Other => "",
+            Self::Text { text } => text.len(),
+            Self::Image { mime_type: name, data }
+            | Self::Audio { mime_type: name, data }
+            | Self::ResourceLink { name, uri: data } => name.len() + data.len(),
+            Self::Resource { resource: Resource { uri, text, blob } } => {
+                uri.len() + text.iter().chain(blob).map(String::len).sum::<usize>()
+            }
+            Self::Other => 0,
         }
     }
 }
@@ -359,7 +396,7 @@ impl Content {
             Self::Diff(Diff { path, old_text, new_text }) => {
                 path.as_os_str().len() + old_text.as_ref().map_or(0, String::len) + new_text.len()
             }
-            Self::Block { content } => content.text().len(),
+            Self::Block { content } => content.len(),
             Self::Other => 0,
         }
     }

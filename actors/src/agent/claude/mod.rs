@@ -25,11 +25,12 @@ pub(super) use self::process::environment;
 use self::requests::Requests;
 pub(super) use self::settings::{footprint, repository_settings};
 use self::wire::{
-    Assistant, Conclusion, ControlResponse, Header, Kind, Lifecycle, MessageState, StreamEvent, System, User,
+    Assistant, Conclusion, ControlResponse, Header, Initialized, Kind, Lifecycle, MessageState, RateLimit,
+    RateLimitEvent, StreamEvent, System, User,
 };
 use super::rpc::{read, unreadable};
 use super::tracker::{Next, Sent, TurnTracker};
-use super::wording::{GO_ON, MAX_ID, Transcript, looks_like_a_command};
+use super::wording::{GO_ON, MAX_ID, commands, looks_like_a_command};
 use super::*;
 
 pub(super) const DRIVER: Driver = Driver {
@@ -55,6 +56,8 @@ struct Claude {
     /// What it says in a turn of its own, such as when a background task ends.
     unprompted: Transcript,
     in_own_run: bool,
+    /// What the turn has heard of the account's usage limit.
+    limit: Option<RateLimit>,
 }
 
 struct Unanswered {
@@ -77,7 +80,7 @@ impl Protocol for Claude {
         match header.kind {
             Kind::ControlRequest if let Some(id) = request_id => {
                 let said = self.tracker.as_ref().map_or(&self.unprompted, |tracker| &tracker.transcript);
-                signals.extend(self.requests.open(id, frame, said.commentary()));
+                signals.extend(self.requests.open(id, frame, said.remark()));
             }
             Kind::ControlCancelRequest if let Some(id) = request_id => {
                 signals.extend(self.requests.withdraw(&id));
@@ -87,6 +90,15 @@ impl Protocol for Claude {
             Kind::System if let Ok(notice) = read(frame) => self.system(notice, signals),
             Kind::Result => self.result(read(frame), signals),
             Kind::Assistant => self.assistant(read(frame), is_main, signals),
+            Kind::RateLimitEvent if let Ok(RateLimitEvent { rate_limit_info }) = read(frame) => {
+                self.limit = Some(rate_limit_info)
+            }
+            // A hook's feedback comes in the same way, and follows a whole answer.
+            Kind::User
+                if header.is_synthetic && is_main && !frame["message"].to_string().contains("hook") =>
+            {
+                self.transcript().map(Transcript::was_cut_off);
+            }
             Kind::User if is_our_run && let Ok(User { message }) = read(frame) => {
                 signals.extend(output::tool_calls(&message));
             }
@@ -143,6 +155,12 @@ impl Protocol for Claude {
         }
         self.requests.due(&intent.answers, stopping, out);
     }
+
+    fn transcript(&mut self) -> Option<&mut Transcript> {
+        Some(
+            self.tracker.as_mut().filter(|it| it.begun).map_or(&mut self.unprompted, |it| &mut it.transcript),
+        )
+    }
 }
 
 impl Claude {
@@ -155,6 +173,7 @@ impl Claude {
             requests: Requests::new(launch),
             unprompted: Transcript::default(),
             in_own_run: false,
+            limit: None,
         }
     }
 
@@ -173,6 +192,7 @@ impl Claude {
             Task::Prompt(prompt) => out.prompt(&key, prompt, |text, images| {
                 Line::Frame(self.literal(&key, &text, &prompt.typed, images).to_string())
             }),
+            Task::Command(text) => out.frame(&key, || self.message(&key, text.as_str().into())),
             Task::Resume => out.frame(&key, || self.message(&key, GO_ON.into())),
             Task::Compact => out.frame(&key, || self.message(&key, "/compact".into())),
         }
@@ -220,11 +240,12 @@ impl Claude {
         match (response.request_id.as_str(), response.reply(), &mut self.tracker) {
             (INITIALIZE | RESTRICT, Err(error), _) => signals.push(cannot_start(error.into())),
             (INITIALIZE, Ok(reply), _) => match read(reply) {
-                Ok(initialized) => {
+                Ok(Initialized { models, commands: offered }) => {
                     self.ready = true;
                     let can =
                         Capabilities { steer: true, compact: true, change_model: true, one_shot: false };
-                    signals.push(Signal::Offers { models: output::models(initialized) });
+                    signals.push(Signal::Offers { models: output::models(models) });
+                    signals.extend(offered.map(|offered| commands(offered, &self.launch)));
                     signals.push(Signal::Ready { handshake: Handshake { can, memo: String::new() } });
                 }
                 Err(error) => signals.push(cannot_start(error)),
@@ -235,7 +256,7 @@ impl Claude {
     }
 
     fn system(&mut self, notice: System, signals: &mut Vec<Signal>) {
-        signals.extend(output::background(&notice));
+        signals.extend(output::background(&notice).or_else(|| output::delay(&notice)));
         match notice {
             // Opens every run. Only now is there a session that can be resumed, so its id is not reported sooner.
             System::Init { session_id, model, skills } => {
@@ -257,10 +278,17 @@ impl Claude {
                     tracker.usage.context_used = compact_metadata.post_tokens;
                 }
             }
-            System::TaskStarted { .. }
-            | System::TaskUpdated { .. }
-            | System::TaskNotification { .. }
-            | System::Other => {}
+            System::Informational { content, prevent_continuation: true }
+                if let Some(tracker) = self.tracker.as_mut().filter(|it| it.is_sent()) =>
+            {
+                tracker.outcome = Some(Outcome::Incomplete { reason: content });
+            }
+            System::ModelRefusalFallback { retracted_message_uuids }
+                if let Some(transcript) = self.transcript() =>
+            {
+                transcript.retract(&retracted_message_uuids)
+            }
+            _ => {}
         }
     }
 
@@ -318,7 +346,7 @@ impl Claude {
                 tracker.taken(open.message, signals);
             }
             match result {
-                Ok(result) => output::conclude(&result, tracker),
+                Ok(result) => output::conclude(&result, self.limit.as_ref(), tracker),
                 Err(error) => tracker.outcome = Some(unreadable(&error)),
             }
         }

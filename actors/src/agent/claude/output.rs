@@ -1,11 +1,11 @@
 //! Reads what Claude Code says: text, tool calls, background tasks, results and its models.
 
-use threadkeeper_journal::{ExitCause, Outcome};
+use threadkeeper_journal::{ExitCause, Outcome, Timestamp};
 
-use super::wire::{Assistant, Block, Conclusion, Delta, Initialized, Message, OfferedModel, System};
+use super::wire::{Assistant, Block, Conclusion, Delta, Message, OfferedModel, RateLimit, System};
 use crate::agent::tracker::TurnTracker;
-use crate::agent::wording::{Transcript, add, short_id, title};
-use crate::agent::{Model, Signal, rpc};
+use crate::agent::wording::{add, failure, short_id, title};
+use crate::agent::{Delay, Model, Signal, Transcript, rpc};
 
 pub fn streamed(delta: Delta) -> Option<Signal> {
     match delta {
@@ -35,9 +35,10 @@ pub fn follow(said: &Assistant, tracker: &mut TurnTracker) {
 }
 
 pub fn transcribe(said: &Assistant, transcript: &mut Transcript) {
+    transcript.retract(&said.supersedes);
     for block in said.message.content.iter().filter(|_| is_from_model(said)) {
         match block {
-            Block::Text { text } => transcript.said(text),
+            Block::Text { text } => transcript.said(said.uuid.as_deref(), text),
             Block::ToolUse { .. } => transcript.called_a_tool(),
             Block::ToolResult { .. } | Block::Other => {}
         }
@@ -61,6 +62,18 @@ pub fn tool_calls(message: &Message) -> impl Iterator<Item = Signal> {
     })
 }
 
+pub fn delay(notice: &System) -> Option<Signal> {
+    let by = match notice {
+        System::ApiRetry { error, error_status } => {
+            let status = error_status.map(|status| format!("HTTP {status}, ")).unwrap_or_default();
+            Delay::Retry { error: rpc::title(&(status + &error.replace('_', " "))) }
+        }
+        System::Status { status } if status.as_deref() == Some("compacting") => Delay::Compaction,
+        _ => return None,
+    };
+    Some(Signal::Delayed { by })
+}
+
 /// The start or the end of a background command, monitor or subagent.
 pub fn background(notice: &System) -> Option<Signal> {
     let started = |id, title| Signal::BackgroundStarted { task: short_id(id), title: rpc::title(title) };
@@ -75,12 +88,19 @@ pub fn background(notice: &System) -> Option<Signal> {
                 .then(|| started(task_id, patch.description.as_ref().unwrap_or(task_id))),
         },
         System::TaskNotification { task_id } => Some(finished(task_id)),
-        System::Init { .. } | System::CompactBoundary { .. } | System::Other => None,
+        _ => None,
     }
 }
 
 /// Takes in a result that answers some of the turn's messages.
-pub fn conclude(result: &Conclusion, tracker: &mut TurnTracker) {
+pub fn conclude(result: &Conclusion, limit: Option<&RateLimit>, tracker: &mut TurnTracker) {
+    // A command of Claude Code's own answers without the model.
+    if result.local_command.as_ref().is_some_and(|command| command != "compact")
+        && !result.is_error
+        && tracker.outcome.is_none()
+    {
+        tracker.transcript.said(None, result.result.as_deref().unwrap_or_default());
+    }
     tracker.transcript.answered();
     let (usage, tokens) = (&mut tracker.usage, result.usage.unwrap_or_default());
     add(&mut usage.input_tokens, tokens.input());
@@ -93,8 +113,18 @@ pub fn conclude(result: &Conclusion, tracker: &mut TurnTracker) {
         _ if reason.is_some_and(|reason| reason.starts_with("aborted")) => Outcome::Stopped {},
         Some(login @ Outcome::LoginNeeded { .. }) if result.is_error => login,
         // A failed API call has the subtype "success", and a failed compaction is not even an error.
-        _ if result.is_error => Outcome::Failed { error: error(result) },
-        Some(failed @ Outcome::Failed { .. }) if result.local_command.as_deref() == Some("compact") => failed,
+        _ if result.is_error => match (reason, limit.filter(|limit| limit.status == "rejected")) {
+            (Some("prompt_too_long" | "blocking_limit"), _) => Outcome::ContextFull { error: error(result) },
+            (_, Some(limit)) => {
+                let resets = limit.resets_at.map(|seconds| Timestamp(seconds.saturating_mul(1000)));
+                Outcome::UsageLimit { error: error(result), resets }
+            }
+            _ => failure(error(result)),
+        },
+        // A steer that succeeds does not make up for the prompt.
+        Some(
+            earlier @ (Outcome::Failed { .. } | Outcome::ContextFull { .. } | Outcome::Incomplete { .. }),
+        ) => earlier,
         _ if let Some(reason) = reason.or(stop) => Outcome::Incomplete { reason: reason.into() },
         _ => Outcome::Completed {},
     });
@@ -119,11 +149,11 @@ pub fn failure_to_start(result: &Conclusion) -> Option<Signal> {
     })
 }
 
-pub fn models(initialized: Initialized) -> Vec<Model> {
+pub fn models(offered: Vec<OfferedModel>) -> Vec<Model> {
     let model = |model: OfferedModel| Model {
         id: model.value,
         name: model.display_name,
         levels: model.supported_effort_levels,
     };
-    initialized.models.into_iter().map(model).collect()
+    offered.into_iter().map(model).collect()
 }

@@ -7,6 +7,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
+use crate::agent::wording::Named;
+
 /// Read on its own, so that a frame whose body is broken is still known for what it is.
 #[derive(Deserialize)]
 pub struct Header {
@@ -15,6 +17,9 @@ pub struct Header {
     pub request_id: Option<String>,
     /// Set on what a subagent says and does.
     pub parent_tool_use_id: Option<IgnoredAny>,
+    /// Set on a message to the model that Claude Code has written itself.
+    #[serde(default, rename = "isSynthetic")]
+    pub is_synthetic: bool,
 }
 
 #[derive(Deserialize)]
@@ -25,6 +30,7 @@ pub enum Kind {
     ControlCancelRequest,
     ControlRequest,
     ControlResponse,
+    RateLimitEvent,
     Result,
     StreamEvent,
     System,
@@ -132,6 +138,7 @@ impl Response {
 #[derive(Deserialize)]
 pub struct Initialized {
     pub models: Vec<OfferedModel>,
+    pub commands: Option<Vec<Named>>,
 }
 
 #[derive(Deserialize)]
@@ -188,6 +195,23 @@ pub enum System {
     TaskNotification {
         task_id: String,
     },
+    ApiRetry {
+        error: String,
+        error_status: Option<u16>,
+    },
+    Status {
+        status: Option<String>,
+    },
+    /// With `prevent_continuation`, a hook has blocked the prompt.
+    Informational {
+        content: String,
+        #[serde(default)]
+        prevent_continuation: bool,
+    },
+    ModelRefusalFallback {
+        #[serde(default)]
+        retracted_message_uuids: Vec<String>,
+    },
     #[serde(other)]
     Other,
 }
@@ -227,6 +251,10 @@ pub enum Delta {
 
 #[derive(Deserialize)]
 pub struct Assistant {
+    pub uuid: Option<String>,
+    /// The messages that this one takes the place of.
+    #[serde(default)]
+    pub supersedes: Vec<String>,
     pub message: Message,
     pub error: Option<String>,
     pub local_command_outcome: Option<CommandOutcome>,
@@ -312,4 +340,17 @@ pub struct Conclusion {
 #[serde(rename_all = "camelCase")]
 pub struct ModelUsage {
     pub context_window: Option<u64>,
+}
+
+#[derive(Deserialize)]
+pub struct RateLimitEvent {
+    pub rate_limit_info: RateLimit,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RateLimit {
+    pub status: String,
+    /// In seconds.
+    pub resets_at: Option<u64>,
 }

@@ -76,8 +76,7 @@ fn approval_policy(launch: &Launch) -> Value {
     let rejects_patches = *read_only && launch.sandbox != Some(Enforcer::Landlock);
     match approvals {
         _ if !tools.allows("apply_patch") && !rejects_patches => "untrusted".into(),
-        // Our sandbox leaves Codex's home writable, so commands are put to the session, which refuses them.
-        _ if *read_only && !rejects_patches => "untrusted".into(),
+
         // Commands run unasked and cannot leave the sandbox. Calls to MCP tools are put to us.
         _ if *read_only => json!({ "granular": {
             "sandbox_approval": false,

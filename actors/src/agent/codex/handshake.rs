@@ -1,13 +1,15 @@
 //! From `initialize` to a thread that is ready for a prompt, one request at a time.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
-use threadkeeper_journal::{Capabilities, ExitCause, Handshake};
+use threadkeeper_journal::{ExitCause, Handshake};
 
 use super::config::thread_params;
+use super::opened::{Opened, Settings};
 use super::stand_in::StandIn;
+use super::thread::Thread;
 use super::wire::{ConfigRead, Login, ModelEntry, Page, SandboxPolicy, SkillsOfDir, ThreadOpened};
-use crate::agent::rpc::{self, Response, describe};
+use crate::agent::rpc::{self, Handshaker, Response, describe};
 use crate::agent::{Launch, Model, Signal, Writes};
 use crate::sandbox::Enforcer;
 
@@ -15,29 +17,6 @@ use crate::sandbox::Enforcer;
 const CONFIG_KEY: &str = "open:config";
 /// The number of requests after which we stop paging through models.
 const MAX_PAGES: usize = 20;
-
-/// Stored as the handshake's memo.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Opened {
-    pub thread: String,
-    pub settings: Settings,
-    /// Codex runs commands in a sandbox of its own.
-    pub is_sandboxed: bool,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Settings {
-    pub model: Option<String>,
-    pub effort: Option<String>,
-}
-
-impl Opened {
-    pub fn handshake(&self) -> Handshake {
-        let can = Capabilities { steer: true, compact: true, change_model: true, one_shot: false };
-        Handshake { can, memo: json!(self).to_string() }
-    }
-}
 
 #[derive(Default)]
 pub struct Opening {
@@ -62,15 +41,18 @@ enum Step {
     /// Codex takes the names of the skills to hide, and no globs.
     Skills,
     Resume,
+    /// Codex resumes no thread that somebody has archived.
+    Unarchive,
     Start,
     /// This also makes Codex store the thread, which until then cannot be resumed.
     Name,
     Ready,
-    Failed,
 }
 
-impl Opening {
-    pub fn due(&self, launch: &Launch, out: &mut Writes<'_>) {
+impl Handshaker for Opening {
+    type Peer = Thread;
+
+    fn due(&self, launch: &Launch, out: &mut Writes<'_>) {
         let (method, params) = match &self.step {
             Step::Initialize => ("initialize", introduction()),
             Step::Models { cursor } => ("model/list", json!({ "cursor": cursor })),
@@ -94,7 +76,8 @@ impl Opening {
             Step::Name => {
                 ("thread/name/set", json!({ "threadId": self.opened.thread, "name": launch.title.trim() }))
             }
-            Step::Ready | Step::Failed => return,
+            Step::Unarchive => ("thread/unarchive", json!({ "threadId": launch.session })),
+            Step::Ready => return,
         };
         if self.answered == 1 {
             out.frame("initialized", || json!({ "jsonrpc": "2.0", "method": "initialized" }));
@@ -102,29 +85,24 @@ impl Opening {
         rpc::call(out, &self.key(), method, params);
     }
 
-    /// Returns the thread once it is ready.
-    pub fn answered(
+    fn answered(
         &mut self,
         launch: &Launch,
         key: &str,
         response: Response<'_>,
         signals: &mut Vec<Signal>,
-    ) -> Option<Opened> {
-        let progress = if key == CONFIG_KEY {
-            self.configure(launch, response)
+    ) -> Result<Option<Handshake>, ExitCause> {
+        if key == CONFIG_KEY {
+            self.configure(launch, response)?;
         } else if key == self.key() {
             self.answered += 1;
-            self.advance(launch, response, signals).map(|step| self.step = step)
-        } else {
-            return None;
-        };
-        if let Err(cause) = progress {
-            signals.push(Signal::CannotStart { cause });
-            self.step = Step::Failed;
+            self.step = self.advance(launch, response, signals)?;
         }
-        matches!(self.step, Step::Ready).then(|| self.opened.clone())
+        Ok(matches!(self.step, Step::Ready).then(|| self.opened.handshake()))
     }
+}
 
+impl Opening {
     fn key(&self) -> String {
         format!("open:{}", self.answered)
     }
@@ -193,8 +171,13 @@ impl Opening {
                 signals.push(Signal::SessionLost);
                 Step::Start
             }
-            (Step::Name, _) => Step::Ready,
-            (Step::Ready | Step::Failed, _) => Step::Failed,
+            (Step::Resume, Err(error))
+                if describe(error).contains("archived") && self.answered < MAX_PAGES =>
+            {
+                Step::Unarchive
+            }
+            (Step::Unarchive, Ok(_)) => Step::Resume,
+            (Step::Name | Step::Ready, _) => Step::Ready,
             (_, Err(error)) => return Err(refused(error)),
         })
     }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::wire::{Call, ItemKind, Tool, WithItem};
 use crate::agent::rpc::{self, title};
+use crate::agent::wording::short_id;
 
 /// The item in `item/started` or `item/completed`, which is read as far as each use needs.
 pub struct Item<'a> {
@@ -55,9 +56,4 @@ impl<'a> Item<'a> {
             Tool::Sleep => "Wait".into(),
         }))
     }
-}
-
-/// An id that is never sent back, so that an absurdly long one can be cut.
-pub fn short_id(id: &str) -> String {
-    id[..id.floor_char_boundary(4096)].to_owned()
 }

@@ -5,6 +5,7 @@ mod config;
 mod handshake;
 mod input;
 mod item;
+mod opened;
 mod patches;
 mod process;
 mod profile;
@@ -20,101 +21,72 @@ mod user_config;
 mod wire;
 
 use serde_json::Value;
-use threadkeeper_journal::Handshake;
 
 pub(super) use self::config::base_config;
 use self::question::{Pending, Request};
-use self::{handshake::Opening, thread::Thread, wire::Resolved};
-use super::rpc::{self, Incoming, Requests};
-use super::{Driver, Intent, Launch, Protocol, Signal, Writes};
+use self::{handshake::Opening, opened::Opened, thread::Thread, wire::Resolved};
+use super::rpc::{self, Client, Incoming, Peer, Requests};
+use super::{Driver, Intent, Launch, Signal, Transcript, Writes};
 
 pub(super) const DRIVER: Driver = Driver {
-    protocol: |launch, handshake| Box::new(Codex::new(launch, handshake)),
+    protocol: |launch, handshake| Box::new(Client::<Opening>::new(launch, handshake)),
     prepare: process::prepare,
     handoff: |launch| Some(vec![launch.command.first()?.clone(), "resume".into(), launch.session.clone()?]),
     unenforceable: process::unenforceable,
     repository_settings: trust::repository_settings,
 };
 
-struct Codex {
-    launch: Launch,
-    phase: Phase,
-    requests: Requests<Pending>,
-}
+impl Peer for Thread {
+    type Memo = Opened;
+    type Question = Pending;
 
-enum Phase {
-    Opening(Box<Opening>),
-    Open(Box<Thread>),
-}
-
-impl Codex {
-    fn new(launch: &Launch, handshake: Option<&Handshake>) -> Self {
-        let phase = match handshake.and_then(|handshake| serde_json::from_str(&handshake.memo).ok()) {
-            Some(opened) => Phase::Open(Box::new(Thread::new(opened))),
-            None => Phase::Opening(Box::default()),
-        };
-        Self { launch: launch.clone(), phase, requests: Requests::new(launch) }
+    fn new(opened: Opened) -> Self {
+        Self::open(opened)
     }
 
-    /// Nothing is remembered past the end of a turn, so the end waits for a sub-agent's open requests.
-    fn end_turn_if_settled(&mut self, signals: &mut Vec<Signal>) {
-        if let Phase::Open(thread) = &mut self.phase
-            && !self.requests.owes(|question| question.is_from_sub_agent)
-        {
-            thread.end_turn_if_settled(signals);
-        }
-    }
-}
-
-impl Protocol for Codex {
-    fn heard(&mut self, frame: &Value, signals: &mut Vec<Signal>) {
-        let Some(incoming) = Incoming::parse(frame) else { return };
-        match (&mut self.phase, incoming) {
-            (Phase::Opening(opening), Incoming::Response { key, response }) => {
-                if let Some(opened) = opening.answered(&self.launch, key, response, signals) {
-                    signals.push(Signal::Ready { handshake: opened.handshake() });
-                    self.phase = Phase::Open(Box::new(Thread::new(opened)));
-                }
-            }
-            (Phase::Opening(_), Incoming::Request { id, method, .. }) => self.requests.refuse(id, method),
-            (Phase::Opening(_), Incoming::Notification { .. }) => {}
-            (Phase::Open(thread), Incoming::Response { key, response }) => {
-                thread.answered(key, response, signals);
-            }
-            (Phase::Open(thread), Incoming::Request { id, method, params }) => {
-                match Request::read(method, params, thread) {
-                    Request::Askable(question, ask) => {
-                        self.requests.ask(id, params, (question, ask), signals)
-                    }
-                    Request::Unshowable { denial, what } => self.requests.deny(id, denial, what, signals),
-                    Request::Unknown => self.requests.refuse(id, method),
-                }
-            }
-            (Phase::Open(_), Incoming::Notification { method: "serverRequest/resolved", params }) => {
+    fn heard(
+        &mut self,
+        _: &Launch,
+        incoming: Incoming<'_>,
+        requests: &mut Requests<Pending>,
+        signals: &mut Vec<Signal>,
+    ) {
+        match incoming {
+            Incoming::Response { key, response } => self.answered(key, response, signals),
+            Incoming::Request { id, method, params } => match Request::read(method, params, self) {
+                Request::Askable(question, ask) => requests.ask(id, params, (question, ask), signals),
+                Request::Unshowable { denial, what } => requests.deny(id, denial, what, signals),
+                Request::Unknown => requests.refuse(id, method),
+            },
+            Incoming::Notification { method: "serverRequest/resolved", params } => {
                 if let Ok(Resolved { request_id }) = rpc::read(params) {
-                    self.requests.withdraw(&request_id, signals);
+                    requests.withdraw(&request_id, signals);
                 }
             }
-            (Phase::Open(thread), Incoming::Notification { method, params }) => {
-                thread.notified(method, params, signals);
-            }
+            Incoming::Notification { method, params } => self.notified(method, params, signals),
         }
-        self.end_turn_if_settled(signals);
+        self.end_turn_if_settled(requests.owes(|it| it.is_from_sub_agent), signals);
     }
 
-    fn wrote(&mut self, key: &str, frame: &Value, signals: &mut Vec<Signal>) {
-        self.requests.wrote(key);
-        if let Phase::Open(thread) = &mut self.phase {
-            thread.wrote(key, frame);
-        }
-        self.end_turn_if_settled(signals);
+    fn wrote(
+        &mut self,
+        key: &str,
+        frame: &Value,
+        requests: &mut Requests<Pending>,
+        signals: &mut Vec<Signal>,
+    ) {
+        requests.wrote(key);
+        self.requested(key, frame);
+        self.end_turn_if_settled(requests.owes(|it| it.is_from_sub_agent), signals);
     }
 
-    fn due(&self, intent: &Intent, out: &mut Writes<'_>) {
-        match &self.phase {
-            Phase::Opening(opening) => opening.due(&self.launch, out),
-            Phase::Open(thread) => thread.due(intent, out),
+    fn due(&self, _: &Launch, intent: &Intent, out: &mut Writes<'_>) {
+        if let Some(wanted) = &intent.turn {
+            self.pursue(wanted, out);
         }
-        self.requests.due(intent, out);
+    }
+
+    fn transcript(&mut self) -> Option<&mut Transcript> {
+        self.turn().map(|turn| &mut turn.transcript)
     }
 }

@@ -6,14 +6,18 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use threadkeeper_journal::{Ask, Outcome, Part, PartOption, SteerFate, TurnId, Usage};
 
-use super::handshake::{Opened, Settings};
 use super::input::with_input;
-use super::item::{Item, short_id};
+use super::item::Item;
+use super::opened::{Opened, Settings};
 use super::patches::Patches;
 use super::turn::{Stage, Steer, Turn};
-use super::wire::{AsyncQuestion, Delivery, ItemKind, Message, Phase, Scope, SettingsUpdated};
-use crate::agent::rpc::{self, Response, append, split_key};
-use crate::agent::{Intent, Line, Signal, Task, TurnIntent, Writes, steer_key};
+use super::wire::{
+    AsyncQuestion, Delivery, ItemKind, Message, Phase, RateLimitsUpdated, Scope, SettingsUpdated,
+};
+use crate::agent::rpc::{self, Response, split_key};
+use crate::agent::transcript::is_aside;
+use crate::agent::wording::short_id;
+use crate::agent::{Line, Prompt, Signal, Task, Transcript, TurnIntent, Writes, steer_key};
 
 pub struct Thread {
     opened: Opened,
@@ -38,7 +42,7 @@ struct SettingsRequest {
 }
 
 impl Thread {
-    pub fn new(opened: Opened) -> Self {
+    pub fn open(opened: Opened) -> Self {
         Self { opened, live: Live::default() }
     }
 
@@ -50,11 +54,18 @@ impl Thread {
         self.opened.is_sandboxed
     }
 
+    pub fn turn(&mut self) -> Option<&mut Turn> {
+        self.live.turn.as_mut()
+    }
+
     pub fn patches(&self) -> &Patches {
         &self.live.patches
     }
 
     pub fn notified(&mut self, method: &str, params: &Value, signals: &mut Vec<Signal>) {
+        if let ("account/rateLimits/updated", Some(turn)) = (method, &mut self.live.turn) {
+            return turn.resets = rpc::read(params).ok().and_then(RateLimitsUpdated::reset).or(turn.resets);
+        }
         let scope: Scope = match (rpc::read(params), &mut self.live.turn) {
             (Ok(scope), _) => scope,
             // It may be the end of our turn, and no other would come.
@@ -111,7 +122,7 @@ impl Thread {
         match (message, self.live.turn.as_mut().filter(|turn| turn.is(scope))) {
             (Some(message @ Message { delivery: Some(Delivery::Async), .. }), _) => aside(message, signals),
             (_, Some(turn)) => turn.item(item, signals),
-            (Some(Message { phase: Some(Phase::Commentary), .. }), None) => {}
+            (Some(Message { phase: Some(Phase::Commentary), text, .. }), None) if is_aside(&text) => {}
             (Some(message), None) => aside(message, signals),
             (None, None) => signals.extend(background_command(item)),
         }
@@ -138,7 +149,7 @@ impl Thread {
         }
     }
 
-    pub fn wrote(&mut self, key: &str, frame: &Value) {
+    pub fn requested(&mut self, key: &str, frame: &Value) {
         if let Some((name, id)) = split_key(key)
             && let Some(stage) = Stage::named(name)
         {
@@ -162,9 +173,9 @@ impl Thread {
         }
     }
 
-    pub fn end_turn_if_settled(&mut self, signals: &mut Vec<Signal>) {
-        // A sub-agent is about to ask for its patch, which the end of the turn would make us forget.
-        let awaits_request = self.live.patches.any_outside(&self.opened.thread);
+    /// Nothing is remembered past the end of a turn, so that waits for what a sub-agent asks, or is about to.
+    pub fn end_turn_if_settled(&mut self, owes_sub_agent: bool, signals: &mut Vec<Signal>) {
+        let awaits_request = self.live.patches.any_outside(&self.opened.thread) || owes_sub_agent;
         let settled = self.live.turn.take_if(|turn| turn.is_settled() && !awaits_request);
         let Some(Turn { id, outcome: Some(outcome), steers, transcript, usage, commands, .. }) = settled
         else {
@@ -182,8 +193,7 @@ impl Thread {
         signals.push(Signal::TurnEnded { turn: id, outcome, answer: transcript.into_answer(), usage });
     }
 
-    pub fn due(&self, intent: &Intent, out: &mut Writes<'_>) {
-        let Some(wanted) = &intent.turn else { return };
+    pub fn pursue(&self, wanted: &TurnIntent, out: &mut Writes<'_>) {
         match &self.live.turn {
             None => self.begin(wanted, wanted.model.is_some() || wanted.reasoning.is_some(), out),
             Some(turn) if turn.id != wanted.id => {}
@@ -203,7 +213,7 @@ impl Thread {
     fn begin(&self, wanted: &TurnIntent, needs_settings: bool, out: &mut Writes<'_>) {
         let stage = match wanted.task {
             _ if needs_settings => Stage::Settings,
-            Task::Prompt(_) => Stage::Prompt,
+            Task::Prompt(_) | Task::Command(_) => Stage::Prompt,
             Task::Resume => Stage::Resume,
             Task::Compact => Stage::Compact,
         };
@@ -220,13 +230,19 @@ impl Thread {
                 }
                 rpc::call(out, &key, "thread/settings/update", params);
             }
-            Task::Prompt(prompt) => out.prompt(&key, prompt, |text, images| {
-                let params = with_input(json!({ "threadId": thread }), &key, prompt, &text, images);
-                Line::Frame(rpc::request(&key, "turn/start", params).to_string())
-            }),
+            Task::Prompt(prompt) => self.start(&key, prompt, out),
+            // Codex offers none, but the conversation may have been opened through its ACP adapter.
+            Task::Command(text) => self.start(&key, &text.as_str().into(), out),
             Task::Resume => rpc::call(out, &key, "turn/start", json!({ "threadId": thread, "input": [] })),
             Task::Compact => rpc::call(out, &key, "thread/compact/start", json!({ "threadId": thread })),
         }
+    }
+
+    fn start(&self, key: &str, prompt: &Prompt, out: &mut Writes<'_>) {
+        out.prompt(key, prompt, |text, images| {
+            let params = with_input(json!({ "threadId": self.opened.thread }), key, prompt, &text, images);
+            Line::Frame(rpc::request(key, "turn/start", params).to_string())
+        });
     }
 
     fn guide(&self, wanted: &TurnIntent, turn: &str, out: &mut Writes<'_>) {
@@ -252,12 +268,17 @@ fn aside(message: Message, signals: &mut Vec<Signal>) {
         Part { text: title, options: options.collect(), ..Part::default() }
     };
     let parts: Vec<_> = message.questions.into_iter().flatten().map(part).collect();
-    let mut said = String::new();
-    append(&mut said, message.text.trim());
+    let mut said = Transcript::default();
+    said.said(None, &message.text);
+    let said = said.into_answer();
+    // Codex repeats its questions as the text.
+    let is_only_the_questions =
+        !parts.is_empty() && parts.iter().all(|part| said.contains(&part.text)) && is_aside(&said);
+    if !said.is_empty() && !is_only_the_questions {
+        signals.push(Signal::Unprompted { text: said });
+    }
     if !parts.is_empty() {
         signals.push(Signal::Asked { request: None, ask: Ask::Form { parts } });
-    } else if !said.is_empty() {
-        signals.push(Signal::Unprompted { text: said });
     }
 }
 

@@ -1,15 +1,16 @@
 //! One turn, from its prompt to its outcome.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 
 use serde_json::Value;
-use threadkeeper_journal::{EntryId, Outcome, SteerFate, TurnId, Usage};
+use threadkeeper_journal::{EntryId, Outcome, SteerFate, Timestamp, TurnId, Usage};
 
 use super::item::Item;
 use super::wire::*;
-use crate::agent::Signal;
 use crate::agent::rpc::{self, MAX_OPEN, Response, describe, plain, split_key};
-use crate::agent::wording::{Transcript, add};
+use crate::agent::wording::{add, failure, short_id};
+use crate::agent::{Content, Delay, Signal, Transcript};
 
 const AT_CAPACITY: &str = "Selected model is at capacity";
 
@@ -69,6 +70,11 @@ pub struct Turn {
     pub commands: BTreeMap<String, String>,
     /// Why one of its messages could not be read.
     pub unread: Option<String>,
+    /// The messages of the model's current response, and whether it is being asked for that again.
+    pub response: Vec<String>,
+    pub is_retrying: bool,
+    /// When the account's usage limit ends, if it is used up.
+    pub resets: Option<Timestamp>,
 }
 
 impl Turn {
@@ -90,6 +96,12 @@ impl Turn {
             }
             "thread/tokenUsage/updated" if let Ok(UsageUpdated { token_usage }) = rpc::read(params) => {
                 self.count(&token_usage);
+                self.response.clear();
+            }
+            "error" if let Ok(Trouble { will_retry: true, error }) = rpc::read(params) => {
+                self.is_retrying = true;
+                let error = rpc::title(&plain(error.additional_details.unwrap_or(error.message)));
+                signals.push(Signal::Delayed { by: Delay::Retry { error } });
             }
             "turn/completed" => self.end(self.outcome_of(params)),
             _ => {}
@@ -108,6 +120,14 @@ impl Turn {
             (_, true) => {
                 if let Some((call, ok)) = item.call().filter(|(call, _)| self.calls.remove(call)) {
                     self.commands.remove(&call);
+                    if let (ItemKind::ImageGeneration, true, Ok(GeneratedImage { result })) =
+                        (&item.kind, ok, item.read())
+                    {
+                        signals.push(Signal::File {
+                            name: "image.png".into(),
+                            content: Content::from_base64(&result),
+                        });
+                    }
                     signals.push(Signal::ToolFinished { call, ok });
                 }
             }
@@ -123,12 +143,18 @@ impl Turn {
         if item.is_complete {
             self.steers.remove(&entry);
             self.transcript.answered();
+            self.response.clear();
             signals.push(Signal::SteerClosed { entry, fate: SteerFate::Consumed });
         }
     }
 
     fn said(&mut self, message: Message) {
-        self.transcript.said(&message.text);
+        if mem::take(&mut self.is_retrying) {
+            self.transcript.retract(&mem::take(&mut self.response));
+        }
+        let id = message.id.as_deref().map(short_id);
+        self.transcript.said(id.as_deref(), &message.text);
+        self.response.extend(id.filter(|_| self.response.len() < MAX_OPEN));
         match message.phase {
             Some(Phase::Commentary) => self.transcript.called_a_tool(),
             Some(Phase::FinalAnswer) => self.transcript.answered(),
@@ -140,6 +166,7 @@ impl Turn {
     fn tool_started(&mut self, item: &Item<'_>, signals: &mut Vec<Signal>) {
         let (Some((call, _)), Some(title)) = (item.call(), item.tool_title()) else { return };
         self.transcript.called_a_tool();
+        self.response.clear();
         if self.calls.len() < MAX_OPEN && self.calls.insert(call.clone()) {
             if item.kind == ItemKind::CommandExecution {
                 self.commands.insert(call.clone(), title.clone());
@@ -206,7 +233,13 @@ impl Turn {
             Some(ErrorInfo::Http(causes)) if causes.values().any(|it| it.http_status_code == Some(401)) => {
                 Outcome::LoginNeeded { error }
             }
-            _ => Outcome::Failed { error },
+            Some(ErrorInfo::Name(name)) if name == "usageLimitExceeded" && has_prompt => {
+                Outcome::UsageLimit { error, resets: self.resets }
+            }
+            Some(ErrorInfo::Name(name)) if name == "contextWindowExceeded" => Outcome::ContextFull { error },
+            // A prompt that was refused cannot be resumed.
+            _ if !has_prompt => Outcome::Failed { error },
+            _ => failure(error),
         }
     }
 

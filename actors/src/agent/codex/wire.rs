@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
+use threadkeeper_journal::Timestamp;
 
 use super::user_config::UserConfig;
 
@@ -193,10 +194,55 @@ pub enum TurnEnd {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct TurnError {
     pub message: String,
+    pub additional_details: Option<String>,
     #[serde(flatten)]
     pub cause: Cause,
+}
+
+/// The `error` notification.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trouble {
+    pub will_retry: bool,
+    pub error: TurnError,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RateLimitsUpdated {
+    rate_limits: RateLimits,
+}
+
+#[derive(Deserialize)]
+struct RateLimits {
+    primary: Option<Window>,
+    secondary: Option<Window>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Window {
+    used_percent: f64,
+    resets_at: Option<u64>,
+}
+
+impl RateLimitsUpdated {
+    /// When the last of the limits that are used up ends.
+    pub fn reset(self) -> Option<Timestamp> {
+        let windows = [self.rate_limits.primary, self.rate_limits.secondary].into_iter().flatten();
+        let seconds = windows.filter(|it| it.used_percent >= 100.0).filter_map(|it| it.resets_at).max()?;
+        Some(Timestamp(seconds.saturating_mul(1000)))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GeneratedImage {
+    /// A PNG, in Base64.
+    pub result: String,
 }
 
 #[derive(Deserialize)]
@@ -213,6 +259,7 @@ pub enum ItemKind {
     Plan,
     CommandExecution,
     FileChange,
+    ImageGeneration,
     #[serde(other)]
     Other,
 }
@@ -226,6 +273,7 @@ pub struct UserMessage {
 /// An `agentMessage`, or a `plan`.
 #[derive(Deserialize)]
 pub struct Message {
+    pub id: Option<String>,
     pub text: String,
     pub phase: Option<Phase>,
     pub delivery: Option<Delivery>,

@@ -4,11 +4,13 @@ use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::Value;
 use threadkeeper_journal::Outcome;
 
-use super::wire::{Delta, Kind, Message, MessageEnd, MessageUpdate, Reply, Settled, ToolEnd, ToolStart};
-use crate::agent::Signal;
-use crate::agent::rpc::{read, unreadable};
+use super::wire::{
+    Delta, Kind, Message, MessageEnd, MessageUpdate, Reply, Retry, Settled, ToolEnd, ToolStart,
+};
+use crate::agent::rpc::{self, read, unreadable};
 use crate::agent::tracker::TurnTracker;
-use crate::agent::wording::{Transcript, add, short_id, title};
+use crate::agent::wording::{self, add, short_id, title};
+use crate::agent::{Delay, Signal, Transcript};
 
 /// Follows an event of our turn. The outcome that it leaves holds only once the run has settled.
 pub fn follow(kind: Kind, event: &Value, tracker: &mut TurnTracker, signals: &mut Vec<Signal>) {
@@ -27,6 +29,10 @@ pub fn follow(kind: Kind, event: &Value, tracker: &mut TurnTracker, signals: &mu
         Kind::ToolExecutionEnd if let Ok(ToolEnd { tool_call_id, is_error }) = read(event) => {
             signals.push(Signal::ToolFinished { call: short_id(&tool_call_id), ok: !is_error });
         }
+        Kind::AutoRetryStart if let Ok(Retry { error_message }) = read(event) => {
+            signals.push(Signal::Delayed { by: Delay::Retry { error: rpc::title(&error_message) } });
+        }
+        Kind::CompactionStart => signals.push(Signal::Delayed { by: Delay::Compaction }),
         Kind::MessageEnd => match read(event) {
             Ok(MessageEnd { message: Message::Assistant(reply) }) => replied(reply, tracker),
             Ok(_) => {}
@@ -66,14 +72,14 @@ pub fn failure(error: &str) -> Outcome {
     if error.starts_with("401") || error.contains("No API key") || error.contains("/login") {
         Outcome::LoginNeeded { error: error.into() }
     } else {
-        Outcome::Failed { error: error.into() }
+        wording::failure(error.into())
     }
 }
 
 /// What a failed call of the model had said is left out, because its retry says it again.
 pub fn transcribe(reply: &Reply, transcript: &mut Transcript) {
     if reply.stop_reason != "error" {
-        transcript.said(&reply.content.text());
+        transcript.said(None, &reply.content.text());
         if reply.stop_reason == "toolUse" { transcript.called_a_tool() } else { transcript.answered() }
     }
 }

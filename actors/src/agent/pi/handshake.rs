@@ -3,10 +3,11 @@
 use serde_json::Value;
 use threadkeeper_journal::{Capabilities, ExitCause, Handshake};
 
-use super::wire::{self, Levels, Models, Response, State};
+use super::wire::{self, Commands, Levels, Models, Response, State};
 use super::{command, session, set_model};
-use crate::agent::{Launch, Model, Signal, Writes};
+use crate::agent::{Launch, Model, Signal, Writes, wording};
 
+const COMMANDS: &str = "commands";
 const MAX_MODELS: usize = 4096;
 
 #[derive(Default)]
@@ -36,6 +37,8 @@ impl Greeting {
     }
 
     pub fn due(&self, out: &mut Writes<'_>) {
+        // Pi answers in order, so nothing has to wait for this.
+        out.frame(COMMANDS, || command(COMMANDS, "get_commands"));
         let key = self.key();
         out.frame(&key, || match self.stage {
             Stage::State => command(&key, "get_state"),
@@ -53,6 +56,12 @@ impl Greeting {
         response: Result<Response, String>,
         signals: &mut Vec<Signal>,
     ) -> Option<Handshake> {
+        if id == COMMANDS
+            && let Ok(Commands { commands }) =
+                response.as_ref().map_err(String::clone).and_then(Response::data)
+        {
+            signals.push(wording::commands(commands, launch));
+        }
         if id != self.key() {
             return None;
         }

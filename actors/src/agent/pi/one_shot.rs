@@ -8,7 +8,7 @@ use super::{events, literal, session};
 use crate::agent::rpc::read;
 use crate::agent::tracker::{Next, TurnTracker};
 use crate::agent::wording::GO_ON;
-use crate::agent::{Intent, Launch, Line, Prompt, Protocol, Signal, Task, Writes};
+use crate::agent::{Intent, Launch, Line, Prompt, Protocol, Signal, Task, Transcript, Writes};
 
 /// Pi prints nothing until its stdin is closed, so this mark stands in for a handshake.
 const READY: &str = "ready";
@@ -62,10 +62,17 @@ impl Protocol for OneShot {
         } else if let Some(turn) = &intent.turn
             && let Some((tracker, Next::Task)) = TurnTracker::due(self.tracker.as_ref(), turn, out)
         {
-            let go_on = Prompt::from(GO_ON);
-            let prompt = if let Task::Prompt(prompt) = &turn.task { prompt } else { &go_on };
+            let prompt = match &turn.task {
+                Task::Prompt(prompt) => prompt,
+                Task::Command(text) => &Prompt::from(text.as_str()),
+                Task::Resume | Task::Compact => &Prompt::from(GO_ON),
+            };
             // Images cannot go this way, but the text says where they are saved.
             out.prompt(tracker.task_key(), prompt, |text, _| Line::Last(literal(text)));
         }
+    }
+
+    fn transcript(&mut self) -> Option<&mut Transcript> {
+        self.tracker.as_mut().map(|tracker| &mut tracker.transcript)
     }
 }

@@ -14,7 +14,7 @@ use super::wire::{
 use super::{command, events, literal, set_model};
 use crate::agent::rpc::{read, unreadable};
 use crate::agent::tracker::{Next, Sent, TurnTracker};
-use crate::agent::wording::{GO_ON, Transcript};
+use crate::agent::wording::GO_ON;
 use crate::agent::*;
 
 pub struct RpcMode {
@@ -97,7 +97,7 @@ impl Protocol for RpcMode {
                 Next::Task => drop(self.send_task(tracker, turn, out)),
                 Next::Steers(steers) => {
                     for (key, steer) in steers {
-                        out.frame(&key, || prompt(&key, "steer", steer.text.clone(), Vec::new()));
+                        out.frame(&key, || prompt(&key, "steer", literal(steer.text.clone()), Vec::new()));
                     }
                 }
                 Next::Interrupt => {
@@ -111,6 +111,12 @@ impl Protocol for RpcMode {
             self.sweep(tracker, out);
         }
         self.dialogs.due(&intent.answers, stopping, out);
+    }
+
+    fn transcript(&mut self) -> Option<&mut Transcript> {
+        Some(
+            self.tracker.as_mut().filter(|it| it.begun).map_or(&mut self.unprompted, |it| &mut it.transcript),
+        )
     }
 }
 
@@ -163,9 +169,10 @@ impl RpcMode {
         match &turn.task {
             Task::Prompt(task) => {
                 out.prompt(&key, task, |text, images| {
-                    Line::Frame(prompt(&key, "followUp", text, images).to_string())
+                    Line::Frame(prompt(&key, "followUp", literal(text), images).to_string())
                 });
             }
+            Task::Command(text) => out.frame(&key, || prompt(&key, "followUp", text.clone(), Vec::new())),
             Task::Resume => out.frame(&key, || prompt(&key, "followUp", GO_ON.into(), Vec::new())),
             Task::Compact => out.frame(&key, || command(&key, "compact")),
         }
@@ -348,8 +355,7 @@ impl RpcMode {
 
 /// With a `streamingBehavior`, a prompt is accepted whether Pi is running or idle.
 fn prompt(id: &str, behavior: &str, text: String, images: Vec<Image>) -> Value {
-    let mut prompt =
-        json!({ "id": id, "type": "prompt", "message": literal(text), "streamingBehavior": behavior });
+    let mut prompt = json!({ "id": id, "type": "prompt", "message": text, "streamingBehavior": behavior });
     if !images.is_empty() {
         let image = |image: Image| json!({ "type": "image", "data": image.base64, "mimeType": image.mime });
         prompt["images"] = images.into_iter().map(image).collect();

@@ -136,7 +136,7 @@ fn ending(signals: &[Signal]) -> (Outcome, &str) {
 fn another_id_in_the_file_means_that_the_session_was_lost() {
     let opened = |session: &str| {
         let mut wire = Wire::new(Launch { session: Some(session.into()), ..launch(Dialect::Pi) });
-        assert_eq!(wire.sent(), [json!({ "id": "state", "type": "get_state" })]);
+        assert_eq!(wire.sent(), [command("commands", "get_commands"), command("state", "get_state")]);
         let mut signals = wire.hear(state("state", "m", "low"));
         assert!(matches!(signals.pop(), Some(Signal::Ready { .. })));
         signals

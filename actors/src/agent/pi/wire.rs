@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use threadkeeper_journal::ActionClass;
 
 use crate::agent::rpc::read;
+use crate::agent::wording::Named;
 
 /// Read on its own, so that a frame whose body is broken is still known for what it is.
 #[derive(Deserialize)]
@@ -21,6 +22,8 @@ pub struct Header {
 pub enum Kind {
     AgentSettled,
     AgentStart,
+    AutoRetryStart,
+    CompactionStart,
     ExtensionUiRequest,
     MessageEnd,
     MessageUpdate,
@@ -311,4 +314,15 @@ pub struct Edit {
 pub struct Replacement {
     pub old_text: String,
     pub new_text: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Retry {
+    pub error_message: String,
+}
+
+#[derive(Deserialize)]
+pub struct Commands {
+    pub commands: Vec<Named>,
 }

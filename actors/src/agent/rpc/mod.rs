@@ -1,5 +1,6 @@
-//! What ACP and Codex share: JSON-RPC frames, the agent's open requests, forms and bounded text.
+//! What ACP and Codex share: JSON-RPC frames, the agent's open requests, and forms.
 
+mod client;
 mod form;
 #[cfg(test)]
 mod testing;
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 use threadkeeper_journal::{Answer, Ask, Outcome};
 use uuid::Uuid;
 
+pub use self::client::{Client, Handshaker, Peer};
 pub use self::form::Form;
 use super::{Intent, Launch, Signal, Writes};
 
@@ -23,7 +25,6 @@ pub const MAX_HELD: usize = 64 << 20;
 pub const TOOL_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// The [`weight`] of an id, or of the value behind an option.
 const MAX_SCALAR: usize = 4096;
-const MAX_TEXT: usize = 1 << 20;
 const MAX_TITLE: usize = 120;
 
 /// A response's `result`, or its `error`.
@@ -233,19 +234,6 @@ pub fn digest(text: &str) -> String {
 
 pub fn string(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
-}
-
-/// Appends as much of `more` as fits.
-pub fn append(to: &mut String, more: &str) {
-    to.push_str(&more[..more.floor_char_boundary(MAX_TEXT.saturating_sub(to.len()))]);
-}
-
-pub fn append_paragraph(to: &mut String, paragraph: &str) {
-    if !to.is_empty() && !paragraph.is_empty() {
-        to.truncate(to.trim_end().len());
-        append(to, "\n\n");
-    }
-    append(to, paragraph);
 }
 
 /// One short line.

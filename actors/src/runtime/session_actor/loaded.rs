@@ -135,6 +135,7 @@ impl LoadedSession {
             now: Timestamp::now(),
             caught_up: self.runtime.is_caught_up(self.stream),
             restored: self.runtime.restored,
+            agent_lost_its_dir: session.agent().is_some_and(|agent| !agent.settings.dir.is_dir()),
             policy: setup.policy(project),
             renderer: &*setup.renderer(project),
             hosting: self

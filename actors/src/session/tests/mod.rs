@@ -67,7 +67,7 @@ fn given() -> Story {
     };
     let mut story = Story {
         session: Session::default(),
-        policy: Policy { verbosity: Verbosity::Quiet, ..Policy::default() },
+        policy: Policy { verbosity: Verbosity::Quiet, join_within: None, ..Policy::default() },
         now: START,
         caught_up: true,
         restored: None,
@@ -98,7 +98,15 @@ fn new_conversation(agent: &str) -> Request {
 impl Story {
     fn when(&mut self, command: impl Into<Command>) -> &mut Self {
         let Self { now, caught_up, restored, hosting, .. } = *self;
-        let context = Context { now, caught_up, restored, hosting, policy: &self.policy, renderer: &Names };
+        let context = Context {
+            agent_lost_its_dir: false,
+            now,
+            caught_up,
+            restored,
+            hosting,
+            policy: &self.policy,
+            renderer: &Names,
+        };
         self.outcome = decide(&self.session, command.into(), &context).map(|decision| {
             self.session = decision.session;
             self.secrets.extend(decision.secrets);

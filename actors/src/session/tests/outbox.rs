@@ -13,7 +13,7 @@ fn a_message_whose_files_are_refused_keeps_its_place_without_them() {
     let files = vec![Upload::Text { name: "whole.md".into(), text: String::new() }];
     let mut story = given();
     story.when(Request::Say(vec![Body { files, ..text("first") }, text("second")]));
-    story.when(refusal(Undeliverable::Files { error: String::new() })).then_told(&["FilesRefused"]);
+    story.when(refusal(Undeliverable::Files { error: String::new() })).then_told(&["FilesRefused", "AsText"]);
     assert_eq!(
         story.session.outbox.next().unwrap().item,
         Outgoing::Message { body: text("first"), topic: None }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use secrecy::SecretString;
-use serenity::all::{BotGateway, Event, SessionStartLimit};
+use serenity::all::{Event, SessionStartLimit};
 use serenity::constants::close_codes::*;
 use serenity::http::Route;
 use threadkeeper_actors::backoff;
@@ -38,14 +38,14 @@ pub async fn run(
 ) -> anyhow::Result<Infallible> {
     let mut failures = 0;
     loop {
-        let BotGateway { url, session_start_limit: budget, .. } = match api.rest.get(Route::GatewayBot).await
-        {
+        let gateway = match api.rest.get(Route::GatewayBot).await {
             Err(rest::Error::Refused { status: 401, .. }) => bail!(BAD_TOKEN),
-            gateway => {
-                serde_json::from_value(gateway?).context("Discord did not give the gateway's address")?
-            }
+            gateway => gateway?,
         };
-        if let Some(pause) = prudent_pause(&budget) {
+        let url = gateway["url"].as_str().context("Discord did not give the gateway's address")?;
+        if let Ok(budget) = serde_json::from_value(gateway["session_start_limit"].clone())
+            && let Some(pause) = prudent_pause(&budget)
+        {
             tracing::warn!(?pause, "few of today's gateway sessions are left, so connecting waits");
             sleep(pause).await;
             if budget.remaining <= RESERVE {

@@ -87,7 +87,7 @@ impl Relay {
                     Some(Ok(_)) => continue,
                 },
                 said = shard.next() => match said {
-                    Some(Ok(text @ Message::Text(_))) => match discord.send(text).await {
+                    Some(Ok(Message::Text(text))) => match discord.send(uncompressed(&text)).await {
                         Ok(()) => continue,
                         Err(_) => return Ending::Cut,
                     },
@@ -132,6 +132,15 @@ impl Relay {
             }
         }
     }
+}
+
+/// serenity asks for large events to be compressed, which would hide READY from us.
+fn uncompressed(said: &str) -> Message {
+    let mut frame: serde_json::Value = serde_json::from_str(said).unwrap_or_default();
+    if let Some(compress) = frame.pointer_mut("/d/compress") {
+        *compress = false.into();
+    }
+    Message::text(frame.to_string())
 }
 
 fn resume_url(ready: &str) -> Option<Url> {

@@ -99,7 +99,8 @@ impl Draft<'_> {
         Self { title: Some(title.to_owned()), ..self }
     }
 
-    fn with(mut self, field: &str, value: Value) -> Self {
+    /// Sets a field of the message as Discord sends it.
+    pub fn with(mut self, field: &str, value: Value) -> Self {
         self.message.extra.insert(field.to_owned(), value);
         self
     }

@@ -16,7 +16,7 @@ pub(super) fn events(reply: &Reply) -> Vec<Event> {
         events.extend(text.iter().flat_map(|text| words(text)).map(|word| chunk(json!({ field: word }))));
     }
     match &reply.ending {
-        Ending::Finish => events.extend(finish(&id, "stop")),
+        Ending::Finish | Ending::OutOfTokens => events.extend(finish(&id, "stop")),
         Ending::Call(call) => {
             let function = json!({ "name": call.name, "arguments": encode(&call.input.to_json()) });
             let call =
@@ -27,7 +27,7 @@ pub(super) fn events(reply: &Reply) -> Vec<Event> {
         Ending::AtCapacity => {
             events.push(data(json!({ "error": { "message": "The model is overloaded." } })))
         }
-        Ending::HttpError(_) | Ending::Hang => {}
+        Ending::HttpError(_) | Ending::Refusal(_) | Ending::Hang => {}
     }
     events
 }

@@ -70,7 +70,8 @@ fn stop_reason(reply: &Reply) -> Option<&'static str> {
     match reply.ending {
         Ending::Finish => Some("end_turn"),
         Ending::Call(_) => Some("tool_use"),
-        Ending::HttpError(_) | Ending::AtCapacity | Ending::Hang => None,
+        Ending::OutOfTokens => Some("max_tokens"),
+        Ending::HttpError(_) | Ending::Refusal(_) | Ending::AtCapacity | Ending::Hang => None,
     }
 }
 

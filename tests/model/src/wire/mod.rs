@@ -10,11 +10,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::sse::{Event, Sse};
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use crate::reply::{Ending, Reply};
+use crate::reply::{Ending, Refusal, Reply};
 use crate::request::Request;
 
 pub(crate) const INPUT_TOKENS: u32 = 100;
@@ -31,6 +31,12 @@ impl Api {
     pub fn respond(self, request: &Request, reply: &Reply) -> Response {
         if let Ending::HttpError(status) = reply.ending {
             return failure(status);
+        } else if let Ending::Refusal(Refusal { status, error, headers }) = &reply.ending {
+            let (status, body) = (
+                StatusCode::from_u16(*status).expect("a status"),
+                json!({ "type": "error", "error": error }),
+            );
+            return (status, AppendHeaders(headers.clone()), Json(body)).into_response();
         }
         let events = match self {
             Self::Messages if request.body["stream"] != true => {

@@ -14,9 +14,9 @@ pub(super) fn events(reply: &Reply) -> Vec<Event> {
     let phase = if matches!(reply.ending, Ending::Call(_)) { "commentary" } else { "final_answer" };
     events.extend(reply.text.iter().flat_map(|text| message(text, phase)));
     match &reply.ending {
-        Ending::Finish => events.push(completed(&id)),
+        Ending::Finish | Ending::OutOfTokens => events.push(completed(&id)),
         Ending::Call(call) => events.extend([done(tool_call(call)), completed(&id)]),
-        Ending::HttpError(_) | Ending::AtCapacity | Ending::Hang => {
+        Ending::HttpError(_) | Ending::Refusal(_) | Ending::AtCapacity | Ending::Hang => {
             // The reply breaks off inside its last item.
             events.pop_if(|event| event["type"] == "response.output_item.done");
             events.extend(matches!(reply.ending, Ending::AtCapacity).then(|| overloaded(&id)));

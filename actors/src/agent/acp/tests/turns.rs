@@ -1,6 +1,7 @@
 use threadkeeper_journal::{EntryId, SteerFate, Usage};
 
 use super::*;
+use crate::agent::CUT_MARK;
 
 #[test]
 fn the_answer_is_what_follows_the_last_tool_call() {
@@ -169,13 +170,6 @@ fn output_between_turns_is_shown_when_it_pauses_or_a_prompt_follows() {
 }
 
 #[test]
-fn an_endless_answer_is_cut_between_characters() {
-    let mut wire = running("other");
-    wire.hear(says(None, &"€".repeat(400_000)));
-    assert_eq!(ending(wire.hear(stops("end_turn"))).1.len(), (1 << 20) - 1);
-}
-
-#[test]
 fn an_image_goes_as_a_block_of_its_own() {
     let (mut wire, dir) = (ready(launch(), "other"), tempfile::tempdir().unwrap());
     wire.prompt_with_image(dir.path());
@@ -189,4 +183,11 @@ fn a_result_that_cannot_be_read_fails_the_turn() {
         let (outcome, _) = ending(running("other").hear(json!({ "id": "prompt:1", "result": result })));
         assert!(matches!(outcome, Outcome::Failed { .. }), "{result}");
     }
+}
+
+#[test]
+fn an_endless_answer_is_cut_between_characters_and_says_so() {
+    let mut wire = running("other");
+    wire.hear(says(None, &"€".repeat(400_000)));
+    assert_eq!(ending(wire.hear(stops("end_turn"))).1, "€".repeat((1 << 20) / 3) + CUT_MARK);
 }

@@ -52,7 +52,7 @@ fn a_question_gets_its_answer_or_word_that_nobody_gave_one() {
 
 #[test]
 fn a_secret_answer_stays_out_of_the_log() {
-    let handshake = crate::agent::codex::handshake::Opened::default().handshake();
+    let handshake = crate::agent::codex::opened::Opened::default().handshake();
     let mut codex = (Dialect::Codex.driver().protocol)(&launch(), Some(&handshake));
     let (params, mut signals) = (
         json!({ "threadId": "T", "questions": [{ "id": "q", "question": "Key?", "isSecret": true }] }),
