@@ -1,3 +1,4 @@
+use std::io;
 use std::path::PathBuf;
 
 use crate::{Damage, Seq, StreamId};
@@ -18,8 +19,11 @@ pub enum Error {
     Fenced,
     #[error("that input was already handled")]
     Duplicate,
-    #[error("{} of thread {stream} {damage}", part(.seq, .damage))]
+    #[error("{} of thread {stream} {damage}{}", part(.seq, .damage), help(.damage))]
     Unreadable { stream: StreamId, seq: Seq, damage: Damage },
+    /// The file itself, and no one thread, is at fault.
+    #[error("the journal is damaged: {0}\nhelp: {WAYS_BACK}")]
+    Damaged(String),
     #[error("the journal is not empty, so nothing was changed")]
     NotEmpty,
     #[error("two rows have the same key, so nothing was changed")]
@@ -59,6 +63,13 @@ pub enum Error {
     Storage(String),
 }
 
+pub const WAYS_BACK: &str =
+    "`threadkeeper journal repair` saves all that can be read, and `journal restore` goes back to a backup";
+
+fn help(damage: &Damage) -> String {
+    if let Damage::Newer(_) = damage { String::new() } else { format!("\nhelp: {WAYS_BACK}") }
+}
+
 fn part(seq: &Seq, damage: &Damage) -> String {
     if *damage == Damage::Head { "the head".into() } else { format!("record {seq}") }
 }
@@ -75,22 +86,49 @@ pub(crate) fn carrying<T, E: From<Error>>(
     result.map_err(|error| carried.unwrap_or_else(|| error.into()))
 }
 
-macro_rules! storage_errors {
-    ($($source:ty),+) => {$(
-        impl From<$source> for Error {
-            fn from(error: $source) -> Self {
-                Self::Storage(format!("{error}\nhelp: check the free space and permissions of `data_dir`"))
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        let help = match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                "free some space on the disk that holds `data_dir`"
+            }
+            io::ErrorKind::ReadOnlyFilesystem => "mount the disk that holds `data_dir` for writing",
+            _ => "check the free space and permissions of `data_dir`",
+        };
+        Self::Storage(format!("{error}\nhelp: {help}"))
+    }
+}
+
+impl From<redb::Error> for Error {
+    fn from(error: redb::Error) -> Self {
+        use redb::Error::*;
+        match error {
+            Io(error)
+                if !matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof) =>
+            {
+                error.into()
+            }
+            // We create every table with the file, and never change its types.
+            Io(_)
+            | Corrupted(_)
+            | UpgradeRequired(_)
+            | TableDoesNotExist(_)
+            | TableTypeMismatch { .. }
+            | TableIsMultimap(_)
+            | TypeDefinitionChanged { .. } => Self::Damaged(error.to_string()),
+            error => io::Error::other(error).into(),
+        }
+    }
+}
+
+macro_rules! redb_errors {
+    ($($source:ident),+) => {$(
+        impl From<redb::$source> for Error {
+            fn from(error: redb::$source) -> Self {
+                redb::Error::from(error).into()
             }
         }
     )+};
 }
 
-storage_errors!(
-    std::io::Error,
-    redb::CommitError,
-    redb::CompactionError,
-    redb::DatabaseError,
-    redb::StorageError,
-    redb::TableError,
-    redb::TransactionError
-);
+redb_errors!(CommitError, CompactionError, DatabaseError, StorageError, TableError, TransactionError);

@@ -2,10 +2,11 @@
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use tokio::sync::{SetOnce, mpsc, oneshot};
+use tokio::sync::{SetOnce, mpsc, oneshot, watch};
 
 use crate::store::{Change, Store, embedded};
 use crate::{Append, Error, Event, Head, IdempotencyKey, Member, Reader, Seq, StreamId, Term, private_dir};
@@ -28,20 +29,28 @@ impl Journal {
     /// Opens or creates the journal file in `data_dir`, as its only writer.
     pub fn open(data_dir: &Path) -> Result<Self, Error> {
         let lock = lock(data_dir)?;
+        embedded::create_if_missing(data_dir)?;
         let data_dir = data_dir.to_owned();
-        Self::start(None, move || {
+        Self::start(None, move |is_damaged| {
             // Unlike redb's own lock, ours is held while the database is being reopened.
             let _held = &lock;
-            Ok(Arc::new(embedded::open(&data_dir)?))
+            Ok(Arc::new(embedded::open_repairing(&data_dir, is_damaged)?))
         })
     }
 
+    /// `open` is told whether it is called because damage was found.
     pub(crate) fn start(
         member: Option<Member>,
-        open: impl Fn() -> Result<Arc<dyn Store>, Error> + Send + Sync + 'static,
+        open: impl Fn(bool) -> Result<Arc<dyn Store>, Error> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        let db = RwLock::new(Some(open()?));
-        let storage = Arc::new(Storage { db, open: Box::new(open), superseded: SetOnce::new() });
+        let db = RwLock::new(Some(open(false)?));
+        let storage = Arc::new(Storage {
+            db,
+            open: Box::new(open),
+            superseded: SetOnce::new(),
+            is_damaged: AtomicBool::new(false),
+            failure: watch::Sender::new(None),
+        });
         let (requests, inbox) = mpsc::channel(GROUP);
         let writer = Arc::clone(&storage);
         std::thread::Builder::new().name("journal".into()).spawn(move || writer.commit_groups(inbox))?;
@@ -65,6 +74,11 @@ impl Journal {
             error = self.storage.superseded.wait() => error.clone(),
             () = self.requests.closed() => Error::Storage("the journal's writer has panicked".into()),
         }
+    }
+
+    /// Why the latest commit failed, until one succeeds.
+    pub fn failure(&self) -> watch::Receiver<Option<Error>> {
+        self.storage.failure.subscribe()
     }
 
     /// Takes the stream over by raising its generation. Earlier holders can append no more.
@@ -131,7 +145,10 @@ pub(crate) fn lock(data_dir: &Path) -> Result<File, Error> {
     let started = Instant::now();
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(file),
+            Ok(()) => {
+                embedded::keep_reserve(data_dir);
+                return Ok(file);
+            }
             Err(TryLockError::Error(error)) => return Err(error.into()),
             Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_PATIENCE => {
                 return Err(Error::InUse(data_dir.to_owned()));
@@ -144,8 +161,10 @@ pub(crate) fn lock(data_dir: &Path) -> Result<File, Error> {
 struct Storage {
     /// One I/O error poisons a redb handle for good, so it is dropped and the next use reopens it.
     db: RwLock<Option<Arc<dyn Store>>>,
-    open: Box<dyn Fn() -> Result<Arc<dyn Store>, Error> + Send + Sync>,
+    open: Box<dyn Fn(bool) -> Result<Arc<dyn Store>, Error> + Send + Sync>,
     superseded: SetOnce<Error>,
+    is_damaged: AtomicBool,
+    failure: watch::Sender<Option<Error>>,
 }
 
 impl Storage {
@@ -160,6 +179,7 @@ impl Storage {
                 change
             });
             let outcome = self.with(|db| db.commit(&mut group));
+            self.failure.send_replace(outcome.as_ref().err().cloned());
             if outcome.is_err() {
                 // It may have failed before it took any.
                 group.for_each(drop);
@@ -186,13 +206,24 @@ impl Storage {
             }
             let mut db = self.db.write().unwrap_or_else(PoisonError::into_inner);
             if db.is_none() {
-                *db = Some((self.open)()?);
+                match (self.open)(self.is_damaged.load(Ordering::Relaxed)) {
+                    Ok(opened) => *db = Some(opened),
+                    Err(error) => break Err(error),
+                }
+                self.is_damaged.store(false, Ordering::Relaxed);
             }
         };
-        if let Err(Error::Storage(_)) = result {
-            *self.db.write().unwrap_or_else(PoisonError::into_inner) = None;
-        }
-        result
+        let failure = match result {
+            Err(failure @ Error::Storage(_)) => failure,
+            // To its caller this settles nothing either, and it will try again.
+            Err(damage @ Error::Damaged(_)) => {
+                self.is_damaged.store(true, Ordering::Relaxed);
+                Error::Storage(damage.to_string())
+            }
+            result => return result,
+        };
+        *self.db.write().unwrap_or_else(PoisonError::into_inner) = None;
+        Err(failure)
     }
 }
 

@@ -17,7 +17,7 @@ mod reader;
 mod record;
 mod store;
 
-pub use error::Error;
+pub use error::{Error, WAYS_BACK};
 pub use event::*;
 pub use files::{Files, private_dir, sha256};
 pub use head::{Append, Head, Placement, State, Summary};
@@ -28,3 +28,8 @@ pub use location::{Existing, Location};
 pub use reader::Reader;
 pub use record::{Damage, IdempotencyKey, Record};
 pub use store::Stored;
+pub use store::embedded::{Loss, Salvage};
+
+/// The note that says when the journal last went back to an earlier state. A message from before then that it
+/// does not know may have run all the same.
+pub const RESTORED: &str = "restored";

@@ -9,7 +9,7 @@ use crate::error::carrying;
 use crate::journal::lock;
 use crate::store::embedded;
 use crate::store::postgres::{Address, Postgres, Role};
-use crate::{Error, Journal, Member, Reader, Stored};
+use crate::{Error, Journal, Member, Reader, Salvage, Stored};
 
 #[derive(Clone)]
 pub struct Location {
@@ -70,7 +70,7 @@ impl Location {
             Role::Member => Some(Member::new(store.clone(), self.installation()?)),
             _ => None,
         };
-        Journal::start(member, move || {
+        Journal::start(member, move |_| {
             let _held = &lock;
             Ok(store.clone())
         })
@@ -85,6 +85,17 @@ impl Location {
     pub fn reader(&self) -> Result<Reader, Error> {
         self.connect(Role::Reader)?
             .map_or_else(|| Reader::open(&self.data_dir), |db| Ok(Reader(Arc::new(db))))
+    }
+
+    /// The same, once every page of a journal file has been checked. A stale page passes any other check.
+    pub fn checked_reader(&self) -> Result<Reader, Error> {
+        if self.server.is_some() {
+            return self.reader();
+        }
+        Ok(Reader(Arc::new(embedded::open_to_read(
+            &self.data_dir,
+            embedded::builder().set_check_integrity_on_open(true),
+        )?)))
     }
 
     /// What the engine finds wrong with its own pages and indexes. Works beside a running bridge.
@@ -115,6 +126,18 @@ impl Location {
     pub fn compact(&self) -> Result<(u64, u64), Error> {
         let _lock = lock(&self.data_dir)?;
         self.connect(Role::Reader)?.map_or_else(|| embedded::compact(&self.data_dir), |db| db.compact())
+    }
+
+    /// Replaces a journal file by a new one with all that can be read in it, and says where the old one is kept.
+    /// No bridge may be running. `None` for a database, which has tools of its own.
+    pub fn repair(&self) -> Result<Option<(Salvage, PathBuf)>, Error> {
+        let _lock = lock(&self.data_dir)?;
+        self.server.is_none().then(|| embedded::repair(&self.data_dir)).transpose()
+    }
+
+    /// The same into the directory `to`, and beside a running bridge. The journal stays as it is.
+    pub fn salvage_into(&self, to: &Path) -> Result<Option<Salvage>, Error> {
+        self.server.is_none().then(|| embedded::salvage(&self.data_dir, to)).transpose()
     }
 
     /// Takes a host off the roster, once it has been gone for so long that its agents have ended.

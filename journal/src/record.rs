@@ -60,10 +60,7 @@ pub enum Damage {
     #[error("was written by a newer version of Threadkeeper ({0})")]
     Newer(String),
     /// It is the stream's head, and no record, that is at fault.
-    #[error(
-        "is damaged, or of a newer version\n\
-         help: `threadkeeper journal restore` goes back to a backup, and `journal forget` removes the thread"
-    )]
+    #[error("is damaged, or of a newer version")]
     Head,
 }
 
@@ -92,7 +89,7 @@ fn seal(version: u8, payload: &[u8]) -> Vec<u8> {
     [&[version], checksum(version, payload).as_slice(), payload].concat()
 }
 
-fn checksum(version: u8, payload: &[u8]) -> [u8; 4] {
+pub(crate) fn checksum(version: u8, payload: &[u8]) -> [u8; 4] {
     let mut crc = crc32fast::Hasher::new();
     crc.update(&[version]);
     crc.update(payload);

@@ -76,7 +76,7 @@ start-failed = ❌ { $agent } could not start. { $cause }
 stderr = The end of its stderr:
     { $output }
 fresh-session = ⚠️ The agent no longer has this conversation, so it starts fresh, without the earlier context.
-quarantined = 🛑 This thread is quarantined, and takes no messages: { $error }. Other threads are not affected. Upgrade Threadkeeper or restore a backup to bring it back, or mention me in a channel for a new one.
+quarantined = 🛑 This thread is quarantined, and takes no messages: { $error }. Other threads are not affected. If it is damaged, `threadkeeper journal repair` brings it back; if it is too new, upgrade Threadkeeper. Meanwhile, mention me in a channel for a new one.
 history-withheld = ⚠️ I cannot read this thread's history, so what was posted while I was away has not run. Give the bot the Read Message History permission.
 thread-refused = ❌ I could not open a thread for that, so nothing was run: { $error }. The bot needs the Create Public Threads permission here.
 internal-error = ❌ That failed inside Threadkeeper, and was not accepted. The bridge's log has the details.
@@ -314,3 +314,10 @@ standing-model-unavailable = the model could not take it in many tries
 task-not-run = The task after the command was not run. Send it again once the command is right.
 two-commands = A message can hold one command, and then a task. Send `/{ $second }` by itself.
 agent-commands = { $agent }'s own commands: { $commands }
+repaired = 🩹 This thread's journal was damaged, and has been repaired. { $lost ->
+    [0] No event is known to be lost.
+    [one] One event was lost, so check `/status`.
+   *[other] { $lost } events were lost, so check `/status`.
+} Whatever was unfinished asks before it runs.
+disk-failing = 🛑 I cannot write to my disk, so everything here waits: { $error }. Nothing is lost, and all goes on once that is mended. `/stop` still ends the agent.
+stopped-unrecorded = ⏹️ The agent has been ended. I cannot write to my disk, so the rest waits until that is mended.

@@ -67,7 +67,7 @@ start-failed = ❌ { $agent } 无法启动。{ $cause }
 stderr = 其 stderr 的末尾：
     { $output }
 fresh-session = ⚠️ 智能体已找不到这段对话，将重新开始，不含之前的上下文。
-quarantined = 🛑 此子区已被隔离，不再接收消息：{ $error }。其他子区不受影响。升级 Threadkeeper 或从备份恢复可以找回它，也可以在频道中提及我来新开一个。
+quarantined = 🛑 此子区已被隔离，不再接收消息：{ $error }。其他子区不受影响。如果是数据损坏，`threadkeeper journal repair` 可以恢复；如果是版本过新，请升级 Threadkeeper。在此期间，可在频道中提及我来新建子区。
 history-withheld = ⚠️ 我无法读取此子区的历史消息，所以我离线期间的消息没有执行。请授予机器人“阅读消息历史记录”权限。
 thread-refused = ❌ 我无法为此创建子区，所以没有执行任何内容：{ $error }。机器人在这里需要“创建公共子区”权限。
 internal-error = ❌ Threadkeeper 内部出错，此消息未被接收。详情见桥接服务的日志。
@@ -302,3 +302,6 @@ standing-model-unavailable = 多次重试后模型仍无法处理
 task-not-run = 命令之后的任务未执行。请改正命令后重新发送。
 two-commands = 一条消息只能包含一个命令和随后的任务。请单独发送 `/{ $second }`。
 agent-commands = { $agent } 自带的命令：{ $commands }
+repaired = 🩹 此子区的日志曾损坏，现已修复，已知丢失 { $lost } 个事件，请用 `/status` 核对。未完成的工作会先询问再运行。
+disk-failing = 🛑 我无法写入磁盘，这里的一切都在等待：{ $error }。内容不会丢失，问题解决后会自动继续。`/stop` 仍可结束智能体。
+stopped-unrecorded = ⏹️ 智能体已结束。我无法写入磁盘，其余操作将等到问题解决后进行。

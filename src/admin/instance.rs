@@ -72,7 +72,10 @@ impl Instance {
         let counting = self
             .journal
             .read(move |reader| Ok((Backlog::of(&reader.heads()?), ThreadDir::inhabited(&data_dir).len())));
-        let (backlog, live_agents) = counting.await.map_err(|error| error.to_string())?;
+        let (counted, failure) = (counting.await, self.journal.failure().borrow().clone());
+        let journal_error = counted.as_ref().err().or(failure.as_ref()).map(Error::to_string);
+        let (backlog, live_agents) =
+            counted.unwrap_or((Backlog::of(&[]), ThreadDir::inhabited(&self.data_dir).len()));
         Ok(Status {
             version: env!("CARGO_PKG_VERSION").into(),
             pid: std::process::id(),
@@ -81,6 +84,7 @@ impl Instance {
             live_agents,
             backlog,
             monitoring: self.monitoring.get().copied(),
+            journal_error,
         })
     }
 }

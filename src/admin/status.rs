@@ -32,6 +32,9 @@ pub struct Status {
     #[serde(flatten)]
     pub backlog: Backlog,
     pub monitoring: Option<SocketAddr>,
+    /// Why nothing can be committed, if that is so.
+    #[serde(default)]
+    pub journal_error: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -101,7 +104,7 @@ pub async fn show(config: &Config, as_json: bool) -> anyhow::Result<()> {
     if as_json {
         return Ok(writeln!(out, "{}", serde_json::json!(status))?);
     }
-    let Status { version, pid, started, gateway, live_agents, backlog, monitoring } = status;
+    let Status { version, pid, started, gateway, live_agents, backlog, monitoring, journal_error } = status;
     let seconds = (jiff::Timestamp::now().as_second() - started.as_second()).try_into().unwrap_or_default();
     let threads = STATES.map(|(_, name)| format!("{} {name}", backlog.threads.get(name).unwrap_or(&0)));
     writeln!(
@@ -109,6 +112,9 @@ pub async fn show(config: &Config, as_json: bool) -> anyhow::Result<()> {
         "bridge   {version}, process {pid}, up {}",
         humantime::format_duration(Duration::from_secs(seconds))
     )?;
+    if let Some(error) = journal_error {
+        writeln!(out, "journal  FAILING, so all work waits: {}", error.replace('\n', "\n         "))?;
+    }
     writeln!(out, "gateway  {}", gateway.describe())?;
     writeln!(out, "agents   {live_agents} live")?;
     writeln!(out, "threads  {}", threads.join(", "))?;

@@ -5,12 +5,16 @@ use std::collections::BTreeMap;
 use anyhow::{Context, ensure};
 use threadkeeper_journal::*;
 
+const MAX_FLAWS: usize = 50;
+
 /// By hash, each with the time of the latest event that refers to it.
 #[derive(Default)]
 pub struct References {
     pub files: BTreeMap<String, (Attachment, Timestamp)>,
     /// Some record could not be read, and may refer to more.
     pub are_incomplete: bool,
+    /// The first few records that are damaged, and the files that are lost.
+    pub flaws: Vec<String>,
 }
 
 impl References {
@@ -24,10 +28,15 @@ impl References {
     }
 
     pub fn add_row(&mut self, row: &Stored) {
-        if let Stored::Event { bytes, .. } = row {
+        if let Stored::Event { stream, seq, bytes } = row {
             match Record::decode(bytes) {
                 Ok(record) => self.add(&record),
-                Err(_) => self.are_incomplete = true,
+                Err(damage) => {
+                    self.are_incomplete = true;
+                    if !matches!(damage, Damage::Newer(_)) && self.flaws.len() < MAX_FLAWS {
+                        self.flaws.push(format!("record {seq} of thread {stream} {damage}"));
+                    }
+                }
             }
         }
     }
@@ -49,15 +58,26 @@ impl References {
         })
     }
 
-    /// One lost file is no reason to go without a copy of everything else.
-    pub fn intact(&self, files: &Files) -> impl Iterator<Item = (&Attachment, Vec<u8>)> {
-        self.contents(files).filter_map(|file| file.map_err(|error| eprintln!("warning: {error:#}")).ok())
+    /// Hands over each file that is intact, and returns how many those were. One that is lost is no reason to go
+    /// without a copy of everything else.
+    pub fn for_each_intact(
+        &mut self,
+        files: &Files,
+        mut take: impl FnMut(&Attachment, Vec<u8>) -> std::io::Result<()>,
+    ) -> std::io::Result<usize> {
+        let mut lost = Vec::new();
+        for file in self.contents(files) {
+            match file {
+                Ok((file, content)) => take(file, content)?,
+                Err(error) => lost.push(format!("{error:#}")),
+            }
+        }
+        let intact = self.files.len() - lost.len();
+        self.flaws.extend(lost.into_iter().take(MAX_FLAWS));
+        Ok(intact)
     }
 
-    /// Returns how many were copied.
-    pub fn copy(&self, from: &Files, to: &Files) -> std::io::Result<usize> {
-        self.intact(from)
-            .map(|(file, content)| to.put(&file.name, file.media.clone(), &content).map(|_| 1))
-            .sum()
+    pub fn copy(&mut self, from: &Files, to: &Files) -> std::io::Result<usize> {
+        self.for_each_intact(from, |file, content| to.put(&file.name, file.media.clone(), &content).map(drop))
     }
 }

@@ -3,12 +3,10 @@
 use std::path::Path;
 
 use threadkeeper_actors::keeper::ThreadDir;
-use threadkeeper_journal::{Error, Journal, Timestamp};
+use threadkeeper_journal::{Error, Journal, RESTORED, Timestamp};
 
 use crate::config::Config;
 
-/// The note that a restore leaves in the journal: when it happened.
-pub const RESTORED: &str = "restored";
 /// The note that marks a copy: 1 until it is first opened, and then 0.
 pub const MARK: &str = "backup";
 /// The note of each of several hosts that holds when it last ended its keepers for a restore.

@@ -71,6 +71,9 @@ pub struct Discord {
 
 impl Config {
     fn resolve(mut file: file::File, source: &Source) -> Result<Self, String> {
+        if file.data_dir.as_ref().is_some_and(|dir| dir.0.starts_with('$')) {
+            return Err("`data_dir` begins with `$`, which is taken as it is\nhelp: write a variable as `${HOME}`, or use `~`".into());
+        }
         let path = source.file();
         let config_dir = path.parent().unwrap_or(Path::new("/"));
         let places = Places { config_dir, current_dir: &source.current_dir, own_binary: &source.own_binary };

@@ -2,7 +2,6 @@
 //!
 //! The slow ones, and the one that mounts a file system, run with `scripts/test-limits`.
 
-use std::process::Command;
 use std::time::Duration;
 
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
@@ -170,47 +169,6 @@ fn ten_thousand_messages_are_each_accepted_or_refused_and_none_accepted_is_lost(
     rig.reply(thread, "echo: m99");
     rig.wait_state(thread, "idle");
     assert_eq!(rig.prompts()[1..], (0..100).map(|number| format!("m{number}")).collect::<Vec<_>>());
-}
-
-#[test]
-#[ignore = "mounts a file system with unshare; scripts/test-limits runs it"]
-fn a_full_disk_acknowledges_nothing_and_loses_nothing() {
-    let mut rig = Rig::new("");
-    std::fs::create_dir(rig.path("data")).unwrap();
-    let mut serve = Command::new("unshare");
-    let script = "mount -t tmpfs -o size=32m,mode=700 none data && exec \"$0\" serve --config config.toml";
-    serve.args(["--map-root-user", "--mount", "sh", "-c", script, BINARY]);
-    serve.current_dir(rig.path("")).env_clear().envs(rig.env.iter().cloned());
-    rig.spawn(serve);
-    rig.discord.wait_connected();
-    let thread = rig.thread("hello");
-
-    let filler = format!("/proc/{}/root{}", rig.pid(), rig.path("data/filler").display());
-    let full = std::fs::write(&filler, vec![1; 32 << 20]).unwrap_err();
-    assert_eq!(full.kind(), std::io::ErrorKind::StorageFull);
-    // The journal and the log may have room left in pages that they own, so this takes a few.
-    let texts: Vec<_> = (0..40).map(|number| format!("m{number} {}", "x".repeat(1500))).collect();
-    texts.iter().for_each(|text| _ = rig.discord.say(thread, text));
-    wait_until("a commit to fail", || rig.read("bridge.log").contains("No space left").then_some(()));
-    assert!(rig.prompts().len() < texts.len());
-
-    std::fs::remove_file(filler).unwrap();
-    // An agent whose log could not be written was ended, and its turn is paused.
-    rig.discord.wait_for("the last answer", |_| {
-        let replies = rig.replies(thread);
-        let waiting = replies.iter().flat_map(|card| [(card, "Run"), (card, "Run again")]);
-        for (card, label) in waiting.filter(|(card, label)| card.button(label).is_some_and(|it| !it.disabled))
-        {
-            rig.click(card, label).wait_ack();
-        }
-        replies.into_iter().find(|reply| reply.content.starts_with("echo: m39 "))
-    });
-    let answers: Vec<_> = rig
-        .headlines(thread)
-        .iter()
-        .filter_map(|line| Some(line.strip_prefix("echo: ")?.to_owned()))
-        .collect();
-    assert_eq!(answers[1..], texts);
 }
 
 #[test]

@@ -53,11 +53,12 @@ fn while_writes_fail_nothing_is_acknowledged_and_afterwards_everything_goes_on()
     wait_until("commits to fail", || {
         (rig.read("bridge.log").matches("reloading the thread").count() >= 2).then_some(())
     });
-    assert!(rig.discord.message(queued).unwrap().reactions.is_empty() && rig.replies(thread).is_empty());
+    rig.reply(thread, "cannot write to my disk");
+    assert!(rig.discord.message(queued).unwrap().reactions.is_empty() && rig.replies(thread).len() == 1);
 
     limit(None);
     rig.reply(thread, "echo: queued");
-    assert_eq!(rig.headlines(thread), ["finished", "echo: queued"]);
+    assert_eq!(rig.headlines(thread)[1..], ["finished", "echo: queued"]);
     assert_eq!(rig.prompts().len(), 2);
 }
 
@@ -85,4 +86,10 @@ fn a_damaged_record_quarantines_its_thread_and_no_other() {
     rig.ask(healthy, "still fine", "echo: still fine");
     assert_eq!(rig.prompts().len(), 4);
     assert!(rig.run_failing(&["inspect", &damaged.to_string()]).contains("is damaged"));
+}
+
+#[test]
+fn a_data_directory_is_never_named_after_a_variable() {
+    let rig = Rig::new("data_dir = '$HOME/state'");
+    assert!(rig.run_failing(&["serve"]).contains("`${HOME}`"));
 }

@@ -80,7 +80,8 @@ fn verify_names_each_damaged_record_and_file_and_forgetting_is_the_way_out() {
         "{report}"
     );
     assert_eq!(failure(&rig, &["replay", &damaged.to_string()]).0, 4);
-    assert!(rig.run(&["journal", "export"]).contains(r#"{"row":"unreadable""#));
+    assert_eq!(failure(&rig, &["journal", "export", "saved.jsonl"]).0, 4);
+    assert!(rig.read("work/saved.jsonl").contains("RecordLost"));
 
     rig.start();
     rig.ask(damaged, "hello?", "quarantined");

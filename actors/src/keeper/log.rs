@@ -60,12 +60,20 @@ pub(super) struct Writer {
     /// Where each segment on disk begins, oldest first. Never empty.
     segments: Vec<Position>,
     end: Position,
+    /// What the disk has had no room for so far.
+    unwritten: Vec<u8>,
 }
 
 impl Writer {
     pub fn create(dir: &Path) -> io::Result<Self> {
         let start = Position(0);
-        Ok(Self { dir: dir.to_owned(), file: Self::segment(dir, start)?, segments: vec![start], end: start })
+        Ok(Self {
+            dir: dir.to_owned(),
+            file: Self::segment(dir, start)?,
+            segments: vec![start],
+            end: start,
+            unwritten: Vec::new(),
+        })
     }
 
     fn segment(dir: &Path, start: Position) -> io::Result<File> {
@@ -100,21 +108,51 @@ impl Writer {
     }
 
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.file.write_all(bytes)?;
+        self.unwritten.extend(bytes);
         self.end.0 += bytes.len() as u64;
+        self.flush()
+    }
+
+    /// Writes as much as there is room for.
+    pub fn flush(&mut self) -> io::Result<()> {
+        while self.is_behind() {
+            match self.file.write(&self.unwritten) {
+                Ok(count) => drop(self.unwritten.drain(..count)),
+                Err(error) => return unless_full(error),
+            }
+        }
+        self.unwritten = Vec::new();
         Ok(())
+    }
+
+    /// Until it has caught up, the agent must be neither read nor written to.
+    pub fn is_behind(&self) -> bool {
+        !self.unwritten.is_empty()
     }
 
     /// Begins a new segment, and removes those that lie wholly before `position`.
     pub fn trim(&mut self, position: Position) -> io::Result<()> {
-        if self.segments.last() != Some(&self.end) {
-            self.file = Self::segment(&self.dir, self.end)?;
-            self.segments.push(self.end);
+        if self.segments.last() != Some(&self.end) && !self.is_behind() {
+            match Self::segment(&self.dir, self.end) {
+                Ok(file) => {
+                    self.file = file;
+                    self.segments.push(self.end);
+                }
+                Err(error) => unless_full(error)?,
+            }
         }
         while self.segments.get(1).is_some_and(|next| *next <= position) {
             fs::remove_file(segment_path(&self.dir, self.segments.remove(0)))?;
         }
         Ok(())
+    }
+}
+
+fn unless_full(error: io::Error) -> io::Result<()> {
+    if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) {
+        Ok(())
+    } else {
+        Err(error)
     }
 }
 

@@ -21,6 +21,8 @@ use crate::socket::Proof;
 const STDERR_TAIL: usize = 4096;
 /// A pipe holds at most 1 MiB, so this many reads empty it even if an orphan keeps writing.
 const DRAINING_READS: usize = 32;
+/// How often a full disk is tried again.
+const FULL_DISK_PAUSE: Duration = Duration::from_millis(200);
 /// A timeout does not run while the machine sleeps, so the wall clock is read this often.
 const GLANCE: Duration = Duration::from_secs(1);
 
@@ -89,19 +91,29 @@ impl Keeper {
             ioctl_fionbio(pipe, true)?;
         }
         loop {
+            // The agent waits for the disk as it would for a slow reader. No bridge can follow us meanwhile, so that time is not held against it.
+            let was_behind = self.log.is_behind();
+            if was_behind && !self.expects_beats {
+                self.alone_since = Moment::now();
+            }
             let patience = (self.bridge.is_none() || self.expects_beats)
                 .then(|| self.alone_since.patience(detach_grace, self.expects_beats));
             if patience == Some(Duration::ZERO) {
                 return Ok(ExitCause::Abandoned {});
             }
-            if self.wait(patience)? {
+            if self.wait(if was_behind { Some(FULL_DISK_PAUSE) } else { patience })? {
                 for _ in 0..DRAINING_READS {
                     self.read_agent()?;
                 }
                 return Ok(self.tree.cause());
             }
             let logged = self.log.end();
-            self.read_agent()?;
+            self.log.flush()?;
+            if self.log.is_behind() {
+                self.read_stderr()
+            } else {
+                self.read_agent()?
+            }
             for request in self.requests() {
                 match request {
                     Request::Write { key, line } => self.write(&key, line)?,
@@ -113,8 +125,10 @@ impl Keeper {
                     Request::Attach { .. } => {}
                 }
             }
-            self.feed_agent();
-            if let Some(bridge) = self.bridge.as_mut().filter(|_| self.log.end() > logged) {
+            if !self.log.is_behind() {
+                self.feed_agent();
+            }
+            if let Some(bridge) = self.bridge.as_mut().filter(|_| was_behind || self.log.end() > logged) {
                 bridge.tell(GREW);
             }
         }
@@ -127,11 +141,11 @@ impl Keeper {
             Some(self.listener.as_fd()),
             self.bridge.as_ref().map(|client| client.socket.as_fd()),
             self.caller.as_ref().map(|client| client.socket.as_fd()),
-            fd(&self.pipes.stdout),
+            fd(&self.pipes.stdout).filter(|_| !self.log.is_behind()),
             fd(&self.pipes.stderr),
         ];
         let readers = readers.into_iter().flatten().map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
-        let writer = fd(&self.pipes.stdin).filter(|_| !self.input.is_empty());
+        let writer = fd(&self.pipes.stdin).filter(|_| !self.input.is_empty() && !self.log.is_behind());
         let mut fds: Vec<_> =
             readers.chain(writer.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::OUT))).collect();
         match poll(&mut fds, timeout.and_then(|timeout| Timespec::try_from(timeout).ok()).as_ref()) {
@@ -220,7 +234,13 @@ impl Keeper {
         self.pipes.stdin = None;
         self.tree.end();
         self.read_stderr();
-        self.log.exited(&Exit { cause, stderr: String::from_utf8_lossy(&self.stderr).trim().to_owned() })
+        self.log.exited(&Exit { cause, stderr: String::from_utf8_lossy(&self.stderr).trim().to_owned() })?;
+        // The end of the log may hold the answer. Whoever cannot wait for it kills us.
+        while self.log.is_behind() {
+            std::thread::sleep(FULL_DISK_PAUSE);
+            self.log.flush()?;
+        }
+        Ok(())
     }
 }
 

@@ -50,7 +50,11 @@ impl ThreadDir {
 
     /// The threads that have a keeper, dead or alive.
     pub fn inhabited(data_dir: &Path) -> Vec<StreamId> {
-        Self::all(data_dir).filter(|stream| Self::of(data_dir, *stream).keepers().exists()).collect()
+        Self::all(data_dir).filter(|stream| Self::of(data_dir, *stream).is_inhabited()).collect()
+    }
+
+    pub fn is_inhabited(&self) -> bool {
+        self.keepers().exists()
     }
 
     /// The longest that any keeper here may go on without a bridge.

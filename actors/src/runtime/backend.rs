@@ -54,7 +54,8 @@ pub(super) struct BackendActor {
 
 pub(super) enum Start {
     Spawn(Result<Box<Launch>, ExitCause>),
-    Reattach(Option<Handshake>),
+    /// With the launch as it would be now, in case the one that was saved cannot be read.
+    Reattach(Option<Handshake>, Option<Box<Launch>>),
 }
 
 pub(super) struct State {
@@ -142,8 +143,8 @@ impl Actor for BackendActor {
 impl BackendActor {
     async fn advance(&self, me: ActorRef<Message>, state: &mut State) {
         let next = match std::mem::replace(&mut state.phase, Phase::Gone) {
-            Phase::Starting(Start::Reattach(handshake)) => {
-                self.reattach(&me, handshake, &state.desired).await
+            Phase::Starting(Start::Reattach(handshake, like)) => {
+                self.reattach(&me, handshake, like, &state.desired).await
             }
             Phase::Starting(Start::Spawn(Err(cause))) => Next::End(cause.into()),
             Phase::Starting(_) | Phase::AwaitingTrust(..) | Phase::AwaitingSlot(..) if state.desired.end => {
@@ -193,9 +194,10 @@ impl BackendActor {
         &self,
         me: &ActorRef<Message>,
         handshake: Option<Handshake>,
+        like: Option<Box<Launch>>,
         desired: &DesiredState,
     ) -> Next {
-        match self.dir.saved_launch(self.keeper) {
+        match self.dir.saved_launch(self.keeper).or(like.filter(|_| handshake.is_some()).map(|like| *like)) {
             Some(launch) => self.attach(me, ProtocolRunner::new(self.keeper, launch, handshake), desired),
             None => {
                 self.dir.sweep().await;

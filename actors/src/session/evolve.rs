@@ -31,6 +31,31 @@ impl Session {
                 self.reminders.all.clear();
                 self.outbox.clear();
             }
+            // It may have been the opening. The project is then found by the directory.
+            Event::RecordLost {} => {
+                self.thread.get_or_insert(Thread {
+                    place: Place::Direct {},
+                    project: String::new(),
+                    title: String::new(),
+                    deleted: false,
+                });
+            }
+            Event::Repaired { lost } => {
+                self.repaired = Some(*lost);
+                // What was lost may have ended any of these.
+                if *lost > 0 {
+                    self.questions.open.clear();
+                    self.outbox.clear();
+                    let steers: Vec<_> = self.queue.with(Standing::Steering).map(|entry| entry.id).collect();
+                    steers
+                        .into_iter()
+                        .for_each(|entry| self.queue.set_standing(entry, Standing::Held(Hold::UnknownSteer)));
+                    self.turns.open.take_if(|turn| {
+                        self.process.agent.as_ref().is_none_or(|agent| agent.keeper != turn.keeper)
+                    });
+                }
+            }
+            Event::RepairAnnounced {} => self.repaired = None,
             Event::ConversationOpened { conversation, name, settings } => {
                 self.conversations.open(*conversation, name.clone(), settings.clone())
             }
@@ -106,6 +131,10 @@ impl Session {
             }),
 
             Event::AgentStarted { keeper, conversation, settings, idle_limit, sandbox } => {
+                // Only after records were lost can its conversation be unknown.
+                if self.conversations.all.keys().next_back() < Some(conversation) {
+                    self.conversations.open(*conversation, None, settings.clone());
+                }
                 let agent = Agent::new(*keeper, *conversation, settings.clone(), at);
                 self.process.start(Agent { idle_limit: *idle_limit, sandbox: sandbox.clone(), ..agent });
                 self.conversations.serving = *conversation;

@@ -70,6 +70,8 @@ pub struct Session {
     pub reminders: Reminders,
     pub outbox: Outbox,
     pub verbosity: Option<Verbosity>,
+    /// How many records a repair has lost, until the thread has been told of it.
+    pub repaired: Option<u64>,
     /// The position of the latest event.
     pub position: Seq,
     pub updated: Timestamp,

@@ -110,6 +110,13 @@ pub enum Notice<'a> {
         keeps_context: bool,
     },
 
+    Repaired {
+        lost: u64,
+    },
+    /// Nothing can be journaled, so this goes past the outbox.
+    DiskFailing {
+        error: &'a Error,
+    },
     Quarantined {
         error: &'a Error,
     },

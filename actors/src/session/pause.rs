@@ -16,7 +16,12 @@ impl Draft<'_> {
         }
         self.cancel_forgotten_secrets();
         // Whatever was unfinished in the backup may have run since it was taken.
-        if was_restored {
+        let repaired = self.session.repaired;
+        if let Some(lost) = repaired {
+            self.emit(Event::RepairAnnounced {});
+            self.tell(&Notice::Repaired { lost });
+        }
+        if was_restored || repaired.is_some() {
             self.dismiss(Dismissal::Restored);
             self.pause_all_reminders(&ReminderPause::Restored {});
             self.hold_waiting(Hold::Restored, |_| true);

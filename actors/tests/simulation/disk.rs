@@ -16,6 +16,8 @@ pub struct Disk {
     receipts: BTreeSet<IdempotencyKey>,
     /// The percentage of commits that fail in each of the two ways.
     failures: u32,
+    /// Until this much time has elapsed, every commit fails.
+    pub full_until: std::time::Duration,
 }
 
 impl Disk {
@@ -68,7 +70,8 @@ impl Disk {
         change: impl FnOnce(&mut Self, &mut Env) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let failure = || Err(Error::Storage("no space left".into()));
-        if env.strikes(self.failures, "fault: commit failed") {
+        if (env.elapsed < self.full_until && !env.calm) || env.strikes(self.failures, "fault: commit failed")
+        {
             return failure();
         }
         let result = change(self, env)?;

@@ -10,7 +10,7 @@ use crate::world::World;
 
 pub type Fault = (&'static str, fn(&mut World));
 
-pub const FAULTS: [Fault; 13] = [
+pub const FAULTS: [Fault; 14] = [
     ("fault: bridge killed", World::kill_bridge),
     ("fault: bridge killed", World::kill_bridge),
     ("fault: bridge killed", |world| {
@@ -28,6 +28,9 @@ pub const FAULTS: [Fault; 13] = [
     ("fault: actor turned zombie", World::usurp),
     ("fault: gateway went silent", |world| world.ingress.connected = false),
     ("fault: clock jumped", |world| world.env.skew += world.env.pick(&[-600, -2, 2, 600]) * 60_000),
+    ("fault: disk stayed full", |world| {
+        world.disk.full_until = world.env.elapsed + Duration::from_secs(world.env.pick(&[5, 60, 900]))
+    }),
     ("fault: everything stalled", |world| {
         let stall = world.env.pick(&[1, 3, 40]);
         world.pass(Duration::from_mins(stall));

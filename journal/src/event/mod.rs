@@ -25,6 +25,12 @@ pub enum Event {
     // The thread and its conversations.
     ThreadOpened { place: Place, project: String, title: String },
     ThreadDeleted {},
+    /// Stands where a record was lost to damage.
+    RecordLost {},
+    /// The journal was rebuilt after damage to this thread. Whatever was unfinished may have run since.
+    Repaired { lost: u64 },
+    /// That work is held, and the thread has been told.
+    RepairAnnounced {},
     ConversationOpened { conversation: ConversationId, name: Option<String>, settings: Settings },
     ConversationSwitched { conversation: ConversationId },
     /// Follows the opening of a conversation, or the switch to one, that is on another agent than the last.

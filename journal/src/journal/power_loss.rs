@@ -30,12 +30,12 @@ impl Disk {
     }
 
     fn store(&self) -> Result<Arc<dyn Store>, Error> {
-        Ok(Arc::new(embedded::Embedded(embedded::builder().create_with_backend(self.clone())?)))
+        Ok(Arc::new(embedded::Embedded::new(embedded::builder().create_with_backend(self.clone())?)))
     }
 
     fn journal(&self) -> Journal {
         let disk = self.clone();
-        Journal::start(None, move || disk.store()).unwrap()
+        Journal::start(None, move |_| disk.store()).unwrap()
     }
 
     fn fail_after(&self, calls: Option<u32>) {

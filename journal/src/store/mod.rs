@@ -83,10 +83,28 @@ fn page(
     Ok(page)
 }
 
-fn encode_head(head: &Head) -> Vec<u8> {
-    rmp_serde::to_vec_named(head).expect("a head is plain data")
+/// Named MessagePack, and then a checksum. A head that the first release wrote has none.
+fn encode_head(stream: StreamId, head: &Head) -> Vec<u8> {
+    let mut bytes = rmp_serde::to_vec_named(head).expect("a head is plain data");
+    bytes.extend(seal(&stream.0.to_be_bytes(), &bytes).to_be_bytes());
+    bytes
 }
 
 fn decode_head(stream: StreamId, bytes: &[u8]) -> Result<Head, Error> {
-    rmp_serde::from_slice(bytes).map_err(|_| Error::Unreadable { stream, seq: Seq(0), damage: Damage::Head })
+    let mut rest = bytes;
+    let head = rmp_serde::from_read(&mut rest).ok();
+    let expected = seal(&stream.0.to_be_bytes(), &bytes[..bytes.len() - rest.len()]).to_be_bytes();
+    head.filter(|_| rest.is_empty() || rest == expected).ok_or(damaged_head(stream))
+}
+
+fn damaged_head(stream: StreamId) -> Error {
+    Error::Unreadable { stream, seq: Seq(0), damage: Damage::Head }
+}
+
+/// Ties a value to its key. It is never 0, which stands for none.
+fn seal(key: &[u8], value: &[u8]) -> u32 {
+    let mut crc = crc32fast::Hasher::new();
+    crc.update(key);
+    crc.update(value);
+    crc.finalize().max(1)
 }

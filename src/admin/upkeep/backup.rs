@@ -10,7 +10,8 @@ use std::sync::mpsc;
 use anyhow::{Context, bail, ensure};
 use threadkeeper_journal::*;
 
-use crate::admin::views::{self, Damaged, NotFound};
+use super::repair::Original;
+use crate::admin::views::{Damaged, NotFound};
 use crate::bridge::references::References;
 use crate::bridge::restore::{MARK, restored};
 use crate::config::Config;
@@ -28,7 +29,7 @@ pub fn is_mark(row: &Stored) -> bool {
 }
 
 pub fn back_up(config: &Config, dir: &Path) -> anyhow::Result<String> {
-    let (reader, dir) = (views::open(config)?, std::path::absolute(dir)?);
+    let (original, dir) = (Original::open(config)?, std::path::absolute(dir)?);
     let is_free = !dir.exists() || dir.read_dir().is_ok_and(|mut entries| entries.next().is_none());
     let (true, Some(parent)) = (is_free, dir.parent()) else {
         bail!(
@@ -41,14 +42,19 @@ pub fn back_up(config: &Config, dir: &Path) -> anyhow::Result<String> {
         fs::create_dir_all(parent)?;
         let unfinished = tempfile::Builder::new().prefix(".unfinished-backup-").tempdir_in(parent)?;
         let to = (Location::embedded(unfinished.path()), Files::new(unfinished.path()));
-        let copied =
-            copy("Backing up", (reader, Files::new(&config.data_dir)), to, Existing::Refuse, |row| row)?;
+        let copied = copy(
+            "Backing up",
+            (original.reader.clone(), Files::new(&config.data_dir)),
+            to,
+            Existing::Refuse,
+            |row| row,
+        )?;
         fs::rename(unfinished.path(), &dir)?;
         File::open(parent)?.sync_all()?;
         anyhow::Ok(copied)
     };
-    let copied = write().with_context(|| format!("cannot back up to {}", dir.display()))?;
-    Ok(format!("Backed up {copied} to {}", dir.display()))
+    let (copied, flaws) = write().with_context(|| format!("cannot back up to {}", dir.display()))?;
+    original.conclude(format!("Backed up {copied} to {}", dir.display()), &flaws)
 }
 
 pub async fn restore(config: &Config, dir: &Path, existing: Existing) -> anyhow::Result<String> {
@@ -70,24 +76,25 @@ pub async fn restore(config: &Config, dir: &Path, existing: Existing) -> anyhow:
     );
 
     let to = (journal.clone(), Files::new(&config.data_dir));
-    let copied = copy("Restoring", (backup.reader()?, Files::new(dir)), to, existing, |row| {
+    let (copied, flaws) = copy("Restoring", (backup.reader()?, Files::new(dir)), to, existing, |row| {
         super::taken_in(config, row)
     })?;
     restored(&journal.open()?, config).await?;
+    flaws.iter().for_each(|flaw| eprintln!("warning: {flaw}"));
     Ok(format!(
         "Restored {copied}. No agent is running.\n\
          Unfinished work and reminders are paused, and what was posted since the backup asks before it runs."
     ))
 }
 
-/// Copies one moment of a journal and marks the copy. Says what it held.
+/// Copies one moment of a journal and marks the copy. Says what it held, and what was wrong with that.
 fn copy(
     doing: &'static str,
     (reader, files): (Reader, Files),
     (to, to_files): (Location, Files),
     existing: Existing,
     adapt: impl Fn(Stored) -> Stored,
-) -> anyhow::Result<String> {
+) -> anyhow::Result<(String, Vec<String>)> {
     let bar = super::bar(doing, &reader);
     let (send, rows) = mpsc::sync_channel(ROWS_AHEAD);
     let dumping = std::thread::spawn(move || reader.dump(|row| anyhow::Ok(send.send(row)?)));
@@ -105,5 +112,8 @@ fn copy(
         })),
     });
     to.load(existing, rows)?;
-    Ok(format!("{} and {}", count(bar.position(), "event"), count(attachments, "attachment")))
+    Ok((
+        format!("{} and {}", count(bar.position(), "event"), count(attachments, "attachment")),
+        references.flaws,
+    ))
 }

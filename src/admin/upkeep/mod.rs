@@ -4,6 +4,7 @@ mod backup;
 mod compact;
 mod forget;
 mod portable;
+mod repair;
 mod verify;
 
 use std::path::PathBuf;
@@ -18,6 +19,8 @@ use crate::config::Config;
 pub enum Command {
     /// Check every record and attachment
     Verify,
+    /// Save all that can be read of a damaged journal into a new one, and keep the old file
+    Repair,
     /// Copy the journal and its attachments, while the bridge runs
     Backup {
         /// A directory that does not exist yet, or is empty
@@ -64,11 +67,12 @@ impl Command {
         let named = |file: Option<PathBuf>| file.filter(|file| file.as_os_str() != "-");
         let done = match self {
             Self::Verify => verify::verify(&config),
+            Self::Repair => repair::repair(&config).await,
             Self::Backup { dir } => backup::back_up(&config, &dir),
             Self::Restore { dir, replace } => backup::restore(&config, &dir, existing(replace)).await,
             Self::Export { file } => match named(file) {
                 Some(file) => portable::export_to(&config, &file),
-                None => return portable::export(&config, std::io::stdout().lock()).map(drop),
+                None => return portable::export_to_stdout(&config),
             },
             Self::Import { file, replace, resume } => {
                 portable::import(&config, named(file), existing(replace), resume)

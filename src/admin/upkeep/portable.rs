@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use threadkeeper_journal::*;
 
 use super::backup::{is_mark, mark};
-use crate::admin::views::{self, json_line, progress};
+use super::repair::Original;
+use crate::admin::views::{json_line, progress};
 use crate::bridge::references::References;
 use crate::config::Config;
 use crate::config::text::printable;
@@ -81,10 +82,16 @@ impl From<Stored> for Line {
     }
 }
 
-/// Says what it wrote.
-pub fn export(config: &Config, out: impl Write) -> anyhow::Result<String> {
-    let (reader, mut out, mut lines) = (views::open(config)?, BufWriter::new(out), 0);
-    let (bar, mut references) = (super::bar("Exporting", &reader), References::default());
+pub fn export_to_stdout(config: &Config) -> anyhow::Result<()> {
+    let original = Original::open(config)?;
+    let (exported, flaws) = export(config, &original.reader, io::stdout().lock())?;
+    original.conclude(format!("Exported {exported}"), &flaws).map(drop)
+}
+
+/// Says what it wrote, and what was wrong with that.
+fn export(config: &Config, reader: &Reader, out: impl Write) -> anyhow::Result<(String, Vec<String>)> {
+    let (mut out, mut lines) = (BufWriter::new(out), 0);
+    let (bar, mut references) = (super::bar("Exporting", reader), References::default());
     let mut write = |line: Line| {
         lines += 1;
         writeln!(out, "{}", json_line(&json!(line)))
@@ -99,14 +106,15 @@ pub fn export(config: &Config, out: impl Write) -> anyhow::Result<String> {
         }
         anyhow::Ok(())
     })?;
-    let mut attachments = 0_u64;
-    for (file, content) in references.intact(&Files::new(&config.data_dir)) {
-        write(Line::File { hash: file.hash.clone(), content: BASE64.encode(content) })?;
-        attachments += 1;
-    }
+    let attachments = references.for_each_intact(&Files::new(&config.data_dir), |file, content| {
+        write(Line::File { hash: file.hash.clone(), content: BASE64.encode(content) })
+    })?;
     writeln!(out, "{}", json!(Line::End { lines }))?;
     out.flush()?;
-    Ok(format!("{} and {}", count(bar.position(), "event"), count(attachments, "attachment")))
+    Ok((
+        format!("{} and {}", count(bar.position(), "event"), count(attachments, "attachment")),
+        references.flaws,
+    ))
 }
 
 pub fn export_to(config: &Config, path: &Path) -> anyhow::Result<String> {
@@ -119,11 +127,12 @@ pub fn export_to(config: &Config, path: &Path) -> anyhow::Result<String> {
     };
     let file =
         tempfile::NamedTempFile::new_in(dir).with_context(|| format!("cannot write in {}", dir.display()))?;
-    let exported = export(config, &file)?;
+    let original = Original::open(config)?;
+    let (exported, flaws) = export(config, &original.reader, &file)?;
     file.as_file().sync_all()?;
     file.persist(&path)?;
     File::open(dir)?.sync_all()?;
-    Ok(format!("Exported {exported} to {}", path.display()))
+    original.conclude(format!("Exported {exported} to {}", path.display()), &flaws)
 }
 
 pub fn import(

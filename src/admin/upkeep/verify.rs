@@ -13,12 +13,19 @@ use crate::render::plain::count;
 
 const LISTED: usize = 50;
 
-pub fn verify(config: &Config) -> anyhow::Result<String> {
+pub fn audit(config: &Config) -> anyhow::Result<Audit> {
     let mut audit = Audit { problems: config.journal()?.check()?, ..Audit::default() };
     if let Err(error) = views::open(config).and_then(|reader| Ok(audit.read(&reader)?)) {
         audit.problems.push(format!("{error:#}"));
     }
-    let Audit { threads, references, mut problems, .. } = audit;
+    Ok(audit)
+}
+
+pub fn verify(config: &Config) -> anyhow::Result<String> {
+    let Audit { threads, references, problems, .. } = audit(config)?;
+    let mut problems: Vec<_> =
+        problems.iter().filter_map(|problem| problem.lines().next()).map(str::to_owned).collect();
+    problems.dedup();
     let lost = references.contents(&Files::new(&config.data_dir)).filter_map(Result::err).collect::<Vec<_>>();
     problems.extend(lost.iter().map(|error| format!("{error:#}")));
 
@@ -26,11 +33,7 @@ pub fn verify(config: &Config) -> anyhow::Result<String> {
         problems.iter().take(LISTED).map(|problem| format!("\n  {}", printable(problem))).collect();
     ensure!(
         problems.is_empty(),
-        Damaged(format!(
-            "found {}:{listed}\nhelp: `threadkeeper journal restore` goes back to a backup, and \
-             `threadkeeper journal forget` removes a damaged thread",
-            count(problems.len(), "problem")
-        ))
+        Damaged(format!("found {}:{listed}\nhelp: {WAYS_BACK}", count(problems.len(), "problem")))
     );
     Ok(format!(
         "The journal is sound: {}, {}, {}.",
@@ -41,7 +44,7 @@ pub fn verify(config: &Config) -> anyhow::Result<String> {
 }
 
 #[derive(Default)]
-struct Audit {
+pub struct Audit {
     threads: BTreeMap<StreamId, Thread>,
     /// The records that settle an input, until its receipt is seen. Without one, the input would run again.
     unreceipted: HashMap<IdempotencyKey, (StreamId, Seq)>,
@@ -57,6 +60,11 @@ struct Thread {
 }
 
 impl Audit {
+    /// Attachments apart.
+    pub fn is_sound(&self) -> bool {
+        self.problems.is_empty()
+    }
+
     fn read(&mut self, reader: &Reader) -> Result<(), Error> {
         let bar = super::bar("Verifying", reader);
         reader.dump(|row| {

@@ -20,7 +20,7 @@ pub fn exit_code(error: &anyhow::Error) -> ExitCode {
         _ if error.is::<NotFound>() => 3,
         _ if error.is::<Damaged>() => 4,
         Some(Error::Missing(_)) => 3,
-        Some(Error::Unreadable { .. }) => 4,
+        Some(Error::Unreadable { .. } | Error::Damaged(_)) => 4,
         Some(Error::InUse(_)) => 5,
         _ => 1,
     })

@@ -8,6 +8,7 @@ mod screen;
 mod sessions;
 mod why;
 
+use anyhow::Context;
 use threadkeeper_journal::Reader;
 
 pub use self::exit::{Damaged, NotFound, exit_code};
@@ -29,7 +30,7 @@ pub enum Command {
 
 impl Command {
     pub fn show(self, config: &Config) -> anyhow::Result<()> {
-        let mut screen = screen::Screen::new(config);
+        let (mut screen, lists_threads) = (screen::Screen::new(config), matches!(self, Self::Sessions(_)));
         let shown = match self {
             Self::Sessions(view) => view.show(config, &mut screen),
             Self::Inspect(view) => view.show(config, &mut screen),
@@ -37,7 +38,12 @@ impl Command {
             Self::Why(view) => view.show(config, &mut screen),
         };
         // What could be read comes before the error about the rest.
-        shown.and(screen.flush().map_err(Into::into))
+        let shown = shown.and(screen.flush().map_err(Into::into));
+        // A stale page looks sound, and can hide a thread from a list or from a search by its id.
+        if shown.as_ref().map_or_else(|error| error.is::<NotFound>(), |()| lists_threads) {
+            config.journal()?.checked_reader().context("some threads may be missing")?;
+        }
+        shown
     }
 }
 

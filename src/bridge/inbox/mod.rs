@@ -3,6 +3,7 @@
 //! Every input has an id, which is committed with its effect, so a front end may submit anything twice.
 
 mod click;
+mod emergency;
 mod gaps;
 mod once;
 mod sharing;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use serenity::all::{Event, GuildId, MessageUpdateEvent};
+use serenity::all::{Event, GuildId, Message, MessageUpdateEvent};
 use threadkeeper_actors::Task;
 use threadkeeper_journal::{StreamId, Timestamp};
 use tokio::sync::mpsc::{self, error::TrySendError};
 
+use super::access::Rank;
 use super::catch_up::Findings;
 use super::lane::{Job, Lane};
 use super::model::{self, Convert};
@@ -70,6 +71,7 @@ impl Ingress {
         match event {
             Event::Ready(event) => self.begin(event.ready.guilds.iter().map(|guild| guild.id).collect()),
             Event::MessageCreate(event) => {
+                self.watch_stop(&event.message);
                 self.send(event.message.channel_id.convert(), Job::Posted(Box::new(event.message)))
             }
             Event::MessageUpdate(event) => self.edited(&event),
@@ -106,6 +108,22 @@ impl Ingress {
             Event::GuildMemberUpdate(event) => self.discord.servers.forget(event.guild_id),
             Event::Unknown(event) => self.salvage(&event.kind, event.value),
             _ => {}
+        }
+    }
+
+    /// Its lane may be waiting for the journal.
+    fn watch_stop(&self, message: &Message) {
+        let (discord, channel) = (self.discord.clone(), message.channel_id.convert());
+        if model::is_human(message) && discord.inbox.is_stop(channel, &message.content) {
+            let (id, author, guild) = (message.id.convert(), message.author.id.convert(), message.guild_id);
+            let roles = message.member.as_ref().map(|member| member.roles.clone()).unwrap_or_default();
+            Task::spawn(async move {
+                let rank = discord.rank(author, guild, Some(&roles)).await;
+                if rank != Rank::Stranger {
+                    discord.inbox.stop_if_journal_fails(channel, id, rank == Rank::Admin).await;
+                }
+            })
+            .detach();
         }
     }
 

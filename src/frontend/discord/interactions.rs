@@ -167,6 +167,12 @@ impl Discord {
             }
             Gesture::Command(_) if !has_room => t!(renderer, "channel-flooded"),
             Gesture::Command(text) => {
+                if self.inbox.is_stop(exchange.channel, &text) {
+                    let (inbox, channel, id) = (self.inbox.clone(), exchange.channel, exchange.id);
+                    tokio::spawn(async move {
+                        inbox.stop_if_journal_fails(channel, id, rank == Rank::Admin).await
+                    });
+                }
                 let is_in_time = self.respond(&exchange, Response::Defer(private())).await;
                 return is_in_time.then(|| Invocation { text: text.trim().to_owned(), exchange, rank });
             }

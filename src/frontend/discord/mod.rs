@@ -9,6 +9,7 @@ mod access;
 mod api;
 mod backlog;
 mod catch_up;
+mod fence;
 mod files;
 mod gateway;
 mod guilds;
@@ -67,6 +68,7 @@ impl Discord {
 
 /// Serves until it is dropped, or fails in a way that only a person can mend.
 pub async fn serve(inbox: Inbox, api: Arc<Api>, token: SecretString) -> anyhow::Result<Infallible> {
+    let _ = inbox.member().map(|member| api.rest.member.set(member.clone()));
     let (access, backlog, servers, first_start) = Default::default();
     let discord = Arc::new(Discord { api: api.clone(), inbox, access, backlog, servers, first_start });
     let _ = discord.first_start.set(discord.find_first_start().await?);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, DATE, HeaderMap, HeaderValue};
@@ -13,7 +13,7 @@ use serde_json::Value;
 pub use serenity::http::LightMethod::{self as Method, Delete, Get, Patch, Post, Put};
 use serenity::http::{RatelimitingBucket, Route};
 use threadkeeper_actors::backoff;
-use threadkeeper_journal::Timestamp;
+use threadkeeper_journal::{Member, Timestamp};
 use tokio::time::{Instant, sleep, sleep_until};
 use url::{Host, Url};
 
@@ -59,6 +59,8 @@ pub struct Rest {
     /// `api_url` is set, and nothing may go to any other host.
     pub is_confined: bool,
     pub timeout: Duration,
+    /// Set if we are one of several hosts.
+    pub member: OnceLock<Arc<Member>>,
     authorization: HeaderValue,
     limits: Mutex<Limits>,
     /// How many milliseconds Discord's clock is ahead of ours.
@@ -100,6 +102,7 @@ impl Rest {
             authorization,
             limits: Mutex::new(Limits { spacing, paced_until: Instant::now(), blocked: HashMap::new() }),
             skew: AtomicI64::new(0),
+            member: OnceLock::new(),
         })
     }
 
@@ -121,6 +124,11 @@ impl Rest {
         body: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Value, Error> {
         let bucket = (method, route.ratelimiting_bucket());
+        let term = self
+            .member
+            .get()
+            .filter(|_| matches!(route, Route::ChannelMessages { .. }))
+            .map(|member| member.term());
         // Interactions are exempt from the global limit, and must be answered within three seconds.
         if !matches!(
             route,
@@ -139,7 +147,11 @@ impl Rest {
         let unanswered = |error: reqwest::Error| {
             Error::Unanswered(format!("{:#}", anyhow::Error::from(error.without_url())))
         };
-        let (sent, response) = (Timestamp::now(), body(request).send().await.map_err(unanswered)?);
+        let mut request = body(request).build().map_err(unanswered)?;
+        if let Some(term) = term {
+            super::fence::fence(&mut request, move || term.is_over());
+        }
+        let (sent, response) = (Timestamp::now(), self.client.execute(request).await.map_err(unanswered)?);
         let (status, headers) = (response.status(), response.headers().clone());
         self.compare_clocks(&headers, sent);
         let body: Value =

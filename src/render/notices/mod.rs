@@ -132,6 +132,10 @@ impl session::Renderer for Renderer {
             }
             Notice::Quarantined { error } => self.announce(&self.quarantined(error)),
 
+            Notice::Repaired { lost } => self.announce(&t!(self, "repaired", lost = lost)),
+            Notice::DiskFailing { error } => {
+                self.announce(&t!(self, "disk-failing", error = first_line(error)))
+            }
             Notice::HostMissed => self.announce(&self.about_host("host-missed", session)),
             Notice::HostReturned => remark(self.about_host("host-returned", session)),
             Notice::Moving(wanted) => remark(self.moving(wanted, session)),
@@ -282,4 +286,9 @@ pub fn time(at: Timestamp, style: char) -> String {
 pub fn tail_block(output: &str) -> String {
     let output = crate::config::text::printable(output.trim());
     markdown::code_block("", &output[output.ceil_char_boundary(output.len().saturating_sub(700))..])
+}
+
+/// An error without the help that follows it, which is for the command line.
+fn first_line(error: &Error) -> String {
+    plain(error.to_string().lines().next().unwrap_or_default(), 300)
 }

@@ -73,7 +73,7 @@ impl Renderer {
     }
 
     pub fn quarantined(&self, error: &Error) -> String {
-        t!(self, "quarantined", error = plain(&error.to_string(), 300))
+        t!(self, "quarantined", error = super::first_line(error))
     }
 
     fn stderr(&self, exit: &Exit) -> Option<String> {

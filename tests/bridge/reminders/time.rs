@@ -100,3 +100,23 @@ fn pending_reminders_keep_nothing_awake_and_the_one_that_is_due_fires() {
     assert_eq!(generations(&scene)[..expected.len()], expected);
     assert_eq!(scene.processes().iter().filter(|process| process.is_keeper()).count(), 1);
 }
+
+#[test]
+fn a_clock_that_is_wrong_at_the_first_start_and_is_then_set_right_loses_and_repeats_nothing() {
+    for ahead in [120, 7200, -7200] {
+        let mut rig = Rig::new("");
+        let clock = Clock::install(&mut rig);
+        clock.advance(ahead);
+        rig.discord.mention(CHANNEL, "before the first start");
+        rig.start();
+        let thread = rig.thread("live");
+        rig.kill();
+        clock.advance(-ahead);
+        rig.discord.say(thread, "in the thread");
+        let other = rig.discord.mention(CHANNEL, "in the channel");
+        rig.start();
+        rig.reply(thread, "echo: in the thread");
+        rig.reply(other, "echo: in the channel");
+        assert_eq!(rig.prompts().len(), 3);
+    }
+}

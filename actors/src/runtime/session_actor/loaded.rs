@@ -207,7 +207,7 @@ impl LoadedSession {
         // Recovery marks any earlier agent as detached, so one that is attached has only now been decided on.
         let start = match agent.attached {
             true => Start::Spawn(self.launch(agent).map(Box::new)),
-            false => Start::Reattach(agent.handshake.clone()),
+            false => Start::Reattach(agent.handshake.clone(), self.launch(agent).ok().map(Box::new)),
         };
         let backend = BackendActor {
             runtime: self.runtime.clone(),

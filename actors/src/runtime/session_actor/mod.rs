@@ -9,17 +9,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SupervisionEvent};
-use threadkeeper_journal::{Error, Generation, IdempotencyKey, StreamId, Term};
+use threadkeeper_journal::{Error, Generation, IdempotencyKey, Place, StreamId, Term, Timestamp};
 use tokio::sync::oneshot;
 
 use self::loaded::LoadedSession;
 use super::child::Parent;
 use super::{Call, RuntimeContext, SendError};
-use crate::session::{Command, Notice, Session};
+use crate::keeper::ThreadDir;
+use crate::session::{Command, Notice, Opening, Session};
 use crate::task::{Failures, Task, backoff};
 
 /// How long an actor with nothing to do stays in memory.
 const LINGER: Duration = Duration::from_mins(1);
+/// A failure that is over sooner is not worth a message.
+const OUTAGE_NOTICE_AFTER: Duration = Duration::from_secs(3);
 /// Timers follow the monotonic clock and deadlines the wall clock, which can jump. So we look this often.
 pub(super) const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 
@@ -88,6 +91,8 @@ pub(super) struct State {
     failures: Failures,
     last_used: Instant,
     timer: Option<Task>,
+    /// Since when commits have failed, and the telling of that once it has lasted.
+    outage: Option<(Instant, Option<Task>)>,
 }
 
 enum Phase {
@@ -105,7 +110,14 @@ impl Actor for SessionActor {
     /// Loading waits for the first message, since a slow `pre_start` would hold up the supervisor.
     async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
         let failures = Failures::default();
-        Ok(State { phase: Phase::Unloaded, routed: 0, failures, last_used: Instant::now(), timer: None })
+        Ok(State {
+            phase: Phase::Unloaded,
+            routed: 0,
+            failures,
+            last_used: Instant::now(),
+            timer: None,
+            outage: None,
+        })
     }
 
     async fn handle(
@@ -124,7 +136,15 @@ impl Actor for SessionActor {
             Message::Routed(envelope) => {
                 let Envelope { cause, command, reply } = *envelope;
                 (state.routed, state.last_used) = (state.routed + 1, Instant::now());
+                // A thread that has yet to be created cannot be told anything, but its channel can.
+                let channel = match &command {
+                    Some(Command::Open {
+                        opening: Opening { place: Place::Mention { parent }, .. }, ..
+                    }) => *parent,
+                    _ => self.stream,
+                };
                 let result = self.obey(&me, state, cause, command).await;
+                self.watch_outage(state, channel, &result);
                 reply.map(|reply| reply.send(result));
             }
             Message::FromChild { generation, command, heard } => {
@@ -137,6 +157,9 @@ impl Actor for SessionActor {
             }
             Message::Timer => {
                 let session = self.obey(&me, state, None, Some(Command::Tick)).await;
+                if ThreadDir::of(&self.runtime.data_dir, self.stream).is_inhabited() || session.is_ok() {
+                    self.watch_outage(state, self.stream, &session);
+                }
                 if session.is_ok_and(|session| !session.has_unfinished_work())
                     && state.last_used.elapsed() >= LINGER
                 {
@@ -206,6 +229,41 @@ impl SessionActor {
         result
     }
 
+    /// Tells `channel` once that the disk has been failing for a while. Other hosts speak for one that has lost its database.
+    fn watch_outage<T>(&self, state: &mut State, channel: StreamId, result: &Result<T, SendError>) {
+        let Err(SendError::Journal(error @ Error::Storage(_))) = result else {
+            return drop(state.outage.take_if(|(since, _)| {
+                since.elapsed() > LINGER && self.runtime.journal.failure().borrow().is_none()
+            }));
+        };
+        let (since, telling) = state.outage.get_or_insert((Instant::now(), None));
+        if since.elapsed() > OUTAGE_NOTICE_AFTER && telling.is_none() && self.runtime.host().is_none() {
+            let nonce = format!("{:x}", Timestamp::now().0 ^ self.stream.0);
+            let telling_it = self.tell_directly(channel, nonce, &Notice::DiskFailing { error });
+            *telling = Some(Task::spawn(async { _ = telling_it.await }));
+        }
+    }
+
+    /// For what cannot go through the outbox, which is in the stream. Returns whether it arrived.
+    fn tell_directly(
+        &self,
+        channel: StreamId,
+        nonce: String,
+        notice: &Notice<'_>,
+    ) -> impl Future<Output = bool> + use<> {
+        let (chat, bodies) =
+            (self.runtime.chat.clone(), self.runtime.setup().renderer("").say(notice, &Session::default()));
+        async move {
+            for (body, attempt) in bodies.iter().take(1).cycle().zip(0..8) {
+                if chat.call(channel, Call::Send { nonce: &nonce, body }).await.is_ok() {
+                    return true;
+                }
+                tokio::time::sleep(backoff(attempt, Duration::from_secs(1), LINGER)).await;
+            }
+            false
+        }
+    }
+
     /// The thread is another host's. That is no failure, so nothing is tried again.
     fn let_go(&self, state: &mut State) -> SendError {
         (state.phase, state.timer) = (Phase::Unloaded, None);
@@ -219,25 +277,26 @@ impl SessionActor {
         state.timer = Some(wake_after(me, state.failures.pause()));
     }
 
-    /// Tells the thread once for each damaged record. It cannot go through the outbox, which is in the stream.
+    /// Tells the thread once for each damaged record.
     async fn quarantine(&self, error: Error) -> Phase {
         tracing::error!(%error, "quarantined");
-        let (runtime, stream, name) = (self.runtime.clone(), self.stream, format!("told:{error}"));
-        let bodies =
-            runtime.setup().renderer("").say(&Notice::Quarantined { error: &error }, &Session::default());
+        let (journal, name) = (
+            self.runtime.journal.clone(),
+            format!("told:{}", error.to_string().lines().next().unwrap_or_default()),
+        );
         let note = name.clone();
-        if let Ok(None) = runtime.journal.read(move |reader| reader.note(&note)).await {
-            let telling = async move {
-                let nonce = format!("{:x}q", stream.0);
-                for (body, attempt) in bodies.iter().take(1).cycle().zip(0..8) {
-                    if runtime.chat.call(stream, Call::Send { nonce: &nonce, body }).await.is_ok() {
-                        let _ = runtime.journal.set_note(name, 1).await;
-                        return;
-                    }
-                    tokio::time::sleep(backoff(attempt, Duration::from_secs(1), LINGER)).await;
+        if let Ok(None) = journal.read(move |reader| reader.note(&note)).await {
+            let telling = self.tell_directly(
+                self.stream,
+                format!("{:x}q", self.stream.0),
+                &Notice::Quarantined { error: &error },
+            );
+            Task::spawn(async move {
+                if telling.await {
+                    let _ = journal.set_note(name, 1).await;
                 }
-            };
-            Task::spawn(telling).detach();
+            })
+            .detach();
         }
         Phase::Quarantined(error)
     }

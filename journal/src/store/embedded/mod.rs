@@ -1,42 +1,76 @@
 //! The journal's tables in redb. Keys and values are only integers and bytes, whose encoding does
 //! not change between redb's versions.
 
+mod carve;
+mod contain;
 mod read;
 mod recent;
+mod reserve;
+mod salvage;
+mod sealed;
 mod upkeep;
 mod write;
 
 use std::fs::{self, File, OpenOptions};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use redb::{
     Builder, CompactionMode, ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadTransaction,
-    ReadableTable, TableDefinition,
+    ReadableDatabase, ReadableTable, TableDefinition,
 };
 
+use self::contain::contained;
+pub(crate) use self::reserve::keep_reserve;
+pub use self::salvage::{Loss, Salvage};
+pub(crate) use self::salvage::{repair, salvage};
 pub(crate) use self::upkeep::{check, compact, load};
 use super::{Heads, decode_head};
 use crate::{Error, Head, StreamId};
 
 /// (stream, seq) → an encoded record, but for the [`recent`] ones.
 const EVENTS: TableDefinition<(u64, u64), &[u8]> = TableDefinition::new("events");
-/// stream → its [`Head`], in named MessagePack.
+/// stream → its [`Head`].
 const HEADS: TableDefinition<u64, &[u8]> = TableDefinition::new("heads");
 /// (time, stream): the threads that need an actor, soonest first.
 const WAKES: TableDefinition<(u64, u64), ()> = TableDefinition::new("wakes");
-/// cause → the (stream, seq) that settled it, or zeros if it was turned away outside any stream.
-const RECEIPTS: TableDefinition<&[u8], (u64, u64)> = TableDefinition::new("receipts");
-/// name → a number that belongs to no thread, such as a channel's cursor.
-const NOTES: TableDefinition<&[u8], u64> = TableDefinition::new("notes");
 
 const UNFINISHED: &str = "journal.redb.new";
 const CACHE_BYTES: usize = 8 << 20;
 /// A reader that repairs the file after a crash holds the writer's lock for a moment.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
-pub(crate) struct Embedded<D>(pub D);
+pub(crate) struct Embedded<D> {
+    /// Taken only to be closed.
+    db: Option<D>,
+    /// The `data_dir` of a writer, and the inode that its file had when it was opened.
+    home: Option<(PathBuf, u64)>,
+}
+
+impl<D> Embedded<D> {
+    pub fn new(db: D) -> Self {
+        Self { db: Some(db), home: None }
+    }
+
+    fn db(&self) -> &D {
+        self.db.as_ref().expect("it is open until it is dropped")
+    }
+}
+
+impl<D: ReadableDatabase> Embedded<D> {
+    /// One read transaction.
+    fn read<T>(&self, read: impl FnOnce(&ReadTransaction) -> Result<T, Error>) -> Result<T, Error> {
+        contained(|| read(&self.db().begin_read()?))
+    }
+}
+
+/// Closing reads and writes pages too.
+impl<D> Drop for Embedded<D> {
+    fn drop(&mut self) {
+        let _ = contained(|| Ok(self.db.take().map(drop)));
+    }
+}
 
 pub(crate) fn path(data_dir: &Path) -> PathBuf {
     data_dir.join("journal.redb")
@@ -52,12 +86,32 @@ pub(crate) fn private_file(path: &Path) -> std::io::Result<File> {
     OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path)
 }
 
-pub(crate) fn open(data_dir: &Path) -> Result<Embedded<Database>, Error> {
-    let path = path(data_dir);
-    if !path.exists() {
-        create(data_dir, |_| Ok(()))?;
+pub(crate) fn create_if_missing(data_dir: &Path) -> Result<(), Error> {
+    if path(data_dir).exists() { Ok(()) } else { create(data_dir, |_| Ok(())) }
+}
+
+/// A damaged page can be one that every commit needs, and nobody may be there to repair it. A file whose threads cannot
+/// even be listed is left to a person, since a backup may hold far more than it does.
+pub(crate) fn open_repairing(data_dir: &Path, is_suspect: bool) -> Result<Embedded<Database>, Error> {
+    if !is_suspect {
+        match open(data_dir) {
+            Err(Error::Damaged(_))
+                if open_to_read(data_dir, &builder()).and_then(|db| db.read(heads_in)).is_ok() => {}
+            opened => return opened,
+        }
     }
-    retrying(|| builder().open(&path)).map(Embedded)
+    if !check(data_dir)?.is_empty() {
+        let (salvage, kept) = repair(data_dir)?;
+        let threads: Vec<_> = salvage.losses.iter().map(|loss| loss.stream.0).collect();
+        tracing::error!(?threads, kept = %kept.display(), "the journal was damaged, and has been repaired");
+    }
+    open(data_dir)
+}
+
+fn open(data_dir: &Path) -> Result<Embedded<Database>, Error> {
+    let path = path(data_dir);
+    let home = Some((data_dir.to_owned(), path.metadata()?.ino()));
+    Ok(Embedded { db: Some(retrying(|| builder().open(&path))?), home })
 }
 
 pub(crate) fn open_to_read(data_dir: &Path, builder: &Builder) -> Result<Embedded<ReadOnlyDatabase>, Error> {
@@ -65,15 +119,30 @@ pub(crate) fn open_to_read(data_dir: &Path, builder: &Builder) -> Result<Embedde
     if !path.exists() {
         return Err(Error::Missing(data_dir.to_owned()));
     }
+    let recover = |path: &Path| {
+        self::builder().open(path)?.close()?;
+        builder.open_read_only(path)
+    };
     let db = retrying(|| match builder.open_read_only(&path) {
-        // Only a writer can repair the file after a crash, so be one for a moment.
+        // Only a writer can recover the file after a crash, so be one for a moment, if need be of a copy.
+        Err(DatabaseError::RepairAborted) if OpenOptions::new().write(true).open(&path).is_ok() => {
+            recover(&path)
+        }
         Err(DatabaseError::RepairAborted) => {
-            builder.open(&path)?.close()?;
-            builder.open_read_only(&path)
+            let mut copy = tempfile::NamedTempFile::new()?;
+            std::io::copy(&mut File::open(&path)?, &mut copy)?;
+            recover(copy.path())
         }
         opened => opened,
     });
-    db.map(Embedded)
+    db.map(Embedded::new)
+}
+
+/// Gives the file a second name, under which it outlasts being replaced.
+fn set_aside(data_dir: &Path) -> Result<PathBuf, Error> {
+    let kept = data_dir.join(format!("journal.damaged-{}.redb", crate::Timestamp::now().0));
+    fs::hard_link(path(data_dir), &kept)?;
+    Ok(kept)
 }
 
 /// Builds the file under another name, so that a crash or a reader never meets half a journal.
@@ -98,7 +167,7 @@ fn create(
 fn retrying<T>(mut open: impl FnMut() -> Result<T, DatabaseError>) -> Result<T, Error> {
     let started = Instant::now();
     loop {
-        match open() {
+        match contained(|| Ok(open()))? {
             Err(DatabaseError::DatabaseAlreadyOpen) if started.elapsed() < LOCK_PATIENCE => {
                 std::thread::sleep(Duration::from_millis(10));
             }

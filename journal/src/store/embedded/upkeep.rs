@@ -3,24 +3,36 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use redb::{ReadableDatabase, ReadableTable, ReadableTableMetadata};
+use redb::{ReadTransaction, ReadableTable, ReadableTableMetadata};
 
 use super::recent::recent_in;
-use super::{EVENTS, RECEIPTS, WAKES, builder, create, heads_in, open_to_read, path};
+use super::sealed::RECEIPTS;
+use super::{EVENTS, WAKES, builder, create, heads_in, open_to_read, path, set_aside};
 use crate::store::{Rows, Source};
 use crate::{Error, Existing};
 
+/// Checks every page against its parent's checksum. A commit computes those afresh, so the rows' own are checked too.
 pub(crate) fn check(data_dir: &Path) -> Result<Vec<String>, Error> {
-    let db = match open_to_read(data_dir, builder().set_check_integrity_on_open(true)) {
-        Err(Error::Storage(problem)) => return Ok(vec![problem]),
-        opened => opened?,
+    let checking = open_to_read(data_dir, builder().set_check_integrity_on_open(true)).and_then(|db| {
+        db.dump(&mut |_| Ok(()))?;
+        db.read(wrong_wakes)
+    });
+    let mut problems = match checking {
+        Err(Error::Damaged(problem)) => vec![problem],
+        Err(Error::Unreadable { .. }) => Vec::new(),
+        checked => return checked,
     };
-    let transaction = db.0.begin_read()?;
-    let wanted: BTreeSet<_> = heads_in(&transaction)?
-        .into_iter()
-        .flatten()
-        .filter_map(|(stream, head)| Some((head.summary.wake?.0, stream.0)))
-        .collect();
+    let heads = open_to_read(data_dir, &builder()).and_then(|db| db.heads()).unwrap_or_default();
+    problems.extend(
+        heads.into_iter().filter_map(|head| Some(head.err()?.to_string().lines().next()?.to_owned())),
+    );
+    Ok(problems)
+}
+
+fn wrong_wakes(transaction: &ReadTransaction) -> Result<Vec<String>, Error> {
+    let heads = heads_in(transaction)?.into_iter().flatten();
+    let wanted: BTreeSet<_> =
+        heads.filter_map(|(stream, head)| Some((head.summary.wake?.0, stream.0))).collect();
     let wakes = transaction.open_table(WAKES)?;
     let indexed = wakes.iter()?.map(|row| Ok(row?.0.value())).collect::<Result<_, Error>>()?;
     let problem = |(_, stream): &(u64, u64)| format!("the index of wake-ups is wrong about thread {stream}");
@@ -28,12 +40,14 @@ pub(crate) fn check(data_dir: &Path) -> Result<Vec<String>, Error> {
 }
 
 pub(crate) fn load(data_dir: &Path, existing: Existing, rows: Rows<'_>) -> Result<(), Error> {
+    let is_empty = |old: &ReadTransaction| {
+        let has_events = !old.open_table(EVENTS)?.is_empty()? || !recent_in(old, |_| true)?.is_empty();
+        Ok(!has_events && old.open_table(RECEIPTS)?.is_empty()?)
+    };
     if existing == Existing::Refuse && path(data_dir).exists() {
-        let db = open_to_read(data_dir, &builder())?;
-        let old = db.0.begin_read()?;
-        let has_events = !old.open_table(EVENTS)?.is_empty()? || !recent_in(&old, |_| true)?.is_empty();
-        if has_events || !old.open_table(RECEIPTS)?.is_empty()? {
-            return Err(Error::NotEmpty);
+        match open_to_read(data_dir, &builder()).and_then(|db| db.read(is_empty)) {
+            Err(Error::Damaged(_)) => drop(set_aside(data_dir)?),
+            is_empty => is_empty?.then_some(()).ok_or(Error::NotEmpty)?,
         }
     }
     create(data_dir, |tables| {
@@ -46,6 +60,10 @@ pub(crate) fn load(data_dir: &Path, existing: Existing, rows: Rows<'_>) -> Resul
 
 /// Into a new file, since redb's own compaction can leave removed bytes in the pages that it keeps.
 pub(crate) fn compact(data_dir: &Path) -> Result<(u64, u64), Error> {
+    // A new file would have sound checksums over whatever is wrong.
+    if let Some(problem) = check(data_dir)?.pop() {
+        return Err(Error::Damaged(problem));
+    }
     let old = open_to_read(data_dir, &builder())?;
     let size = || path(data_dir).metadata().map(|file| file.len());
     let before = size()?;

@@ -1,24 +1,49 @@
 //! One transaction for a whole group of changes.
 
+use std::os::unix::fs::MetadataExt;
+
 use redb::{Database, ReadableTable, Table};
 
 use super::recent::{self, RECENT};
-use super::{EVENTS, Embedded, HEADS, NOTES, RECEIPTS, WAKES, head_in};
-use crate::store::{Changes, Store, Tables, encode_head};
+use super::reserve;
+use super::sealed::{NOTE_SEALS, NOTES, RECEIPTS, open_receipt, seal_note, seal_receipt};
+use super::{EVENTS, Embedded, HEADS, WAKES, contained, create, head_in, path};
+use crate::store::{Change, Changes, Source, Store, Tables, encode_head};
 use crate::{Error, Head, IdempotencyKey, Record, Seq, Stored, StreamId, Timestamp};
 
 impl Store for Embedded<Database> {
     fn commit(&self, changes: Changes<'_>) -> Result<Vec<Result<Head, Error>>, Error> {
-        write(&self.0, |tables| {
+        let committing = |tables: &mut Open<'_>| {
             let mut results = Vec::new();
             for change in changes {
+                if let (Change::Forget(..), Some((data_dir, _))) = (&change, &self.home) {
+                    // Removing takes room too.
+                    reserve::keep_reserve(data_dir);
+                }
                 match change.apply(tables) {
-                    Err(failure @ Error::Storage(_)) => return Err(failure),
+                    Err(failure @ (Error::Storage(_) | Error::Damaged(_))) => return Err(failure),
                     result => results.push(result),
                 }
             }
             Ok(results)
-        })
+        };
+        let results = contained(|| write(self.db(), committing))?;
+        self.check_in_place().map(|()| results)
+    }
+}
+
+impl Embedded<Database> {
+    /// A file that has lost its name would take every commit with it when we exit. So it is written out again.
+    fn check_in_place(&self) -> Result<(), Error> {
+        let Some((data_dir, inode)) = &self.home else { return Ok(()) };
+        match path(data_dir).metadata() {
+            Ok(file) if file.ino() == *inode => return Ok(()),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                create(data_dir, |tables| self.dump(&mut |row| tables.put_row(row)))?;
+            }
+            _ => {}
+        }
+        Err(Error::Storage("its file was removed or replaced while in use, and is opened again".into()))
     }
 }
 
@@ -36,6 +61,7 @@ pub(super) fn write<T>(
         wakes: transaction.open_table(WAKES)?,
         receipts: transaction.open_table(RECEIPTS)?,
         notes: transaction.open_table(NOTES)?,
+        note_seals: transaction.open_table(NOTE_SEALS)?,
     })?;
     transaction.commit()?;
     Ok(done)
@@ -48,6 +74,7 @@ pub(super) struct Open<'t> {
     wakes: Table<'t, (u64, u64), ()>,
     receipts: Table<'t, &'static [u8], (u64, u64)>,
     notes: Table<'t, &'static [u8], u64>,
+    note_seals: Table<'t, &'static [u8], u32>,
 }
 
 impl Open<'_> {
@@ -61,9 +88,13 @@ impl Open<'_> {
                 self.events.insert((stream.0, seq.0), bytes.as_slice())?.is_some()
             }
             Stored::Receipt { cause, stream, seq } => {
-                self.receipts.insert(cause.0.as_bytes(), (stream.0, seq.0))?.is_some()
+                let is_repeat = self.has_receipt(&cause)?;
+                self.put_receipt(&cause, stream, seq).map(|()| is_repeat)?
             }
-            Stored::Note { name, value } => self.notes.insert(name.as_bytes(), value)?.is_some(),
+            Stored::Note { name, value } => {
+                let is_repeat = self.notes.get(name.as_bytes())?.is_some();
+                self.put_note(&name, value).map(|()| is_repeat)?
+            }
         };
         if is_repeat { Err(Error::RepeatedRow) } else { Ok(()) }
     }
@@ -75,7 +106,8 @@ impl Tables for Open<'_> {
     }
 
     fn has_receipt(&self, cause: &IdempotencyKey) -> Result<bool, Error> {
-        Ok(self.receipts.get(cause.0.as_bytes())?.is_some())
+        let stored = self.receipts.get(cause.0.as_bytes())?;
+        Ok(stored.map(|stored| open_receipt(cause.0.as_bytes(), stored.value())).transpose()?.is_some())
     }
 
     fn put_head(&mut self, stream: StreamId, head: &Head, old_wake: Option<Timestamp>) -> Result<(), Error> {
@@ -87,7 +119,7 @@ impl Tables for Open<'_> {
                 self.wakes.insert((at.0, stream.0), ())?;
             }
         }
-        self.heads.insert(stream.0, encode_head(head).as_slice())?;
+        self.heads.insert(stream.0, encode_head(stream, head).as_slice())?;
         Ok(())
     }
 
@@ -96,12 +128,13 @@ impl Tables for Open<'_> {
     }
 
     fn put_receipt(&mut self, cause: &IdempotencyKey, stream: StreamId, seq: Seq) -> Result<(), Error> {
-        self.receipts.insert(cause.0.as_bytes(), (stream.0, seq.0))?;
+        self.receipts.insert(cause.0.as_bytes(), seal_receipt(cause.0.as_bytes(), stream, seq))?;
         Ok(())
     }
 
     fn put_note(&mut self, name: &str, value: u64) -> Result<(), Error> {
         self.notes.insert(name.as_bytes(), value)?;
+        self.note_seals.insert(name.as_bytes(), seal_note(name.as_bytes(), value))?;
         Ok(())
     }
 

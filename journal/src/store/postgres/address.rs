@@ -36,10 +36,10 @@ impl Address {
             return Err(bad("its options must follow a ?"));
         }
 
-        let (mut mode, mut roots, mut others) = ("prefer", None, Vec::new());
+        let (mut mode, mut roots, mut others) = (None, None, Vec::new());
         for option in query.split('&').filter(|option| !option.is_empty()) {
             match option.split_once('=') {
-                Some(("sslmode", value)) => mode = value,
+                Some(("sslmode", value)) => mode = Some(value),
                 Some(("sslrootcert", path)) => roots = Some(path),
                 _ => others.push(option),
             }
@@ -53,6 +53,13 @@ impl Address {
         // With a `hostaddr`, the host is only a name for the certificate.
         let stays_here =
             config.get_hosts().iter().all(is_local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
+        let mode = match (mode, roots) {
+            (None | Some("verify-full"), Some("system")) => "verify-full",
+            (Some(_), Some("system")) => {
+                return Err(bad("with sslrootcert=system, its sslmode must be verify-full"));
+            }
+            (mode, _) => mode.unwrap_or("prefer"),
+        };
         config.ssl_mode(match mode {
             "disable" => SslMode::Disable,
             "allow" | "prefer" if stays_here => SslMode::Disable,
@@ -84,11 +91,15 @@ fn is_local(host: &Host) -> bool {
 #[allow(deprecated, reason = "it picks ring, which the connection to Discord uses too")]
 fn trusting(path: &str) -> Result<MakeRustlsConnect, Box<dyn std::error::Error>> {
     let mut roots = RootCertStore::empty();
-    for certificate in CertificateDer::pem_file_iter(path)? {
-        roots.add(certificate?)?;
+    if path == "system" {
+        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    } else {
+        for certificate in CertificateDer::pem_file_iter(path)? {
+            roots.add(certificate?)?;
+        }
     }
     if roots.is_empty() {
-        return Err("the file holds no certificate".into());
+        return Err("it holds no certificate".into());
     }
     Ok(MakeRustlsConnect::new(ClientConfig::builder().with_root_certificates(roots).with_no_client_auth()))
 }
@@ -118,6 +129,7 @@ mod tests {
             ("postgres://me@localhost/tk?connect_timeout=3&sslmode=verify-full", SslMode::Require),
             ("postgres://me@localhost/tk?hostaddr=192.0.2.1", SslMode::Require),
             ("postgres://me@localhost/tk?hostaddr=127.0.0.1", SslMode::Disable),
+            ("postgres://me@localhost/tk?sslrootcert=system", SslMode::Require),
             ("postgres:///tk?host=/run/postgresql", SslMode::Disable),
         ] {
             assert_eq!(Address::parse(url).unwrap().config.get_ssl_mode(), mode, "{url}");

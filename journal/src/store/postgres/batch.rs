@@ -27,7 +27,7 @@ impl Batch {
     pub fn push(&mut self, row: Stored) {
         match row {
             Stored::Head { stream, head } => {
-                self.heads.extend([(stream.0.cast_signed(), encode_head(&head))]);
+                self.heads.extend([(stream.0.cast_signed(), encode_head(stream, &head))]);
                 self.index.extend([index_of(&head)]);
             }
             Stored::Event { stream, seq, bytes } => {
