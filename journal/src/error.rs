@@ -104,7 +104,8 @@ impl From<redb::Error> for Error {
         use redb::Error::*;
         match error {
             Io(error)
-                if !matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof) =>
+                if !matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof)
+                    && error.raw_os_error() != Some(rustix::io::Errno::IO.raw_os_error()) =>
             {
                 error.into()
             }

@@ -2,14 +2,16 @@
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{SetOnce, mpsc, oneshot, watch};
 
 use crate::store::{Change, Store, embedded};
-use crate::{Append, Error, Event, Head, IdempotencyKey, Member, Reader, Seq, StreamId, Term, private_dir};
+use crate::{
+    Append, Error, Event, Head, IdempotencyKey, Member, Reader, Seq, StreamId, Term, Timestamp, private_dir,
+};
 
 /// The most changes in one commit, and the most that wait for the next. Further callers wait.
 const GROUP: usize = 1024;
@@ -21,6 +23,7 @@ pub struct Journal {
     requests: mpsc::Sender<Request>,
     storage: Arc<Storage>,
     member: Option<Arc<Member>>,
+    restored: Arc<AtomicU64>,
 }
 
 type Request = (Change, oneshot::Sender<Result<Head, Error>>);
@@ -29,13 +32,23 @@ impl Journal {
     /// Opens or creates the journal file in `data_dir`, as its only writer.
     pub fn open(data_dir: &Path) -> Result<Self, Error> {
         let lock = lock(data_dir)?;
-        embedded::create_if_missing(data_dir)?;
-        let data_dir = data_dir.to_owned();
-        Self::start(None, move |is_damaged| {
+        let (file, restored) = (embedded::JournalFile::new(data_dir)?, Arc::<AtomicU64>::default());
+        let repaired = restored.clone();
+        let journal = Self::start(None, move |is_suspect| {
             // Unlike redb's own lock, ours is held while the database is being reopened.
             let _held = &lock;
-            Ok(Arc::new(embedded::open_repairing(&data_dir, is_damaged)?))
-        })
+            let (db, has_lost_receipts) = file.open(is_suspect)?;
+            if has_lost_receipts {
+                repaired.store(Timestamp::now().0, Ordering::Relaxed);
+            }
+            Ok(Arc::new(db))
+        })?;
+        Ok(Self { restored, ..journal })
+    }
+
+    /// When a repair in this process last lost receipts, which counts as a restore.
+    pub fn restored(&self) -> Option<Timestamp> {
+        Some(Timestamp(self.restored.load(Ordering::Relaxed))).filter(|at| at.0 > 0)
     }
 
     /// `open` is told whether it is called because damage was found.
@@ -54,7 +67,7 @@ impl Journal {
         let (requests, inbox) = mpsc::channel(GROUP);
         let writer = Arc::clone(&storage);
         std::thread::Builder::new().name("journal".into()).spawn(move || writer.commit_groups(inbox))?;
-        Ok(Self { requests, storage, member: member.map(Arc::new) })
+        Ok(Self { requests, storage, member: member.map(Arc::new), restored: Arc::default() })
     }
 
     /// Set if we write as one of several hosts.

@@ -28,7 +28,7 @@ pub use location::{Existing, Location};
 pub use reader::Reader;
 pub use record::{Damage, IdempotencyKey, Record};
 pub use store::Stored;
-pub use store::embedded::{Loss, Salvage};
+pub use store::embedded::{Loss, Salvage, check_room};
 
 /// The note that says when the journal last went back to an earlier state. A message from before then that it
 /// does not know may have run all the same.

@@ -309,7 +309,7 @@ cut-attached = This is longer than 1 MiB, so it was cut there. That much is atta
 as-file = ⚠️ Discord refused this message ({ $error }), so it is attached.
 as-text-shortened = -# { $count } messages' worth is left out here. `threadkeeper replay` has all of it.
 unposted = ⚠️ A message is missing here, because Discord refused it in every form: { $error }. `threadkeeper replay` has it, or ask the agent to say it differently.
-unreachable = ⚠️ I cannot post in one of your threads: { $error }. Once that is mended, `/history` there shows what you missed.
+unreachable = ⚠️ I cannot post in one of your threads: { $error }. Once that is mended, `/history` there shows how its turns ended. `threadkeeper replay` has all that you missed.
 standing-model-unavailable = the model could not take it in many tries
 task-not-run = The task after the command was not run. Send it again once the command is right.
 two-commands = A message can hold one command, and then a task. Send `/{ $second }` by itself.
@@ -321,3 +321,5 @@ repaired = 🩹 This thread's journal was damaged, and has been repaired. { $los
 } Whatever was unfinished asks before it runs.
 disk-failing = 🛑 I cannot write to my disk, so everything here waits: { $error }. Nothing is lost, and all goes on once that is mended. `/stop` still ends the agent.
 stopped-unrecorded = ⏹️ The agent has been ended. I cannot write to my disk, so the rest waits until that is mended.
+repaired-without-settings = 🛑 This thread's journal was damaged, and its agent and directory are among what was lost, so it cannot go on. Mention me in a channel for a new one. `threadkeeper replay` shows what was saved.
+missed = ⚠️ I could not post here for a while, so something is missing above. `/history` shows how the turns ended.

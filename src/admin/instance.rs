@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use threadkeeper_actors::keeper::ThreadDir;
-use threadkeeper_journal::{Error, Journal, Timestamp};
+use threadkeeper_journal::{Error, Journal, Timestamp, check_room};
 use tokio::sync::SetOnce;
 
 use super::status::{Backlog, Gateway, Status};
@@ -55,6 +55,7 @@ impl Instance {
 
     /// Commits a few bytes, by the same writer and behind the same queue as every message.
     pub async fn commit_pulse(&self) -> Result<(), Error> {
+        check_room(&self.data_dir)?;
         self.journal.set_note(PULSE.into(), Timestamp::now().0).await
     }
 
@@ -72,7 +73,8 @@ impl Instance {
         let counting = self
             .journal
             .read(move |reader| Ok((Backlog::of(&reader.heads()?), ThreadDir::inhabited(&data_dir).len())));
-        let (counted, failure) = (counting.await, self.journal.failure().borrow().clone());
+        let (counted, failure) =
+            (counting.await, self.journal.failure().borrow().clone().or(check_room(&self.data_dir).err()));
         let journal_error = counted.as_ref().err().or(failure.as_ref()).map(Error::to_string);
         let (backlog, live_agents) =
             counted.unwrap_or((Backlog::of(&[]), ThreadDir::inhabited(&self.data_dir).len()));

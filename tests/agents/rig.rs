@@ -1,7 +1,7 @@
 //! A [`Rig`] whose project runs a real agent against the scripted model.
 
 // Each module uses its own part of this.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
 
 pub use threadkeeper_model_double::{Model, RealAgent, Request, Step};
 

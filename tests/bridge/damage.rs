@@ -140,7 +140,7 @@ fn a_bridge_that_meets_a_zeroed_page_repairs_it_says_so_and_goes_on() {
         rig.start();
         rig.discord.say(hit, "anybody there?");
         rig.reply(hit, "damaged");
-        rig.reply(hit, "echo: anybody there?");
+        rig.reply(hit, if is_recent { "echo: anybody there?" } else { "cannot go on" });
         rig.ask(spared, "still fine", "echo: still fine");
         rig.run(&["journal", "forget", "--force", &hit.to_string()]);
         assert!(rig.prompts().iter().filter(|prompt| prompt.contains("words")).count() == 12);
@@ -234,4 +234,17 @@ fn a_turn_goes_on_though_its_saved_launch_cannot_be_read() {
     rig.write("work/go", "");
     rig.reply(thread, "finished");
     assert_eq!(rig.headlines(thread), ["finished"]);
+}
+
+#[test]
+fn a_repair_brings_back_nothing_that_was_forgotten() {
+    let mut rig = Rig::serving("");
+    let [forgotten, kept] = ["a-secret", "kept"].map(|text| rig.thread(text));
+    rig.run(&["journal", "forget", "--force", &forgotten.to_string()]);
+    rig.kill_everything();
+    let file = fs::read(rig.path(JOURNAL)).unwrap();
+    assert!(!places(&file, b"a-secret").is_empty(), "there is nothing to bring back, so this shows nothing");
+    rig.write(JOURNAL, [&[0; PAGE], &file[PAGE..]].concat());
+    rig.run(&["journal", "repair"]);
+    assert!(records(&rig, "data").keys().all(|(thread, _)| *thread == kept));
 }

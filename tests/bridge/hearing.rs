@@ -112,11 +112,14 @@ fn after_leave_it_waits_for_a_mention_even_across_a_kill() {
     rig.discord.say(thread, "/leave");
     rig.wait_events(thread, "ThreadLeft", 1);
     rig.restart();
-    rig.discord.say(thread, "just thinking aloud");
+    let aloud = rig.discord.say(thread, "just thinking aloud");
     rig.reply_after(thread, rig.discord.mention(thread, "come back"), "come back");
     assert_heard(&rig, &["just thinking aloud"]);
+    rig.restart();
     rig.ask(thread, "and stay", "echo: and stay");
-    assert_eq!(rig.prompts().len(), 3);
+    rig.discord.edit(aloud, &format!("<@{BOT}> do this after all"));
+    rig.reply(thread, "echo: do this after all");
+    assert_eq!(rig.prompts().len(), 4);
 }
 
 #[test]
@@ -175,6 +178,16 @@ fn the_agents_own_commands_pass_through_and_are_listed() {
     rig.reply_after(thread, rig.discord.acting_as(SAM).say(thread, "/Ship today"), "echo:");
     assert_eq!(rig.prompts()[1], "/ship today");
     rig.ask(thread, "/help", "own commands: `/ship`");
+}
+
+#[test]
+fn a_command_does_not_run_a_skill_that_the_mode_has_come_to_deny() {
+    let rig = Rig::serving("agents.scripted.mode = 'compose'");
+    let thread = rig.discord.mention(CHANNEL, "@offer compose:plan\n@say offered");
+    rig.reply(thread, "offered");
+    rig.say_each(thread, &["/new", "/mode build"]);
+    rig.ask(thread, "/compose:plan", "does not allow");
+    assert_eq!(rig.prompts().len(), 1);
 }
 
 #[test]

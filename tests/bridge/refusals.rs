@@ -63,6 +63,7 @@ fn the_author_of_a_locked_thread_is_told_in_private_and_once() {
     assert!(told.content.contains("Thread is locked") && told.content.contains(&format!("<#{thread}>")));
     rig.discord.unlock(thread);
     rig.ask(thread, "/history", "word word");
+    rig.reply(thread, "something is missing above");
 }
 
 #[test]

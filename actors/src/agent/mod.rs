@@ -26,6 +26,7 @@ use serde_json::Value;
 use threadkeeper_journal::{Handshake, Restriction};
 
 pub use self::transcript::{CUT_MARK, Transcript};
+pub(crate) use self::wording::skill_of_command;
 pub use self::{intent::*, launch::*, pi::adopt_pi_session, signal::*};
 
 pub trait Protocol: Send {

@@ -25,11 +25,16 @@ pub fn commands(names: impl IntoIterator<Item = Named>, launch: &Launch) -> Sign
     let is_offered = |name: &String| {
         (1..=MAX_COMMAND_NAME).contains(&name.len())
             && !name.contains(char::is_whitespace)
-            && launch.permissions.skills.allows(name.trim_start_matches("skill:").trim_start_matches('$'))
+            && launch.permissions.skills.allows(skill_of_command(name))
     };
     Signal::Commands {
         names: names.into_iter().map(|it| it.name).filter(is_offered).take(MAX_COMMANDS).collect(),
     }
+}
+
+/// The skill that a command would run, if it runs one.
+pub fn skill_of_command(name: &str) -> &str {
+    name.trim_start_matches("skill:").trim_start_matches('$')
 }
 
 #[derive(Clone, Deserialize)]

@@ -77,7 +77,7 @@ impl ProtocolRunner {
                     Some(frame) => {
                         self.speaks_json = true;
                         self.protocol.heard(&frame, &mut signals);
-                        self.lead_up_to_question(&mut signals);
+                        self.insert_lead_up(&mut signals);
                     }
                     None if line.trim().is_empty() => {}
                     None => self.garbage = Some(line.chars().take(200).collect()),
@@ -95,19 +95,19 @@ impl ProtocolRunner {
         signals
     }
 
-    /// What the agent said before it asked something is for the person to read before they answer.
-    fn lead_up_to_question(&mut self, signals: &mut Vec<Signal>) {
-        let is_question = |signal: &Signal| {
-            matches!(signal, Signal::Asked { request: Some(_), .. })
+    /// A question or a file is posted at once, so what the agent said before it cannot wait for the end of the turn.
+    fn insert_lead_up(&mut self, signals: &mut Vec<Signal>) {
+        let is_posted = |signal: &Signal| {
+            matches!(signal, Signal::Asked { request: Some(_), .. } | Signal::File { .. })
                 || matches!(signal, Signal::ToolStarted { title, .. } if title.contains(TOOL_SERVER) && title.contains("ask_user"))
         };
-        let (Some(at), Some(transcript)) = (signals.iter().position(is_question), self.protocol.transcript())
+        let (Some(at), Some(transcript)) = (signals.iter().position(is_posted), self.protocol.transcript())
         else {
             return;
         };
         let text = match &signals[at] {
             // A rule may answer this one, and then nobody needs the aside.
-            Signal::Asked { ask: Ask::Approval { .. }, .. } => transcript.take_answer(),
+            Signal::Asked { ask: Ask::Approval { .. }, .. } | Signal::File { .. } => transcript.take_answer(),
             Signal::Asked { ask: Ask::Plan { plan }, .. } => {
                 let text = transcript.take_all();
                 text.strip_suffix(plan).unwrap_or(&text).trim_end().to_owned()

@@ -121,8 +121,10 @@ impl Session {
 
     /// The agent, if it has nothing to do and so could give up its slot.
     pub fn idle_agent(&self) -> Option<&Agent> {
-        let has_work = self.turn().is_some() || self.queue.next().is_some() || self.questions.blocks_agent();
-        self.agent().filter(|agent| agent.dismissed.is_none() && !has_work && agent.background.is_empty())
+        let agent = self.agent().filter(|agent| agent.dismissed.is_none() && agent.background.is_empty())?;
+        let is_awaited =
+            self.queue.with(Standing::Waiting).any(|entry| self.agent_for(entry) == agent.settings.agent);
+        (self.turn().is_none() && !is_awaited && !self.questions.blocks_agent()).then_some(agent)
     }
 
     pub(super) fn idle_deadline(&self) -> Option<Timestamp> {

@@ -11,7 +11,11 @@ impl Draft<'_> {
         let Pending { item, fallback, .. } = head.clone();
         let why = match result {
             Ok(message) => {
+                let has_reopened = self.session.outbox.has_missed && message.is_some();
                 self.emit(Event::ReplyDelivered { post, message });
+                if has_reopened {
+                    self.tell(&Notice::Missed);
+                }
                 return Ok(());
             }
             Err(why) => why,

@@ -65,7 +65,8 @@ impl Session {
 
     fn deadlines(&self) -> impl Iterator<Item = Timestamp> {
         let turn = self.turn().into_iter().flat_map(|turn| [turn.deadline, turn.progress_at]);
-        let next = self.queue.next().into_iter().flat_map(|entry| [entry.not_before, self.process.retry_at]);
+        let next =
+            self.queue.with(Standing::Waiting).flat_map(|entry| [entry.not_before, self.process.retry_at]);
         let questions = self.questions.open.iter().map(|question| question.expires);
         turn.chain(next)
             .chain(questions)

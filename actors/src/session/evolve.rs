@@ -39,21 +39,21 @@ impl Session {
                     title: String::new(),
                     deleted: false,
                 });
+                // Or it may have ended any of these.
+                self.questions.open.clear();
+                self.outbox.clear();
+                let steers: Vec<_> = self.queue.with(Standing::Steering).map(|entry| entry.id).collect();
+                steers
+                    .into_iter()
+                    .for_each(|entry| self.queue.set_standing(entry, Standing::Held(Hold::UnknownSteer)));
             }
             Event::Repaired { lost } => {
                 self.repaired = Some(*lost);
-                // What was lost may have ended any of these.
-                if *lost > 0 {
-                    self.questions.open.clear();
-                    self.outbox.clear();
-                    let steers: Vec<_> = self.queue.with(Standing::Steering).map(|entry| entry.id).collect();
-                    steers
-                        .into_iter()
-                        .for_each(|entry| self.queue.set_standing(entry, Standing::Held(Hold::UnknownSteer)));
-                    self.turns.open.take_if(|turn| {
-                        self.process.agent.as_ref().is_none_or(|agent| agent.keeper != turn.keeper)
-                    });
-                }
+                // Its end was lost, or else its agent would still be there.
+                let agent = self.process.agent.as_ref();
+                self.turns.open.take_if(|turn| {
+                    turn.is_in_flight() && agent.is_none_or(|agent| agent.keeper != turn.keeper)
+                });
             }
             Event::RepairAnnounced {} => self.repaired = None,
             Event::ConversationOpened { conversation, name, settings } => {
@@ -262,6 +262,9 @@ impl Session {
                     Some(Topic::Pause { .. } | Topic::Question { .. } | Topic::Reminder { .. }) | None => {}
                 }
             }
+            // Only after a record was lost can these be about any other post.
+            Event::ReplyDelivered { post, .. } | Event::ReplyRefused { post, .. }
+                if self.outbox.head().is_none_or(|head| head.post != *post) => {}
             Event::ReplyDelivered { post, message } => self.outbox.delivered(*post, *message),
             Event::ReplyRefused { why, .. } => self.outbox.refused(why),
         }
@@ -271,6 +274,7 @@ impl Session {
         self.conversations
             .update(turn.entry.conversation, |it| (it.turns, it.has_history) = (it.turns + 1, true));
         self.process.take_turn(&turn.settings);
+        self.queue.last_author = turn.author().or(self.queue.last_author);
         // Whoever writes to a thread that takes no posts is told so again.
         self.outbox.is_reported &= turn.author().is_none();
         self.questions.bring_up_lapsed(&turn.entry);

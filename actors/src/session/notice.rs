@@ -124,6 +124,8 @@ pub enum Notice<'a> {
         names: Vec<&'a str>,
         error: &'a str,
     },
+    /// The thread takes posts again.
+    Missed,
     /// Each of these four is a [`Fallback`].
     AsFile {
         refused: &'a Body,

@@ -16,6 +16,8 @@ pub struct Outbox {
     fallback_place: usize,
     /// Somebody has been told elsewhere that the thread takes no posts, and it has taken none since.
     pub(super) is_reported: bool,
+    /// The thread was closed to a message, and has taken none since.
+    pub(super) has_missed: bool,
     cards: BTreeMap<PostId, Card>,
     last_post: PostId,
     /// A doubtful send is looked for after this.
@@ -78,6 +80,7 @@ impl Outbox {
 
     pub(super) fn delivered(&mut self, post: PostId, message: Option<MessageId>) {
         self.is_reported &= message.is_none();
+        self.has_missed &= message.is_none();
         self.last_delivered = message.or(self.last_delivered);
         self.cards.entry(post).and_modify(|card| card.message = message);
         self.pop();
@@ -85,6 +88,10 @@ impl Outbox {
 
     pub(super) fn refused(&mut self, why: &Undeliverable) {
         self.fallback_place = 0;
+        self.has_missed |= matches!(
+            (why, self.head()),
+            (Undeliverable::Closed { .. }, Some(Pending { item: Outgoing::Message { topic: None, .. }, .. }))
+        );
         match self.pending.front_mut() {
             // The rest of the message keeps its place, and so comes before any edit to it.
             Some(Pending { item: Outgoing::Message { body, .. }, fallback: None, .. })

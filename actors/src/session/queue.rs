@@ -13,6 +13,7 @@ pub struct Queue {
     /// The first author, until a second one writes.
     sole_author: Option<UserId>,
     pub has_several_authors: bool,
+    /// Of the latest turn that had one, or else of the first message.
     pub(super) last_author: Option<UserId>,
 }
 
@@ -39,7 +40,7 @@ impl Queue {
     pub(super) fn insert(&mut self, entry: Entry, admitted: Seq) {
         self.last = entry.id;
         if let Some(author) = &entry.input.author {
-            self.last_author = Some(author.id);
+            self.last_author.get_or_insert(author.id);
             self.has_several_authors |= *self.sole_author.get_or_insert(author.id) != author.id;
         }
         let place = if entry.urgent { 0 } else { self.entries.len() };
@@ -97,7 +98,10 @@ impl Draft<'_> {
     pub(super) fn receive(&mut self, message: Message) -> Ruling {
         let doubt = self.doubt_about(&message);
         // An answer can start a turn, and one from before a restore may have done so already.
-        let command = self.session.agent_command(&message.input.text).filter(|_| message.plain);
+        let command = self
+            .session
+            .agent_command(&message.input.text)
+            .filter(|_| message.plain && message.input.quote.is_none());
         if command.is_none() && doubt != Some(Hold::Restored) && self.answers_question(&message) {
             return Ok(());
         }

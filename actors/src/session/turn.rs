@@ -5,6 +5,7 @@ use std::time::Duration;
 use threadkeeper_journal::*;
 
 use super::{Conversation, Draft, Horizon, Notice, Queued, Refusal, Ruling, Standing};
+use crate::agent::skill_of_command;
 
 /// A turn that ends sooner than this needs no progress card.
 const PROGRESS_AFTER: Duration = Duration::from_secs(2);
@@ -112,11 +113,10 @@ impl Turn {
 impl Draft<'_> {
     /// Starts the next turn, or else the agent that it needs.
     pub(super) fn start_next(&mut self) {
-        let Some(entry) = self.session.queue.next().cloned() else { return };
+        let Some(entry) = self.runnable().cloned() else { return };
         if self.session.turn().is_some()
             || self.session.residence.moving_to.is_some()
             || self.session.outbox.is_backed_up()
-            || entry.not_before > Some(self.cx.now)
         {
             return;
         }
@@ -133,7 +133,20 @@ impl Draft<'_> {
         if entry.work == (Work::Compact {}) && !can.compact {
             self.finish_turn(Outcome::Unsupported {}, String::new(), Usage::default());
             self.start_next();
+        } else if let Some(refusal) = self.refusal_of_command() {
+            self.finish_turn(Outcome::Failed { error: refusal }, String::new(), Usage::default());
+            self.start_next();
         }
+    }
+
+    /// An agent runs a skill whose command is typed whatever it was told to deny, and the mode may have changed since it listed them.
+    fn refusal_of_command(&self) -> Option<String> {
+        let Turn { entry, settings, .. } =
+            self.session.turn().filter(|turn| turn.entry.work == (Work::Command {}))?;
+        let name = entry.input.text.split_whitespace().next()?.trim_start_matches('/');
+        let is_allowed =
+            self.cx.policy.modes.get_or_strict(&settings.mode).skills.allows(skill_of_command(name));
+        (!is_allowed).then(|| format!("The {} mode does not allow /{name}.", settings.mode))
     }
 
     fn shows_progress(&self, entry: &Entry) -> bool {

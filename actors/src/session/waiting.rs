@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use threadkeeper_journal::{Dismissal, Entry, Hold, Outcome, Timestamp, Work};
 
-use super::{Draft, Notice};
+use super::{Draft, Notice, Session, Standing};
 use crate::task::backoff;
 
 /// Each try is journaled with its input, so after this many a person is asked.
@@ -12,7 +12,23 @@ const MAX_TRIES: u32 = 100;
 /// No subscription's limit lasts longer, so a later reset is a mistake.
 const LONGEST_LIMIT: Duration = Duration::from_hours(32 * 24);
 
+impl Session {
+    pub(super) fn agent_for(&self, entry: &Entry) -> &str {
+        &self.conversations.get(entry.conversation).settings.agent
+    }
+}
+
 impl Draft<'_> {
+    /// The first entry that need not wait. One that must holds up those for the same agent.
+    pub(super) fn runnable(&self) -> Option<&Entry> {
+        let (session, waiting) = (&self.session, || self.session.queue.with(Standing::Waiting));
+        let blocked: Vec<_> = waiting()
+            .filter(|it| it.not_before > Some(self.cx.now))
+            .map(|it| session.agent_for(it))
+            .collect();
+        waiting().find(|entry| !blocked.contains(&session.agent_for(entry)))
+    }
+
     /// Has `entry` tried again later, if that is what its `outcome` calls for.
     pub(super) fn wait_after(&mut self, entry: &Entry, outcome: &Outcome) {
         let (now, tries) = (self.cx.now, entry.capacity_waits);

@@ -1,6 +1,6 @@
 //! What each change does to the tables, whichever engine holds them.
 
-use crate::{Append, Error, Head, IdempotencyKey, Record, Seq, StreamId, Timestamp};
+use crate::{Append, Error, Generation, Head, IdempotencyKey, Record, Seq, StreamId, Timestamp};
 
 #[expect(clippy::large_enum_variant, reason = "nearly every change is an append")]
 pub(crate) enum Change {
@@ -85,8 +85,10 @@ fn append(tables: &mut impl Tables, append: Append) -> Result<Head, Error> {
 /// An empty head stays behind, whose generation shuts out any actor that still holds the stream.
 fn forget(tables: &mut impl Tables, stream: StreamId, last: Option<Seq>) -> Result<Head, Error> {
     let old = match tables.head(stream) {
-        // Forgetting is the way to be rid of a damaged thread.
-        Err(Error::Unreadable { .. }) => Head::default(),
+        // Forgetting is the way to be rid of a damaged thread. No generation of it can have come near the clock.
+        Err(Error::Unreadable { .. }) => {
+            Head { generation: Generation(Timestamp::now().0), ..Head::default() }
+        }
         head => head?.unwrap_or_default(),
     };
     if last.is_some_and(|last| last != old.last) {

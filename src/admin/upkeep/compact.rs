@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish};
 use threadkeeper_actors::keeper::ThreadDir;
-use threadkeeper_journal::{Files, Reader};
+use threadkeeper_journal::{Error, Files, Reader};
 
 use crate::bridge::references::References;
 use crate::config::Config;
@@ -17,6 +17,10 @@ pub async fn compact(config: &Config) -> anyhow::Result<String> {
     let spinner = ProgressBar::new_spinner().with_message("Compacting").with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
     let (location, data_dir) = (config.journal()?, &config.data_dir);
+    // A new file would have sound checksums over what is wrong, and lack the old copies that a repair can use.
+    if let Some(problem) = super::verify::audit(config)?.damage() {
+        return Err(Error::Damaged(problem.into()).into());
+    }
     let (before, after) = location.compact()?;
 
     // While we hold the journal, no bridge can store a file that it has yet to refer to.

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, bail};
 use tempfile::TempDir;
-use threadkeeper_actors::keeper::ThreadDir;
 use threadkeeper_journal::{Loss, Reader, Salvage, WAYS_BACK};
 
 use super::verify;
@@ -13,18 +12,12 @@ use crate::render::plain::count;
 pub async fn repair(config: &Config) -> anyhow::Result<String> {
     let journal = config.journal()?;
     drop(journal.lock()?);
-    if verify::audit(config)?.is_sound() {
+    if verify::audit(config)?.damage().is_none() {
         return Ok("The journal is sound, so nothing was changed.".into());
     }
     let (salvage, kept) = journal.repair()?.context(
         "only a journal file can be repaired\nhelp: `journal restore` goes back to a backup, and `journal forget` removes a damaged thread",
     )?;
-    for Loss { stream, .. } in &salvage.losses {
-        // Its log may tell of turns that the journal no longer knows.
-        let dir = ThreadDir::of(&config.data_dir, *stream);
-        dir.sweep().await;
-        dir.clear();
-    }
     Ok(format!("{}\nThe damaged file is kept as {}", describe(&salvage), kept.display()))
 }
 
@@ -57,15 +50,19 @@ pub struct Original {
 
 impl Original {
     pub fn open(config: &Config) -> anyhow::Result<Self> {
-        let journal = config.journal()?;
-        if let Some(problem) = journal.check()?.pop() {
-            let dir = tempfile::tempdir()?;
-            if let Some(salvage) = journal.salvage_into(dir.path())? {
-                let report = format!("the journal is damaged: {problem}\n{}", describe(&salvage));
-                return Ok(Self { reader: Reader::open(dir.path())?, damage: Some((report, dir)) });
+        let audit = verify::audit(config)?;
+        let Some(problem) = audit.damage() else {
+            return Ok(Self { reader: views::open(config)?, damage: None });
+        };
+        let (dir, mut report) = (tempfile::tempdir()?, format!("the journal is damaged: {problem}"));
+        let reader = match config.journal()?.salvage_into(dir.path())? {
+            Some(salvage) => {
+                report += &format!("\n{}", describe(&salvage));
+                Reader::open(dir.path())?
             }
-        }
-        Ok(Self { reader: views::open(config)?, damage: None })
+            None => views::open(config)?,
+        };
+        Ok(Self { reader, damage: Some((report, dir)) })
     }
 
     /// Fails if the copy that is `done` lacks anything, or holds `flaws` as they were.

@@ -22,9 +22,13 @@ pub fn audit(config: &Config) -> anyhow::Result<Audit> {
 }
 
 pub fn verify(config: &Config) -> anyhow::Result<String> {
-    let Audit { threads, references, problems, .. } = audit(config)?;
-    let mut problems: Vec<_> =
-        problems.iter().filter_map(|problem| problem.lines().next()).map(str::to_owned).collect();
+    let Audit { threads, references, problems, too_new, .. } = audit(config)?;
+    let mut problems: Vec<_> = problems
+        .iter()
+        .chain(&too_new)
+        .filter_map(|problem| problem.lines().next())
+        .map(str::to_owned)
+        .collect();
     problems.dedup();
     let lost = references.contents(&Files::new(&config.data_dir)).filter_map(Result::err).collect::<Vec<_>>();
     problems.extend(lost.iter().map(|error| format!("{error:#}")));
@@ -50,6 +54,7 @@ pub struct Audit {
     unreceipted: HashMap<IdempotencyKey, (StreamId, Seq)>,
     references: References,
     problems: Vec<String>,
+    too_new: Vec<String>,
 }
 
 #[derive(Default)]
@@ -60,9 +65,9 @@ struct Thread {
 }
 
 impl Audit {
-    /// Attachments apart.
-    pub fn is_sound(&self) -> bool {
-        self.problems.is_empty()
+    /// Something that is damaged, if possible by its thread; attachments apart. What is merely too new for us can be copied as it is.
+    pub fn damage(&self) -> Option<&str> {
+        self.problems.iter().filter_map(|it| it.lines().next()).min_by_key(|it| !it.contains("thread"))
     }
 
     fn read(&mut self, reader: &Reader) -> Result<(), Error> {
@@ -73,7 +78,12 @@ impl Audit {
                 Stored::Event { stream, seq, bytes } => {
                     bar.inc(1);
                     if let Err((seq, damage)) = self.record(stream, seq, &bytes) {
-                        self.problems.push(Error::Unreadable { stream, seq, damage }.to_string());
+                        let list = if let Damage::Newer(_) = damage {
+                            &mut self.too_new
+                        } else {
+                            &mut self.problems
+                        };
+                        list.push(Error::Unreadable { stream, seq, damage }.to_string());
                     }
                 }
                 Stored::Receipt { cause, stream, seq }

@@ -65,12 +65,7 @@ impl Inbox {
 
     /// Keeps the message `id` as context for the next prompt.
     pub async fn overhear(&self, stream: StreamId, id: MessageId, talk: Talk) -> Result<(), Elsewhere> {
-        match self
-            .bridge
-            .router
-            .send(stream, Some(IdempotencyKey::message(id)), Request::Overhear(talk))
-            .await
-        {
+        match self.bridge.router.send(stream, Some(overheard(stream, id)), Request::Overhear(talk)).await {
             Err(SendError::Elsewhere) => Err(Elsewhere),
             _ => Ok(()),
         }
@@ -105,6 +100,10 @@ impl Inbox {
     /// Settles the message `id` with no effect at all. False if it was handled before.
     pub async fn turn_away(&self, id: MessageId) -> bool {
         self.bridge.retrying(|| self.bridge.journal.turn_away(IdempotencyKey::message(id))).await.is_ok()
+    }
+
+    pub async fn has_overheard(&self, stream: StreamId, id: MessageId) -> bool {
+        matches!(self.bridge.read(move |reader| reader.receipt(&overheard(stream, id))).await, Ok(Some(_)))
     }
 
     pub async fn has_handled(&self, id: MessageId) -> bool {
@@ -151,7 +150,9 @@ impl Inbox {
         let (line, task) = commands::split_task(&input.text);
         let command = match commands::parse(if line.is_empty() { task } else { line }) {
             // It may have taken effect already, and a second `/retry` or `/continue` would repeat a turn.
-            Parsed::Command(..) if Some(submission.posted) < bridge.restored => {
+            Parsed::Command(..)
+                if Some(submission.posted) < bridge.restored.max(bridge.journal.restored()) =>
+            {
                 let command = markdown::inline_code(&input.text, 60);
                 return Ok(renderer.remark(&t!(renderer, "command-before-restore", command = command)));
             }
@@ -235,4 +236,9 @@ fn within(opening: Option<Opening>, command: Command) -> Command {
         Some(opening) => Command::Open { opening, then: Box::new(command) },
         None => command,
     }
+}
+
+/// Not the message's own key, which it still needs if a mention is edited in.
+fn overheard(stream: StreamId, id: MessageId) -> IdempotencyKey {
+    IdempotencyKey::key(stream, &format!("talk:{id}"))
 }

@@ -88,6 +88,8 @@ pub fn names_a_day(text: &str) -> bool {
         && (ordinal(&word).is_some() || word.split(['/', '.', '-']).take(2).filter_map(ordinal).count() == 2);
     day(text).is_some()
         || weekdays(text).is_some()
+        || ["daily", "weekly", "monthly", "until", "except"].contains(&word.as_str())
+        || after("in", text).and_then(super::duration).is_some()
         || (led.is_some() && (is_date || ["day", "week", "month", "year"].contains(&word.as_str())))
 }
 
@@ -114,7 +116,10 @@ pub fn repetition(text: &str, now: DateTime) -> Result<Option<(String, &str)>, U
         ("day", _) if names_a_time(rest) => ("* * *".into(), rest),
         ("week", Some(on)) if let Some((days, rest)) = weekdays(on) => (format!("* * {days}"), rest),
         ("month", _) => {
-            let named = on.map(token).and_then(|(day, rest)| Some((ordinal(&day)?, rest)));
+            let named = on
+                .map(token)
+                .map(|(day, rest)| ordinal(&day).map(|day| (day, rest)).ok_or_else(unclear))
+                .transpose()?;
             let (day, rest) = named.unwrap_or((now.day(), rest));
             if day > LAST_SAFE_DAY {
                 return Err(Unclear::ShortMonths);

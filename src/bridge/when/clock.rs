@@ -60,7 +60,7 @@ pub fn time_of_day(text: &str, part: Option<Part>) -> Option<(Time, &str)> {
     };
     let hour = match (half, part, hour) {
         (Some((_, offset)), ..) => (1..=12).contains(&hour).then(|| hour % 12 + offset)?,
-        (None, Some(Part::Morning), 12..) => return None,
+        (None, Some(Part::Morning), 12..) | (None, Some(Part::Night), 4 | 5) => return None,
         (None, Some(Part::Later), 1..=11) | (None, Some(Part::Night), 6..=11) => hour + 12,
         (None, Some(Part::Night), 12) => 0,
         _ => hour,

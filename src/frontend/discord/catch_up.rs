@@ -24,6 +24,7 @@ const SLACK: Duration = Duration::from_mins(10);
 const AT_ONCE: usize = 4;
 /// A server in an outage must not keep the first start waiting for long.
 const FIRST_LISTING_PATIENCE: Duration = Duration::from_secs(10);
+const LOOK_BACK: Duration = Duration::from_hours(7 * 24);
 
 #[derive(Default)]
 pub struct Findings {
@@ -43,6 +44,12 @@ impl Discord {
         let known = self.inbox.note(FIRST_START).await?.map(MessageId);
         if let Some(known) = known.filter(|known| model::time_of(*known) <= now + Duration::from_secs(10)) {
             return Ok(known);
+        }
+        // A repair may have lost the note. What is not known from before a restore asks first, so looking back is safe.
+        if let (None, Some(restored)) = (known, self.inbox.note(threadkeeper_journal::RESTORED).await?) {
+            let earlier =
+                model::id_at(Timestamp(restored.min(now.0).saturating_sub(LOOK_BACK.as_millis() as u64)));
+            return Ok(self.inbox.set_note(FIRST_START, earlier.0).await.map(|()| earlier)?);
         }
         // We know Discord's clock only to a few seconds, and its ids exactly.
         let mut newest = model::id_at(Timestamp(now.0.saturating_sub(5000)));

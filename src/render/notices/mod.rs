@@ -109,6 +109,7 @@ impl session::Renderer for Renderer {
             Notice::Unprompted { text } => self.announce(&markdown::name_local_links(text)),
             Notice::File { file } => self.file(file.clone(), None),
             Notice::UsageLimit { error, resets } => self.announce(&self.usage_limit(error, resets)),
+            Notice::Missed => remark(t!(self, "missed")),
             Notice::Left => remark(t!(self, "left")),
             Notice::AtCapacity => remark(t!(self, "at-capacity")),
             Notice::StoppedBeforeStart => remark(t!(self, "stopped-before-start")),
@@ -132,6 +133,9 @@ impl session::Renderer for Renderer {
             }
             Notice::Quarantined { error } => self.announce(&self.quarantined(error)),
 
+            Notice::Repaired { .. } if session.conversations.all.is_empty() => {
+                self.announce(&t!(self, "repaired-without-settings"))
+            }
             Notice::Repaired { lost } => self.announce(&t!(self, "repaired", lost = lost)),
             Notice::DiskFailing { error } => {
                 self.announce(&t!(self, "disk-failing", error = first_line(error)))

@@ -188,7 +188,11 @@ impl Turn {
             Err(error) if Failure::is(error, Failure::AUTH_REQUIRED) => {
                 Outcome::LoginNeeded { error: describe(error) }
             }
-            Err(error) => failure(describe(error)),
+            Err(error) => match failure(describe(error)) {
+                // We do not know that it has kept the prompt, and so cannot have it go on later.
+                Outcome::UsageLimit { error, .. } if kind == Kind::Other => Outcome::Failed { error },
+                outcome => outcome,
+            },
         });
     }
 

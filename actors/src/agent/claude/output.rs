@@ -122,9 +122,8 @@ pub fn conclude(result: &Conclusion, limit: Option<&RateLimit>, tracker: &mut Tu
             _ => failure(error(result)),
         },
         // A steer that succeeds does not make up for the prompt.
-        Some(
-            earlier @ (Outcome::Failed { .. } | Outcome::ContextFull { .. } | Outcome::Incomplete { .. }),
-        ) => earlier,
+        Some(ref earlier) if let Some(error) = earlier.error() => Outcome::Failed { error: error.into() },
+        Some(earlier @ Outcome::Incomplete { .. }) => earlier,
         _ if let Some(reason) = reason.or(stop) => Outcome::Incomplete { reason: reason.into() },
         _ => Outcome::Completed {},
     });

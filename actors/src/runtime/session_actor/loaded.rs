@@ -61,6 +61,12 @@ impl LoadedSession {
         let Head { generation, summary, .. } = runtime.journal.claim(stream).await?;
         let session =
             runtime.journal.read(move |reader| Session::replay(reader.records(stream, Seq(0)))).await?;
+        if session.repaired.is_some() {
+            // Its agent's log may tell of what the journal no longer knows to have been posted.
+            let dir = ThreadDir::of(&runtime.data_dir, stream);
+            dir.sweep().await;
+            dir.clear();
+        }
         let address = Address { actor, generation, term: term.clone() };
         let courier = CourierActor { chat: runtime.chat.clone(), parent: Arc::new(address.clone()), term };
         let mut loaded = Self {
@@ -134,7 +140,7 @@ impl LoadedSession {
         let context = Context {
             now: Timestamp::now(),
             caught_up: self.runtime.is_caught_up(self.stream),
-            restored: self.runtime.restored,
+            restored: self.runtime.restored.max(self.runtime.journal.restored()),
             agent_lost_its_dir: session.agent().is_some_and(|agent| !agent.settings.dir.is_dir()),
             policy: setup.policy(project),
             renderer: &*setup.renderer(project),

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SupervisionEvent};
-use threadkeeper_journal::{Error, Generation, IdempotencyKey, Place, StreamId, Term, Timestamp};
+use threadkeeper_journal::{Error, Generation, IdempotencyKey, Place, StreamId, Term, Timestamp, check_room};
 use tokio::sync::oneshot;
 
 use self::loaded::LoadedSession;
@@ -158,7 +158,13 @@ impl Actor for SessionActor {
             Message::Timer => {
                 let session = self.obey(&me, state, None, Some(Command::Tick)).await;
                 if ThreadDir::of(&self.runtime.data_dir, self.stream).is_inhabited() || session.is_ok() {
-                    self.watch_outage(state, self.stream, &session);
+                    let is_running = session.as_ref().is_ok_and(|session| session.turn().is_some());
+                    let room = if is_running {
+                        check_room(&self.runtime.data_dir).map_err(SendError::Journal)
+                    } else {
+                        Ok(())
+                    };
+                    self.watch_outage(state, self.stream, &room.and(session.clone()));
                 }
                 if session.is_ok_and(|session| !session.has_unfinished_work())
                     && state.last_used.elapsed() >= LINGER
@@ -233,7 +239,7 @@ impl SessionActor {
     fn watch_outage<T>(&self, state: &mut State, channel: StreamId, result: &Result<T, SendError>) {
         let Err(SendError::Journal(error @ Error::Storage(_))) = result else {
             return drop(state.outage.take_if(|(since, _)| {
-                since.elapsed() > LINGER && self.runtime.journal.failure().borrow().is_none()
+                since.elapsed() > LINGER && check_room(&self.runtime.data_dir).is_ok()
             }));
         };
         let (since, telling) = state.outage.get_or_insert((Instant::now(), None));

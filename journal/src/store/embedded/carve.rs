@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 
+use memchr::memmem::find_iter;
 use serde::Deserialize;
 
 use crate::record::checksum;
@@ -17,7 +18,9 @@ use crate::{Generation, IdempotencyKey, Seq, StreamId};
 const FIRST_FIELD: &[u8] = b"\xa6stream";
 const BEFORE_FIRST_FIELD: u64 = 6;
 const BEFORE_PAYLOAD: usize = 5;
-const WINDOW: u64 = 4 << 20;
+const TOMBSTONE: &str = "\u{7f}forgotten:";
+const WINDOW: usize = 1 << 20;
+const PAGE: usize = 4096;
 /// Far more than any event takes. It bounds what a damaged length can make us read.
 const MAX_RECORD: u64 = 256 << 20;
 
@@ -44,14 +47,25 @@ impl Found {
     }
 }
 
-/// For each place in each stream, the record of the latest generation that has written there.
-pub(super) fn records(mut file: &File) -> io::Result<BTreeMap<StreamId, BTreeMap<Seq, Found>>> {
-    let mut streams = BTreeMap::<_, BTreeMap<_, Found>>::new();
-    for start in (0..file.metadata()?.len()).step_by(WINDOW as usize) {
-        let mut window = Vec::new();
-        file.seek(SeekFrom::Start(start))?;
-        file.take(WINDOW + FIRST_FIELD.len() as u64).read_to_end(&mut window)?;
-        let offsets = memchr::memmem::find_iter(&window, FIRST_FIELD).map(|at| start + at as u64);
+/// The name of a note which says that the records of `stream` before `generation` were forgotten. It is all in the
+/// name, so that it is found like a record.
+pub(super) fn tombstone(stream: StreamId, generation: Generation) -> String {
+    format!("{TOMBSTONE}{stream}:{generation};")
+}
+
+/// For each place in each stream, the record of the latest generation that has written there and was not forgotten.
+pub(super) fn records(file: &File) -> io::Result<BTreeMap<StreamId, BTreeMap<Seq, Found>>> {
+    let (mut streams, mut tombstones) = (BTreeMap::<_, BTreeMap<_, Found>>::new(), Vec::new());
+    for start in (0..file.metadata()?.len()).step_by(WINDOW) {
+        let mut window = vec![0; WINDOW + PAGE];
+        for (page, offset) in window.chunks_mut(PAGE).zip((start..).step_by(PAGE)) {
+            // What lies past the end, or on a bad sector, stays zero.
+            let _ = file.read_at(page, offset);
+        }
+        tombstones.extend(
+            find_iter(&window, TOMBSTONE).filter_map(|at| tombstone_in(&window[at + TOMBSTONE.len()..])),
+        );
+        let offsets = find_iter(&window, FIRST_FIELD).map(|at| start + at as u64);
         for (stream, seq, found) in
             offsets.filter_map(|at| record_at(file, at.checked_sub(BEFORE_FIRST_FIELD)?))
         {
@@ -61,7 +75,16 @@ pub(super) fn records(mut file: &File) -> io::Result<BTreeMap<StreamId, BTreeMap
             }
         }
     }
+    for (stream, generation) in tombstones {
+        streams.entry(stream).or_default().retain(|_, found| found.generation >= generation);
+    }
     Ok(streams)
+}
+
+fn tombstone_in(bytes: &[u8]) -> Option<(StreamId, Generation)> {
+    let end = bytes.iter().take(64).position(|byte| *byte == b';')?;
+    let (stream, generation) = std::str::from_utf8(&bytes[..end]).ok()?.split_once(':')?;
+    Some((stream.parse().ok()?, generation.parse().ok()?))
 }
 
 fn record_at(mut file: &File, offset: u64) -> Option<(StreamId, Seq, Found)> {

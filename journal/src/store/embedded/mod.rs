@@ -3,6 +3,7 @@
 
 mod carve;
 mod contain;
+mod file;
 mod read;
 mod recent;
 mod reserve;
@@ -12,16 +13,18 @@ mod upkeep;
 mod write;
 
 use std::fs::{self, File, OpenOptions};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use redb::{
-    Builder, CompactionMode, ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadTransaction,
+    Builder, CompactionMode, ConcurrencyMode, DatabaseError, ReadOnlyDatabase, ReadTransaction,
     ReadableDatabase, ReadableTable, TableDefinition,
 };
 
 use self::contain::contained;
+pub(crate) use self::file::JournalFile;
+pub use self::reserve::check_room;
 pub(crate) use self::reserve::keep_reserve;
 pub use self::salvage::{Loss, Salvage};
 pub(crate) use self::salvage::{repair, salvage};
@@ -84,34 +87,6 @@ pub(crate) fn builder() -> Builder {
 
 pub(crate) fn private_file(path: &Path) -> std::io::Result<File> {
     OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path)
-}
-
-pub(crate) fn create_if_missing(data_dir: &Path) -> Result<(), Error> {
-    if path(data_dir).exists() { Ok(()) } else { create(data_dir, |_| Ok(())) }
-}
-
-/// A damaged page can be one that every commit needs, and nobody may be there to repair it. A file whose threads cannot
-/// even be listed is left to a person, since a backup may hold far more than it does.
-pub(crate) fn open_repairing(data_dir: &Path, is_suspect: bool) -> Result<Embedded<Database>, Error> {
-    if !is_suspect {
-        match open(data_dir) {
-            Err(Error::Damaged(_))
-                if open_to_read(data_dir, &builder()).and_then(|db| db.read(heads_in)).is_ok() => {}
-            opened => return opened,
-        }
-    }
-    if !check(data_dir)?.is_empty() {
-        let (salvage, kept) = repair(data_dir)?;
-        let threads: Vec<_> = salvage.losses.iter().map(|loss| loss.stream.0).collect();
-        tracing::error!(?threads, kept = %kept.display(), "the journal was damaged, and has been repaired");
-    }
-    open(data_dir)
-}
-
-fn open(data_dir: &Path) -> Result<Embedded<Database>, Error> {
-    let path = path(data_dir);
-    let home = Some((data_dir.to_owned(), path.metadata()?.ino()));
-    Ok(Embedded { db: Some(retrying(|| builder().open(&path))?), home })
 }
 
 pub(crate) fn open_to_read(data_dir: &Path, builder: &Builder) -> Result<Embedded<ReadOnlyDatabase>, Error> {

@@ -3,7 +3,7 @@
 use redb::{ReadTransaction, ReadableDatabase, ReadableTable};
 
 use super::recent::recent_in;
-use super::sealed::{NOTES, RECEIPTS, note_row, open_note, open_receipt, receipt_row, text};
+use super::sealed::{NOTES, RECEIPTS, check_seals, note_row, open_note, open_receipt, receipt_row, text};
 use super::{EVENTS, Embedded, HEADS, WAKES, head_in, heads_in};
 use crate::store::{Heads, Page, Source, damaged_head, page};
 use crate::{Error, Head, IdempotencyKey, Record, Seq, Stored, StreamId, Timestamp};
@@ -119,5 +119,5 @@ fn dump_in(
         let (name, value) = row?;
         take(note_row(transaction, name.value(), value.value())?)?;
     }
-    Ok(())
+    check_seals(transaction)
 }

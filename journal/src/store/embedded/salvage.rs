@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use redb::{Key, ReadTransaction, ReadableTable, TableDefinition, Value};
 
 use super::carve::{self, Found};
-use super::sealed::{NOTES, RECEIPTS, note_row, receipt_row};
+use super::sealed::{NOTES, RECEIPTS, check_seals, note_row, receipt_row};
 use super::write::Open;
 use super::{HEADS, builder, contained, create, open_to_read, path, set_aside};
 use crate::store::decode_head;
@@ -100,6 +100,7 @@ impl Tables {
             scan(transaction, HEADS, |stream, bytes| head_row(StreamId(stream), bytes).map(&mut take));
         scan(transaction, RECEIPTS, |cause, stored| receipt_row(cause, stored).map(&mut take))
             & scan(transaction, NOTES, |name, value| note_row(transaction, name, value).map(&mut take))
+            & contained(|| check_seals(transaction)).is_ok()
     }
 
     fn save_stream(
@@ -162,7 +163,7 @@ impl Tables {
         new.put_row(Stored::Head { stream, head })
     }
 
-    /// Drops the records of commits that failed, and of a history that was forgotten.
+    /// Drops the records of commits that failed, and of a history that the first release has forgotten, with no tombstone.
     fn drop_leftovers(&self, records: &mut BTreeMap<Seq, Found>, head: Option<&Head>) {
         let is_forgotten = |found: &Found| {
             found

@@ -51,6 +51,20 @@ pub(super) fn note_row(transaction: &ReadTransaction, name: &[u8], value: u64) -
     open_note(transaction, name, Some(value)).map(|_| Stored::Note { name: text(name), value })
 }
 
+/// Fails if a seal has lost its note, as when a bit of the note's name has flipped.
+pub(super) fn check_seals(transaction: &ReadTransaction) -> Result<(), Error> {
+    let seals = match transaction.open_table(NOTE_SEALS) {
+        Err(TableError::TableDoesNotExist(_)) => return Ok(()),
+        seals => seals?,
+    };
+    let notes = transaction.open_table(NOTES)?;
+    for row in seals.iter()? {
+        let name = row?.0;
+        notes.get(name.value())?.ok_or_else(|| mismatch("note", name.value()))?;
+    }
+    Ok(())
+}
+
 pub(super) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

@@ -60,10 +60,6 @@ pub(crate) fn load(data_dir: &Path, existing: Existing, rows: Rows<'_>) -> Resul
 
 /// Into a new file, since redb's own compaction can leave removed bytes in the pages that it keeps.
 pub(crate) fn compact(data_dir: &Path) -> Result<(u64, u64), Error> {
-    // A new file would have sound checksums over whatever is wrong.
-    if let Some(problem) = check(data_dir)?.pop() {
-        return Err(Error::Damaged(problem));
-    }
     let old = open_to_read(data_dir, &builder())?;
     let size = || path(data_dir).metadata().map(|file| file.len());
     let before = size()?;

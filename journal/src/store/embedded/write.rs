@@ -1,14 +1,15 @@
 //! One transaction for a whole group of changes.
 
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use redb::{Database, ReadableTable, Table};
 
 use super::recent::{self, RECENT};
-use super::reserve;
 use super::sealed::{NOTE_SEALS, NOTES, RECEIPTS, open_receipt, seal_note, seal_receipt};
-use super::{EVENTS, Embedded, HEADS, WAKES, contained, create, head_in, path};
-use crate::store::{Change, Changes, Source, Store, Tables, encode_head};
+use super::{EVENTS, Embedded, HEADS, WAKES, contained, head_in, path};
+use super::{carve, reserve};
+use crate::store::{Change, Changes, Store, Tables, encode_head};
 use crate::{Error, Head, IdempotencyKey, Record, Seq, Stored, StreamId, Timestamp};
 
 impl Store for Embedded<Database> {
@@ -16,13 +17,19 @@ impl Store for Embedded<Database> {
         let committing = |tables: &mut Open<'_>| {
             let mut results = Vec::new();
             for change in changes {
-                if let (Change::Forget(..), Some((data_dir, _))) = (&change, &self.home) {
+                let forgotten = change.stream().filter(|_| matches!(change, Change::Forget(..)));
+                if let Some((data_dir, _)) = self.home.as_ref().filter(|_| forgotten.is_some()) {
                     // Removing takes room too.
                     reserve::keep_reserve(data_dir);
                 }
                 match change.apply(tables) {
                     Err(failure @ (Error::Storage(_) | Error::Damaged(_))) => return Err(failure),
-                    result => results.push(result),
+                    result => {
+                        if let (Some(stream), Ok(head)) = (forgotten, &result) {
+                            tables.put_note(&carve::tombstone(stream, head.generation), 1)?;
+                        }
+                        results.push(result)
+                    }
                 }
             }
             Ok(results)
@@ -33,17 +40,14 @@ impl Store for Embedded<Database> {
 }
 
 impl Embedded<Database> {
-    /// A file that has lost its name would take every commit with it when we exit. So it is written out again.
+    /// A file that has lost its name would take every commit with it when we exit.
     fn check_in_place(&self) -> Result<(), Error> {
-        let Some((data_dir, inode)) = &self.home else { return Ok(()) };
-        match path(data_dir).metadata() {
-            Ok(file) if file.ino() == *inode => return Ok(()),
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                create(data_dir, |tables| self.dump(&mut |row| tables.put_row(row)))?;
-            }
-            _ => {}
-        }
-        Err(Error::Storage("its file was removed or replaced while in use, and is opened again".into()))
+        let is_in_place = |(data_dir, inode): &(PathBuf, u64)| {
+            path(data_dir).metadata().is_ok_and(|file| file.ino() == *inode)
+        };
+        let moved =
+            || Error::Storage("its file was removed or replaced while in use, and is opened again".into());
+        self.home.as_ref().is_none_or(is_in_place).then_some(()).ok_or_else(moved)
     }
 }
 

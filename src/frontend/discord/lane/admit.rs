@@ -72,7 +72,9 @@ impl Lane {
             let reading = reader.read(message);
             let has_left = inbox.view(self.id).await.is_ok_and(|session| session.audience.has_left);
             let is_prompt = matches!(commands::parse(&reading.typed), Parsed::Prompt);
-            if is_prompt && (has_left || reader.addresses_somebody_else(message)) {
+            if (is_prompt && (has_left || reader.addresses_somebody_else(message)))
+                || inbox.has_overheard(self.id, id).await
+            {
                 return inbox
                     .overhear(self.id, id, Talk { author: author.name, text: reading.as_text() })
                     .await;

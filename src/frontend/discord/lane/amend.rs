@@ -24,7 +24,11 @@ impl Lane {
         }
         let (reader, id) = (self.reader(&[message]).await, message.id.convert());
         if self.discord.inbox.has_handled(id).await {
-            self.discord.inbox.edit(id, &reader.read(message).typed).await;
+            let typed = reader.read(message).typed;
+            let heading =
+                if id.0 == self.id.0 && !typed.starts_with('/') { self.heading().await } else { None };
+            let text = heading.into_iter().chain([typed]).collect::<Vec<_>>().join("\n");
+            self.discord.inbox.edit(id, text.trim_end()).await;
         } else if reader.addresses_bot(message) && id > self.discord.first_start() {
             self.take(message).await;
         }

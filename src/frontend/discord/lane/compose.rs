@@ -84,9 +84,7 @@ impl Lane {
         if joins && id.0 != self.id.0 {
             input.talk.extend(self.talk_before(id).await);
         }
-        // What the bot has posted, the agent has already.
-        let is_ours = original.as_ref().is_some_and(|original| original.author.id == reader.bot);
-        let files = Vec::from_iter(own.files.iter().chain(quoted.files.iter().filter(|_| !is_ours)).copied());
+        let files = Vec::from_iter(own.files.iter().chain(&quoted.files).copied());
         remarks.extend(discord.attach(&files, &mut input, config).await);
         Composed {
             input,
@@ -96,7 +94,7 @@ impl Lane {
     }
 
     /// The title and the tags, if this is a forum's post that we have yet to join.
-    async fn heading(&mut self) -> Option<String> {
+    pub(super) async fn heading(&mut self) -> Option<String> {
         let post = self.channel.as_ref()?;
         let Kind::Thread { parent } = model::kind(post) else { return None };
         let server = self.discord.server(post.guild_id).await.ok()?;
@@ -135,6 +133,7 @@ impl Lane {
         for message in std::mem::take(&mut messages) {
             if message.author.id.convert() != api.identity.bot
                 && !self.discord.inbox.has_handled(message.id.convert()).await
+                && !self.discord.inbox.has_overheard(self.id, message.id.convert()).await
             {
                 messages.push(message);
             }
