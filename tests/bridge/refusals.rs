@@ -127,3 +127,13 @@ fn under_random_refusals_each_word_is_shown_once_or_its_loss_is_said() {
     }
     assert!(whole > 5 && said > 3, "{whole} arrived whole, and {said} were said to be lost");
 }
+
+#[test]
+fn a_refusal_that_meets_a_full_outbox_is_still_answered() {
+    let rig = Rig::serving("");
+    let thread = rig.thread("hello");
+    rig.wait_state(thread, "idle");
+    rig.discord.inject(Fault::hang().on("POST", "/messages").containing("Agent: scripted"));
+    (0..200).for_each(|_| _ = rig.discord.say(thread, "/status"));
+    rig.ask(thread, "/modle", "Did you mean");
+}

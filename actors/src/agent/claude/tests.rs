@@ -596,3 +596,27 @@ fn what_nothing_would_enforce_is_named() {
     launch.sandbox = Some(Enforcer::Landlock);
     assert!(matches!(process::unenforceable(&launch), Some(Restriction::OwnSandbox { .. })));
 }
+
+#[test]
+fn a_steer_that_succeeds_does_not_hide_that_the_prompt_failed() {
+    let (mut wire, prompt) = running(Permissions::default());
+    turn(&mut wire).steers = vec![(EntryId(5), "also".into())];
+    let steer = wire.sent().remove(0);
+    wire.hear(with(result(&prompt), json!({ "is_error": true, "result": "API Error: 500" })));
+    wire.hear(lifecycle(&steer, "started"));
+    wire.hear(says("Two"));
+    assert_eq!(
+        ending(wire.hear(result(&steer))),
+        (Outcome::Failed { error: "API Error: 500".into() }, "Two".into())
+    );
+}
+
+#[test]
+fn what_is_superseded_is_not_said_and_a_hooks_feedback_is_no_cut() {
+    let (mut wire, prompt) = running(Permissions::default());
+    wire.hear(with(says("Withdrawn."), json!({ "uuid": "a" })));
+    wire.hear(with(says("One."), json!({ "supersedes": ["a"] })));
+    wire.hear(json!({ "type": "user", "isSynthetic": true, "message": { "content": "Stop hook feedback: test it" } }));
+    wire.hear(says("Two."));
+    assert_eq!(ending(wire.hear(result(&prompt))).1, "One.\n\nTwo.");
+}

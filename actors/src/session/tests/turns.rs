@@ -91,3 +91,30 @@ fn a_progress_card_comes_after_two_seconds_unless_the_agent_has_no_preview() {
         story.writes("the task").agent_starts().after(1).then_nothing().after(1).then_told(told);
     }
 }
+
+#[test]
+fn after_a_hundred_tries_a_person_is_asked() {
+    let mut story = given_a_running_turn();
+    for _ in 1..100 {
+        story.turn_ends(REJECTED, "").after(30).then_prompted("the task");
+    }
+    story.turn_ends(REJECTED, "").then_queue(&[("the task", Standing::Held(Hold::ModelUnavailable))]);
+}
+
+#[test]
+fn a_usage_limit_holds_up_only_the_work_for_its_agent() {
+    let mut story = given_a_running_turn();
+    story.writes("waits").turn_ends(Outcome::UsageLimit { error: String::new(), resets: None }, "");
+    story.agent_dies().after(59).then_nothing();
+    let settings = Settings { agent: "another".into(), ..Settings::default() };
+    story.when(Request::Change(Change::NewConversation { name: None, settings, stop_before: None }));
+    story.writes("goes on").agent_starts().then_prompted("goes on");
+}
+
+#[test]
+fn fragments_join_while_each_follows_the_last_closely() {
+    let mut story = given_a_running_turn();
+    story.policy.join_within = Some(Duration::from_secs(2));
+    story.writes("one").after(2).writes("two").after(2).writes("three").after(3).writes("apart");
+    story.turn_completes().then_prompted("one\ntwo\nthree").turn_completes().then_prompted("apart");
+}

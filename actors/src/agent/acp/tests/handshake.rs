@@ -150,3 +150,12 @@ fn opencode_does_not_start_without_our_plugin() {
     let mut wire = introduced(Launch { assets_dir: "/assets".into(), ..launch() }, "opencode", json!({}));
     assert!(matches!(wire.exchange("session/new", created()).1[..], [Signal::CannotStart { .. }]));
 }
+
+#[test]
+fn a_model_option_needs_no_category() {
+    let mut wire = introduced(launch(), "other", json!({}));
+    let options = json!([{ "id": "model", "currentValue": "a", "options": [{ "value": "a" }] }]);
+    let (_, signals) =
+        wire.exchange("session/new", Ok(json!({ "sessionId": "S", "configOptions": options })));
+    assert!(matches!(signals.last(), Some(Signal::Ready { handshake }) if handshake.can.change_model));
+}

@@ -200,3 +200,26 @@ fn a_call_with_an_absurd_id_is_shown() {
     let call = item("started", json!({ "type": "commandExecution", "id": absurd_id(), "command": "ls" }));
     assert_starts_a_tool_under_a_cut_id(&running().hear(call));
 }
+
+#[test]
+fn an_answer_that_follows_a_retry_replaces_the_one_before() {
+    let mut wire = running();
+    let answer = |id, text| {
+        item("completed", json!({ "type": "agentMessage", "id": id, "phase": "final_answer", "text": text }))
+    };
+    wire.hear(answer("m1", "Deployed."));
+    let params = json!({ "threadId": "T", "turnId": "U", "willRetry": true, "error": { "message": "Reconnecting... 1/5" } });
+    let by = Delay::Retry { error: "Reconnecting... 1/5".into() };
+    assert_eq!(wire.hear(json!({ "method": "error", "params": params })), [Signal::Delayed { by }]);
+    wire.hear(answer("m2", "It is deployed."));
+    assert_eq!(ending(wire.hear(completed("completed", Value::Null))).1, "It is deployed.");
+}
+
+#[test]
+fn a_generated_image_is_a_file() {
+    let mut wire = running();
+    let image = json!({ "type": "imageGeneration", "id": "I", "status": "completed", "result": "cGl4ZWxz" });
+    wire.hear(item("started", image.clone()));
+    let file = Signal::File { name: "image.png".into(), content: Content::Bytes(b"pixels".into()) };
+    assert!(wire.hear(item("completed", image)).contains(&file));
+}
