@@ -4,6 +4,7 @@
 //! times the size. The real binary runs between the Discord double and an agent that answers at once.
 
 mod agent;
+mod checkpoints;
 mod footprint;
 mod journal;
 mod latency;
@@ -20,7 +21,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 /// Takes how many times the usual size to work at.
 type Benchmark = fn(usize);
 
-const BENCHMARKS: [(&str, Benchmark); 12] = [
+const BENCHMARKS: [(&str, Benchmark); 13] = [
     ("latency", latency::of_a_turn),
     ("noise", latency::beside_a_flood),
     ("idle", footprint::idle),
@@ -32,6 +33,7 @@ const BENCHMARKS: [(&str, Benchmark); 12] = [
     ("age", turns::in_an_old_thread),
     ("throughput", turns::throughput),
     ("sandbox", sandbox::start_of_an_agent),
+    ("checkpoints", checkpoints::in_a_large_repository),
     ("soak", turns::soak),
 ];
 

@@ -83,6 +83,7 @@ async fn a_panic_touches_no_other_thread_and_loses_nothing() {
     let journal = Journal::open(dir.path()).unwrap();
     let (data_dir, chat, setup) = (dir.path().into(), outside.clone(), outside.clone());
     let router = SessionRouter::start(Options {
+        worker: Arc::new(NoJobs),
         data_dir,
         journal: journal.clone(),
         chat,
@@ -111,4 +112,13 @@ async fn a_panic_touches_no_other_thread_and_loses_nothing() {
     assert_eq!(next_post().await, "rebuilt");
     let head = journal.read(|reader| reader.head(STURDY)).await.unwrap().unwrap();
     assert_eq!(head.generation, Generation(1), "the other thread never had to be loaded again");
+}
+
+struct NoJobs;
+
+#[async_trait::async_trait]
+impl threadkeeper_actors::Worker for NoJobs {
+    async fn perform(&self, _: &threadkeeper_actors::Assignment) -> threadkeeper_journal::JobOutcome {
+        unreachable!("no thread here is in a repository")
+    }
 }

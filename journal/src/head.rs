@@ -27,6 +27,9 @@ pub struct Summary {
     /// Set once the thread has been on one of several hosts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub placement: Option<Placement>,
+    /// The working tree in which it is writing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tree: Option<std::path::PathBuf>,
 }
 
 /// All that deciding who may hold a thread needs to know of it.

@@ -79,6 +79,8 @@ counters! {
     /// Taken from the clock, so that a button from before a restore never matches a newer question.
     QuestionId,
     ReminderId,
+    /// A piece of work that the bridge does in a thread's working tree.
+    JobId,
 }
 
 foreign_ids! {

@@ -171,10 +171,12 @@ pub(crate) fn lock(data_dir: &Path) -> Result<File, Error> {
     }
 }
 
+type Open = dyn Fn(bool) -> Result<Arc<dyn Store>, Error> + Send + Sync;
+
 struct Storage {
     /// One I/O error poisons a redb handle for good, so it is dropped and the next use reopens it.
     db: RwLock<Option<Arc<dyn Store>>>,
-    open: Box<dyn Fn(bool) -> Result<Arc<dyn Store>, Error> + Send + Sync>,
+    open: Box<Open>,
     superseded: SetOnce<Error>,
     is_damaged: AtomicBool,
     failure: watch::Sender<Option<Error>>,

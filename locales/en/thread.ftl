@@ -210,13 +210,6 @@ state-starting = starting
 state-running = running
 state-asking = waiting for an answer
 state-paused = paused
-worktree-failed = ❌ Could not make a git worktree. `/path` chooses another directory.
-    { $error }
-diff-failed = ❌ Could not get the diff.
-    { $error }
-diff-too-large = The patch is too large to attach.
-diff-holds-token = The patch holds the bot's token or the journal's password, so it is not attached. Move that file, or have git ignore it.
-diff-empty = There are no uncommitted changes.
 handoff = This continues the conversation in a terminal on the bridge's machine. Use one place at a time; `/cancel` lets go of it here.
     { $command }
 handoff-unused = This conversation has not reached the agent yet, so there is nothing to continue.
@@ -287,8 +280,8 @@ help-mode = Change what the agent may do
 help-approvals = Choose how much is asked
 help-sandbox = Show what the agent can reach, or why a path is closed to it
 help-unlock = Free this conversation's choice of mode (admins)
-help-worktree = Start a conversation in a git worktree of this thread's own
-help-diff = Show the uncommitted changes
+help-worktree = Start a conversation in a git worktree of this thread's own, or list or remove those
+help-diff = Show what this thread, or one turn, has changed
 help-handoff = Show how to continue this conversation in a terminal
 help-quiet = Choose how much progress is shown
 help-config = Reload the config file (admins)
@@ -323,3 +316,10 @@ disk-failing = 🛑 I cannot write to my disk, so everything here waits: { $erro
 stopped-unrecorded = ⏹️ The agent has been ended. I cannot write to my disk, so the rest waits until that is mended.
 repaired-without-settings = 🛑 This thread's journal was damaged, and its agent and directory are among what was lost, so it cannot go on. Mention me in a channel for a new one. `threadkeeper replay` shows what was saved.
 missed = ⚠️ I could not post here for a while, so something is missing above. `/history` shows how the turns ended.
+help-undo = Take back the latest turns, files and conversation together
+help-redo = Take back the latest undo
+help-fork = Go on from a turn in a new thread and worktree
+help-commit = Commit this thread's work
+help-merge = Bring this worktree's work onto the branch that it came from
+help-pr = Push this branch and open a pull request
+help-adopt = Continue one of the agent's sessions, such as one begun in a terminal

@@ -198,13 +198,6 @@ state-starting = 启动中
 state-running = 运行中
 state-asking = 等待回答
 state-paused = 已暂停
-worktree-failed = ❌ 无法创建 git 工作树。可用 `/path` 另选目录。
-    { $error }
-diff-failed = ❌ 无法获取差异。
-    { $error }
-diff-too-large = 补丁太大，无法作为附件发送。
-diff-holds-token = 补丁中含有机器人的令牌或日志数据库的密码，因此未作为附件发送。请移走该文件，或让 git 忽略它。
-diff-empty = 没有未提交的更改。
 handoff = 在桥接服务所在机器的终端中运行此命令，即可继续这段对话。同一时间请只在一处使用；`/cancel` 可在这里放开它。
     { $command }
 handoff-unused = 此对话还没有发给智能体，没有可继续的内容。
@@ -275,8 +268,8 @@ help-mode = 更改智能体可以做的事
 help-approvals = 选择哪些操作需要询问
 help-sandbox = 显示智能体能访问什么，或某个路径为何不可访问
 help-unlock = 解除此对话的模式锁定（管理员）
-help-worktree = 在此子区专属的 git 工作树中开始对话
-help-diff = 显示未提交的更改
+help-worktree = 在此子区专属的 git 工作树中开始对话，或列出、移除工作树
+help-diff = 显示此子区或某一轮的更改
 help-handoff = 显示如何在终端中继续此对话
 help-quiet = 选择显示多少进度
 help-config = 重新加载配置文件（管理员）
@@ -307,3 +300,10 @@ disk-failing = 🛑 我无法写入磁盘，这里的一切都在等待：{ $err
 stopped-unrecorded = ⏹️ 智能体已结束。我无法写入磁盘，其余操作将等到问题解决后进行。
 repaired-without-settings = 🛑 此子区的日志曾损坏，其智能体和目录设置已丢失，因此无法继续。请在频道中提及我来新建子区。`threadkeeper replay` 可查看保存下来的内容。
 missed = ⚠️ 我曾有一段时间无法在此发帖，上面缺少一些内容。`/history` 可查看各轮的结果。
+help-undo = 撤销最近的轮次，文件与对话一并恢复
+help-redo = 恢复最近一次撤销
+help-fork = 在新的子区和工作树中从某一轮继续
+help-commit = 提交此子区的工作
+help-merge = 将此工作树的工作合并回它的来源分支
+help-pr = 推送此分支并创建拉取请求
+help-adopt = 继续智能体的某个会话，例如在终端中开始的会话

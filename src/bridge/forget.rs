@@ -5,7 +5,6 @@
 
 use std::fs;
 use std::io::{self};
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -15,8 +14,8 @@ use threadkeeper_actors::keeper::ThreadDir;
 use threadkeeper_actors::session::{Command, Session};
 use threadkeeper_journal::*;
 
-use super::Bridge;
 use super::references::References;
+use super::{Bridge, leftovers};
 use crate::config::Config;
 
 const AGENT_PATIENCE: Duration = Duration::from_secs(60);
@@ -31,7 +30,8 @@ pub fn is_at_rest(summary: &Summary) -> bool {
 
 /// The thread's own actor ends the agent and lets go of the work, as it does when a thread is deleted.
 pub async fn close_and_erase(bridge: &Bridge, thread: StreamId) -> anyhow::Result<()> {
-    let data_dir = &bridge.config().data_dir;
+    let config = bridge.config();
+    let data_dir = &config.data_dir;
     let reopened =
         "somebody has just written in the thread, so it was closed and not forgotten\nhelp: try again";
     let mut last = None;
@@ -49,7 +49,7 @@ pub async fn close_and_erase(bridge: &Bridge, thread: StreamId) -> anyhow::Resul
     } else {
         ThreadDir::of(data_dir, thread).sweep().await;
     }
-    ensure!(erase(&bridge.journal, data_dir, &[(thread, last)]).await? == 1, reopened);
+    ensure!(erase(&bridge.journal, &config, &[(thread, last)]).await? == 1, reopened);
     Ok(())
 }
 
@@ -66,6 +66,7 @@ pub async fn enforce_retention(bridge: Arc<Bridge>) {
                 Err(error) => tracing::error!("cannot enforce `journal.retention`: {error:#}"),
             }
         }
+        leftovers::clear(&bridge.journal, &config).await;
         let pause = config.retention.unwrap_or(Duration::MAX) / 10;
         tokio::time::sleep(pause.clamp(Duration::from_secs(1), LONGEST_BETWEEN_SWEEPS)).await;
     }
@@ -85,22 +86,23 @@ async fn forget_expired(journal: &Journal, config: &Config, retention: Duration)
     let heads = journal.read(Reader::heads).await?.into_iter();
     let expired: Vec<_> =
         heads.filter(|(_, head)| has_expired(head)).map(|(id, head)| (id, Some(head.last))).collect();
-    erase(journal, &config.data_dir, &expired).await
+    erase(journal, config, &expired).await
 }
 
 /// Erases each thread unless it has moved on from its given last record, and returns how many it erased.
 pub async fn erase(
     journal: &Journal,
-    data_dir: &Path,
+    config: &Config,
     threads: &[(StreamId, Option<Seq>)],
 ) -> anyhow::Result<usize> {
-    let (mut theirs, mut erased) = (References::default(), 0);
+    let (mut theirs, mut erased, data_dir) = (References::default(), 0, &config.data_dir);
     for &(thread, last) in threads {
         let reading = journal.read(move |reader| {
             reader.records(thread, Seq(0)).flatten().for_each(|record| theirs.add(&record));
             Ok(theirs)
         });
         theirs = reading.await?;
+        leftovers::mark(data_dir, thread)?;
         match journal.forget(thread, last).await {
             Err(Error::Fenced) => continue,
             // Its own host enforces its own retention.
@@ -108,7 +110,11 @@ pub async fn erase(
             forgotten => forgotten?,
         }
         erased += 1;
+
         unless_gone(fs::remove_dir_all(ThreadDir::of(data_dir, thread).dir()))?;
+    }
+    if erased > 0 {
+        leftovers::clear(journal, config).await;
     }
     if theirs.files.is_empty() {
         return Ok(erased);

@@ -2,12 +2,11 @@
 
 use threadkeeper_actors::Setup;
 use threadkeeper_actors::agent::Launch;
-use threadkeeper_actors::sandbox::Paths;
 use threadkeeper_actors::session::{self, Policy};
 use threadkeeper_journal::{ExitCause, Settings, StreamId};
 
-use crate::bridge::workspace::{self, Worktree};
-use crate::config::{Config, DEMO, DEMO_SUBCOMMAND, Project};
+use crate::bridge::workspace::Workspace;
+use crate::config::{Config, DEMO, DEMO_SUBCOMMAND};
 
 /// The hidden subcommand under which our binary is the MCP server of one thread.
 pub const TOOL_SERVER_SUBCOMMAND: &str = "tool-server";
@@ -18,24 +17,6 @@ impl Config {
         let [binary, data_dir] =
             [&self.source.own_binary, &self.data_dir].map(|path| path.display().to_string());
         vec![binary, TOOL_SERVER_SUBCOMMAND.into(), data_dir, stream.to_string()]
-    }
-
-    /// The sandbox's paths for one thread of `project`.
-    fn sandbox_paths(&self, project: &Project, stream: StreamId) -> Paths {
-        Paths {
-            private: vec![self.source.file(), self.data_dir.clone()],
-            roots: project.roots().into_iter().chain([Worktree::root(&self.data_dir, stream)]).collect(),
-            ..project.sandbox.paths.clone()
-        }
-    }
-
-    /// The sandbox in which git runs for that thread.
-    pub fn git_sandbox(&self, project: &Project, stream: StreamId) -> Result<workspace::Sandbox, String> {
-        let enforcer = project
-            .sandbox
-            .enforcer()
-            .map_err(|problem| format!("there is no sandbox to run git in: {problem}"))?;
-        Ok(workspace::Sandbox { enforcer, paths: self.sandbox_paths(project, stream) })
     }
 
     /// The variables from which the config takes a key for one agent, or for speech. They are for that one alone,
@@ -94,7 +75,7 @@ impl Setup for Config {
             after_plan: (project.policy.modes.after_plan(&settings.mode))
                 .map(|(mode, approvals)| mode.permissions(approvals.unwrap_or(settings.approvals))),
             sandbox,
-            sandbox_paths: self.sandbox_paths(project, stream),
+            sandbox_paths: Workspace { config: self, project, thread: stream }.sandbox_paths(),
             tool_server: self.tool_server(stream),
             ..Launch::default()
         })

@@ -3,17 +3,21 @@
 pub mod commands;
 pub mod control;
 pub mod forget;
+mod fork;
 pub mod hosts;
 pub mod http;
 mod inbox;
+mod jobs;
 mod launch;
+mod leftovers;
+pub mod new_thread;
 mod outlets;
 pub mod references;
 pub mod restore;
 pub mod speech;
 pub mod when;
 pub mod words;
-mod workspace;
+pub mod workspace;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,6 +31,7 @@ use tokio::sync::{broadcast, mpsc, watch};
 
 use self::commands::Catalog;
 pub use self::inbox::{Claim, Click, Elsewhere, Inbox, Submission};
+pub use self::jobs::Jobs;
 pub use self::launch::TOOL_SERVER_SUBCOMMAND;
 pub use self::outlets::{LocalThreads, Outlets};
 use crate::config::{Config, DEMO, Project, Source};
@@ -48,6 +53,8 @@ pub struct Bridge {
     config: watch::Sender<Arc<Config>>,
     gaps: broadcast::Sender<Gap>,
     restored: Option<Timestamp>,
+    /// Held while a thread gets a number of ours.
+    numbering: tokio::sync::Mutex<()>,
 }
 
 /// Where people may have said, edited or deleted something that the journal has yet to hear of.
@@ -82,7 +89,9 @@ impl Bridge {
     ) -> anyhow::Result<Arc<Self>> {
         let (data_dir, config, chat) = (config.data_dir.clone(), Arc::new(config), Arc::new(outlets));
         let (restored, files) = (restore::restored(&journal, &config).await?, Files::new(&data_dir));
+        let jobs = Arc::new(Jobs::default());
         let options = Options {
+            worker: jobs.clone(),
             data_dir,
             journal: journal.clone(),
             chat: chat.clone(),
@@ -90,7 +99,8 @@ impl Bridge {
             tools,
             restored,
         };
-        Ok(Arc::new(Self {
+        let bridge = Arc::new(Self {
+            numbering: Default::default(),
             router: SessionRouter::start(options).await?,
             journal,
             files,
@@ -99,7 +109,9 @@ impl Bridge {
             config: watch::Sender::new(config),
             gaps: broadcast::Sender::new(GAPS),
             restored,
-        }))
+        });
+        let _ = jobs.0.set(Arc::downgrade(&bridge));
+        Ok(bridge)
     }
 
     pub fn config(&self) -> Arc<Config> {
@@ -179,18 +191,15 @@ impl Bridge {
         if project.worktree {
             // If this fails the directory is missing, so no agent starts in the shared checkout instead.
             let config = self.config();
-            let (worktree, branch) = workspace::Worktree::named(&config.data_dir, stream, None);
-            let made = async {
-                worktree.create(&config.git_sandbox(project, stream)?, &settings.dir, &branch).await
-            }
-            .await;
+            let workspace = workspace::Workspace { config: &config, project, thread: stream };
+            let made = workspace.create_worktree(&settings.dir, None, workspace::Start::Base).await;
             settings.dir = made.unwrap_or_else(|error| {
                 remarks = project.renderer().remark(&t!(
                     project.renderer(),
                     "worktree-failed",
                     error = tail_block(&error)
                 ));
-                worktree.path
+                workspace.worktree_for(None).0
             });
         }
         let title = Some(commands::split_task(title).1).filter(|task| !task.is_empty()).unwrap_or(title);

@@ -67,6 +67,13 @@ impl Chat for Outlets {
         }
     }
 
+    async fn channel_for(&self, near: StreamId) -> Result<Option<(StreamId, MessageId)>, Failure> {
+        match self.service_of(near).await {
+            Some(service) => service.channel_for(near).await,
+            None => Ok(None),
+        }
+    }
+
     async fn link(&self, stream: StreamId, message: MessageId) -> Option<String> {
         self.chat_service.as_ref().filter(|_| !stream.is_local())?.get()?.link(stream, message).await
     }

@@ -7,7 +7,7 @@ use anyhow::anyhow;
 use super::run;
 use crate::admin::{FrontEnd, Instance, views};
 use crate::bridge::control::{self, ChatRequest, Request};
-use crate::bridge::{Inbox, LocalThreads, Outlets};
+use crate::bridge::{Inbox, LocalThreads, Outlets, new_thread};
 use crate::config::Config;
 use crate::frontend::terminal::{self, Terminal, console};
 
@@ -42,8 +42,9 @@ impl Chat {
 
 async fn run_alone(config: Config, request: ChatRequest) -> anyhow::Result<()> {
     let (project, journal) = (config.project(&request.project), config.journal()?.open()?);
-    let threads = journal.read(|reader| reader.notes(terminal::THREADS)).await?;
-    let thread = request.thread.unwrap_or(terminal::thread_of(&config, project, &threads).0);
+    let threads = journal.read(|reader| reader.notes(new_thread::LOCAL_THREADS)).await?;
+    let thread =
+        request.thread.unwrap_or(new_thread::local_thread(&terminal::key_of(&config, project), &threads));
     let instance = Instance::new(FrontEnd::Terminal, &config, &journal);
     let outlets = Outlets { chat_service: None, local: LocalThreads::Only(thread) };
     let (bridge, _tools) = run::start_bridge(config, journal, outlets).await?;

@@ -14,6 +14,8 @@ pub enum Language {
 }
 
 pub struct Presentation {
+    /// Its name, or else its directory's.
+    pub project: String,
     pub language: Language,
     pub verbosity: Verbosity,
     pub thinking: bool,

@@ -28,11 +28,21 @@ pub struct Project {
     pub allowed_roots: Vec<PathBuf>,
     /// Each new thread gets a git worktree of its own.
     pub worktree: bool,
+    pub worktrees: Worktrees,
     pub sandbox: Sandbox,
     /// It has settings of its own for agents or for the sandbox, such as an account.
     pub(super) has_own_grants: bool,
     pub policy: Policy,
     pub presentation: Arc<Presentation>,
+}
+
+/// What each new worktree gets.
+pub struct Worktrees {
+    /// The branch that it starts from, and is merged into.
+    pub base: Option<String>,
+    /// From the top of the repository.
+    pub copy: Vec<PathBuf>,
+    pub setup: Option<String>,
 }
 
 /// Where relative paths start from.
@@ -92,7 +102,12 @@ impl Project {
         let shows = |key: fn(&file::Display) -> Option<bool>| {
             key(&project.display).or(key(&file.display)).unwrap_or(true)
         };
+        let name = project.name.filter(|name| !name.trim().is_empty());
         let presentation = Presentation {
+            project: name
+                .clone()
+                .or_else(|| Some(work_dir.file_name()?.display().to_string()))
+                .unwrap_or_default(),
             language: file.language,
             modes: policy.modes.clone(),
             verbosity: policy.verbosity,
@@ -100,17 +115,31 @@ impl Project {
             tools: shows(|display| display.tool_messages),
             footer: shows(|display| display.reply_footer),
         };
+        let copy: Vec<_> = project.worktree_copy.iter().map(|file| PathBuf::from(&file.0)).collect();
+        if let Some(file) =
+            copy.iter().find(|file| file.is_absolute() || file.iter().any(|part| part == ".."))
+        {
+            return Err(format!(
+                "`worktree_copy` names {}\nhelp: give each path from the top of the repository, such as \".env\"",
+                file.display()
+            ));
+        }
         let file::Sandbox { enabled, writable, visible, .. } = &project.sandbox;
         Ok(Self {
             has_own_grants: !project.agents.is_empty()
                 || *enabled == Some(false)
                 || writable.len() + visible.len() > 0,
             sandbox,
-            name: project.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| "default".into()),
+            name: name.unwrap_or_else(|| "default".into()),
             presentation: Arc::new(presentation),
             channels: project.channels.map(|channels| channels.0),
             allowed_roots: project.allowed_roots.iter().map(path).collect(),
             worktree: project.worktree,
+            worktrees: Worktrees {
+                base: project.worktree_base.map(|base| base.0),
+                copy,
+                setup: project.worktree_setup,
+            },
             work_dir,
             agent,
             agents,
@@ -170,6 +199,8 @@ fn policy(file: &File, project: &file::Project, sandbox: &Sandbox) -> Policy {
             .collect(),
         modes: modes(&file.modes, default.modes),
         sandbox: sandbox.digest(),
+        checkpoints: project.checkpoints.unwrap_or(true),
+        concurrent_turns: project.concurrent_turns,
     }
 }
 

@@ -14,6 +14,7 @@ macro_rules! catalogue {
             include_str!(concat!("../../locales/", $locale, "/reminders.ftl")),
             include_str!(concat!("../../locales/", $locale, "/why.ftl")),
             include_str!(concat!("../../locales/", $locale, "/hosts.ftl")),
+            include_str!(concat!("../../locales/", $locale, "/workspace.ftl")),
         )
     };
 }

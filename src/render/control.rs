@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use threadkeeper_journal::{Choice, QuestionId, ReminderId, TurnId};
+use threadkeeper_journal::{Choice, JobId, QuestionId, ReminderId, TurnId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Control {
@@ -17,6 +17,12 @@ pub enum Control {
     Reminder(ReminderId, ReminderButton),
     /// A menu whose value is the argument of this command.
     Pick(&'static str),
+    /// Runs the turn that waits for that job's working tree.
+    Tree(JobId),
+    Proposal(JobId, Choice),
+    Diff(TurnId),
+    Undo(TurnId),
+    Worktree,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +39,7 @@ const REMINDER_BUTTONS: [(ReminderButton, &str); 3] = [
     (ReminderButton::Resume, "resume"),
     (ReminderButton::Remove, "remove"),
 ];
-const PICKS: [&str; 7] = ["agent", "approvals", "mode", "model", "provider", "reasoning", "switch"];
+const PICKS: [&str; 8] = ["adopt", "agent", "approvals", "mode", "model", "provider", "reasoning", "switch"];
 
 impl fmt::Display for Control {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -49,11 +55,32 @@ impl fmt::Display for Control {
             }
             Self::Reminder(id, button) => write!(f, "tk:reminder:{id}:{}", name(&REMINDER_BUTTONS, button)),
             Self::Pick(command) => write!(f, "tk:pick:{command}"),
+            Self::Tree(job) => write!(f, "tk:tree:{job}"),
+            Self::Proposal(job, choice) => write!(f, "tk:proposal:{job}:{}", name(&CHOICES, choice)),
+            Self::Diff(turn) => write!(f, "tk:diff:{turn}"),
+            Self::Undo(turn) => write!(f, "tk:undo:{turn}"),
+            Self::Worktree => write!(f, "tk:worktree"),
         }
     }
 }
 
 impl Control {
+    /// The command that it stands for, if it does, given what was `picked` from it.
+    pub fn command(self, picked: &str) -> Option<String> {
+        match self {
+            Self::Pick(command) => Some(format!("/{command} \"{picked}\"")),
+            Self::Diff(turn) => Some(format!("/diff turn {turn}")),
+            Self::Undo(turn) => Some(format!("/undo turn {turn}")),
+            Self::Worktree => Some("/worktree".into()),
+            Self::Pause(..)
+            | Self::Held(_)
+            | Self::Ask { .. }
+            | Self::Reminder(..)
+            | Self::Tree(_)
+            | Self::Proposal(..) => None,
+        }
+    }
+
     pub fn parse(id: &str) -> Option<Self> {
         fn named<T: Copy>(table: &[(T, &str)], name: &str) -> Option<T> {
             table.iter().find(|(_, candidate)| *candidate == name).map(|(value, _)| *value)
@@ -74,6 +101,11 @@ impl Control {
                 Self::Reminder(id.parse().ok()?, named(&REMINDER_BUTTONS, button)?)
             }
             ["tk", "pick", command] => Self::Pick(PICKS.into_iter().find(|pick| *pick == command)?),
+            ["tk", "tree", job] => Self::Tree(job.parse().ok()?),
+            ["tk", "proposal", job, choice] => Self::Proposal(job.parse().ok()?, named(&CHOICES, choice)?),
+            ["tk", "diff", turn] => Self::Diff(turn.parse().ok()?),
+            ["tk", "undo", turn] => Self::Undo(turn.parse().ok()?),
+            ["tk", "worktree"] => Self::Worktree,
             _ => return None,
         };
         // This leaves each control one spelling: no `+1`, no `01`.

@@ -18,3 +18,4 @@ mod support;
 mod tools;
 mod trial;
 mod trust;
+mod undo;

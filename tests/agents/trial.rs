@@ -166,6 +166,23 @@ impl Trial {
         self.set_json("home/.claude/.credentials.json", json!({ "claudeAiOauth": login }));
     }
 
+    /// Has the agent answer `prompt` as it would for a person at a terminal, with no bridge.
+    pub fn run_in_terminal(&self, agent: RealAgent, prompt: &str) {
+        let launch = agent.configure(&self.path("home"), &self.model).unwrap();
+        let mode = match agent {
+            RealAgent::Codex | RealAgent::CodexAcp => "exec",
+            RealAgent::Claude | RealAgent::ClaudeAcp | RealAgent::Pi => "--print",
+            RealAgent::Opencode => "run",
+        };
+        let own =
+            launch.command.iter().skip(1).filter(|word| !["acp", "app-server"].contains(&word.as_str()));
+        let mut command = std::process::Command::new(&launch.command[0]);
+        command.args(own).args([mode, prompt]).env_clear().envs(self.env.iter().cloned()).envs(launch.env);
+        let output =
+            command.current_dir(self.path("work")).stdin(std::process::Stdio::null()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
+
     pub fn release(&self, gate: &str) {
         self.write(&format!("work/{gate}.open"), "");
     }

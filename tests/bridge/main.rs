@@ -32,3 +32,4 @@ mod threads;
 mod upgrade;
 mod upkeep;
 mod views;
+mod workspace;

@@ -46,6 +46,8 @@ pub struct Launch {
     pub trusts_repository: bool,
     /// The agent's session to resume, if the conversation has one.
     pub session: Option<String>,
+    /// Without one: the place in another session from which the new one branches off.
+    pub branch: Option<threadkeeper_journal::Point>,
     /// A UUID that no other launch has: for naming a new session, and for deriving request ids.
     pub unique: String,
     pub title: String,
@@ -59,6 +61,8 @@ pub struct Launch {
     pub tool_server: Vec<String>,
     /// This launch only finds out which models the agent offers, and will take no turn.
     pub survey: bool,
+    /// The survey is of its sessions instead.
+    pub lists_sessions: bool,
 }
 
 impl Launch {

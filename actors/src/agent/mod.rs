@@ -12,6 +12,7 @@ mod intent;
 mod launch;
 mod pi;
 mod rpc;
+mod sessions;
 mod signal;
 mod stored;
 #[cfg(test)]
@@ -25,6 +26,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use threadkeeper_journal::{Handshake, Restriction};
 
+pub use self::sessions::{Sessions, StoredSession};
 pub use self::transcript::{CUT_MARK, Transcript};
 pub(crate) use self::wording::skill_of_command;
 pub use self::{intent::*, launch::*, pi::adopt_pi_session, signal::*};
@@ -58,6 +60,7 @@ pub struct Driver {
     /// The files and directories in a launch's repository by which it could start programs or allow tools.
     /// Empty if there are none, or if the user's own settings for the agent trust them already.
     pub repository_settings: fn(&Launch) -> Vec<PathBuf>,
+    pub sessions: Sessions,
 }
 
 impl Dialect {

@@ -18,6 +18,10 @@ pub enum Signal {
     Offers {
         models: Vec<Model>,
     },
+    /// The same for a survey of its sessions.
+    Sessions {
+        sessions: Vec<super::StoredSession>,
+    },
     /// The agent's own commands, without their slashes.
     Commands {
         names: Vec<String>,
@@ -86,6 +90,8 @@ pub enum Signal {
         outcome: Outcome,
         answer: String,
         usage: Usage,
+        /// The agent's name for this place in its session, if a launch can branch off from here.
+        marker: Option<String>,
     },
     /// A whole piece of output that answers no prompt of ours, or cannot wait for the end of its turn.
     Unprompted {

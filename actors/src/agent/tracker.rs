@@ -26,6 +26,7 @@ pub struct TurnTracker {
     pub unread: Option<String>,
     pub transcript: Transcript,
     pub usage: Usage,
+    pub marker: Option<String>,
 }
 
 /// What a turn needs next.
@@ -113,6 +114,7 @@ impl TurnTracker {
             unread: None,
             transcript: Transcript::default(),
             usage: Usage::default(),
+            marker: None,
         }
     }
 
@@ -198,6 +200,7 @@ impl TurnTracker {
             },
             answer: polish(tracker.transcript.into_answer()),
             usage: tracker.usage,
+            marker: tracker.marker,
         })
     }
 }

@@ -90,8 +90,9 @@ impl Follower {
 
     /// The log has no more. That means something only if `contact` was sampled before it was read.
     pub fn reach_end(&mut self, contact: Contact, now: Duration) -> Option<AgentNews> {
-        self.is_lost |= contact == Contact::Gone;
-        if self.is_over(now) {
+        self.is_lost |=
+            contact == Contact::Gone || self.ending_since.is_some_and(|since| now >= since + END_PATIENCE);
+        if self.is_over() {
             None
         } else if contact == Contact::Attached && !self.caught_up {
             self.caught_up = true;
@@ -154,11 +155,9 @@ impl Follower {
         self.desired.intent.turn.as_ref().and(self.last_active.checked_add(self.max_silence?))
     }
 
-    /// Whether the log has ended, or the keeper is past asking.
-    pub fn is_over(&self, now: Duration) -> bool {
-        self.has_last_word()
-            || self.is_lost
-            || self.ending_since.is_some_and(|since| now >= since + END_PATIENCE)
+    /// Whether the log has ended, or has been read to its end and the keeper is past asking.
+    pub fn is_over(&self) -> bool {
+        self.has_last_word() || self.is_lost
     }
 
     /// Whether the keeper logged the end of the whole tree. If not, the caller must sweep up what is left.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use threadkeeper_journal::{Append, Generation, IdempotencyKey, StreamId, Timestamp};
 
 use super::DesiredState;
-use crate::session::{self, Command, Context, Delivery, Effect, Refusal, Secret, Session};
+use crate::session::{self, Command, Context, Delivery, Effect, OpenJob, Refusal, Secret, Session};
 
 pub struct SessionDriver {
     stream: StreamId,
@@ -34,6 +34,7 @@ pub struct Duties {
     /// For the backend of the session's agent, if it has one.
     pub agent: Option<DesiredState>,
     pub delivery: Option<Delivery>,
+    pub job: Option<OpenJob>,
     /// When to decide [`Command::Tick`].
     pub wake: Option<Timestamp>,
 }
@@ -87,6 +88,7 @@ impl SessionDriver {
                     duties.agent = Some(DesiredState { segment, end: true, ..DesiredState::default() });
                 }
                 Effect::Deliver(delivery) => duties.delivery = Some(delivery),
+                Effect::Work(job) => duties.job = Some(job),
                 // An earlier deadline has had its chance, and now waits for something other than time.
                 Effect::Wake { at } if at <= decided_at => {}
                 Effect::Wake { at } => duties.wake = Some(duties.wake.map_or(at, |wake| wake.min(at))),

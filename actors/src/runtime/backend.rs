@@ -296,7 +296,7 @@ impl BackendActor {
         if let Some(news) = news {
             self.tell(inspected(news, it.follower.launch(), &it.files)).await;
         }
-        if it.follower.is_over(now) {
+        if it.follower.is_over() {
             return self.finish(it.follower).await;
         } else if !has_more {
             let alarm = it.follower.next_alarm(now).and_then(|at| it.began.checked_add(at));

@@ -25,6 +25,12 @@ pub trait Chat: Send + Sync {
         body: &Body,
     ) -> Result<Option<MessageId>, Failure>;
 
+    /// The channel in which a message would begin a thread beside `near`, or in it, and that channel's latest message.
+    /// `None` if there is none, or if more people would see the new thread.
+    async fn channel_for(&self, _near: StreamId) -> Result<Option<(StreamId, MessageId)>, Failure> {
+        Ok(None)
+    }
+
     /// An address that takes a person to `message`, if the service has such things.
     async fn link(&self, _stream: StreamId, _message: MessageId) -> Option<String> {
         None

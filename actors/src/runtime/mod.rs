@@ -2,7 +2,8 @@
 //!
 //! ```text
 //! supervisor ─┬─ session ─┬─ backend ── (keeper process)
-//!             │           └─ courier
+//!             │           ├─ courier
+//!             │           └─ (a job in the working tree)
 //!             └─ session …
 //! ```
 
@@ -19,7 +20,9 @@ mod slots;
 mod supervisor;
 mod survey;
 mod tool_socket;
+mod trees;
 mod trust;
+mod worker;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -32,7 +35,9 @@ pub use self::chat::{Call, Chat, Failure};
 pub use self::courier::Courier;
 pub use self::feed::{Scene, Subscription};
 pub use self::router::{Options, SendError, SessionRouter};
+pub use self::survey::Survey;
 pub use self::tool_socket::ToolClient;
+pub use self::worker::{Assignment, Worker};
 use crate::agent::Launch;
 use crate::session::{Policy, Renderer};
 
@@ -57,6 +62,8 @@ struct RuntimeContext {
     journal: Journal,
     files: Files,
     chat: Arc<dyn Chat>,
+    worker: Arc<dyn Worker>,
+    trees: trees::Trees,
     tools: mpsc::Sender<ToolClient>,
     setup: watch::Sender<Arc<dyn Setup>>,
     restored: Option<Timestamp>,

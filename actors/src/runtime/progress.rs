@@ -21,7 +21,7 @@ const EDIT_OLD_CARD_EVERY: Duration = Duration::from_mins(1);
 
 pub(super) fn is_wanted(session: &Session) -> bool {
     let entry = session.turn().map(|turn| &turn.entry).or(session.queue.next());
-    matches!(session.state(), State::Starting | State::Running)
+    matches!(session.state(), State::Starting | State::Running) && !session.awaits_tree()
         && entry.is_some_and(|entry| !entry.is_monitor())
 // Not while work waits for a usage limit to end.
 && (session.agent().is_some() || entry.is_some_and(|entry| entry.not_before.is_none()))

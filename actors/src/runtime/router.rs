@@ -15,8 +15,9 @@ use tokio::time::{sleep, timeout};
 use super::session_actor::Envelope;
 use super::slots::AgentSlots;
 use super::supervisor::{Message, Supervisor};
+use super::trees::Trees;
 use super::{Chat, Gate, RuntimeContext, Setup, Subscription, ToolClient, survey};
-use crate::agent::Model;
+use super::{Survey, Worker};
 use crate::session::{Command, Refusal, Session};
 use crate::task::{Task, backoff};
 
@@ -27,6 +28,7 @@ pub struct Options {
     pub data_dir: PathBuf,
     pub journal: Journal,
     pub chat: Arc<dyn Chat>,
+    pub worker: Arc<dyn Worker>,
     pub setup: Arc<dyn Setup>,
     /// Gets each connection of an agent to our tools.
     pub tools: mpsc::Sender<ToolClient>,
@@ -68,16 +70,22 @@ pub struct SessionRouter {
 impl SessionRouter {
     /// Wakes the threads that have unfinished work. None starts a turn before [`Self::open_except`].
     pub async fn start(
-        Options { data_dir, journal, chat, setup, tools, restored }: Options,
+        Options { data_dir, journal, chat, worker, setup, tools, restored }: Options,
     ) -> Result<Self, SpawnErr> {
         let (files, slots, gate) = (Files::new(&data_dir), AgentSlots::default(), Mutex::new(Gate::Closed));
         slots.set_limit(setup.live_agents());
+        let host = journal.member().map(|member| member.name().to_owned());
+        // Without the index, each thread still takes its tree back as it loads.
+        let trees =
+            journal.read(move |reader| Trees::recover(reader, host.as_deref())).await.unwrap_or_default();
         let (setup, (feeds, floods)) = (watch::Sender::new(setup), Default::default());
         let runtime = Arc::new(RuntimeContext {
             data_dir,
             journal,
             files,
             chat,
+            worker,
+            trees,
             tools,
             setup,
             restored,
@@ -208,9 +216,14 @@ impl SessionRouter {
         streams.await.unwrap_or_default()
     }
 
-    /// The models that the agent of `settings` offers. This starts the agent, so it takes seconds.
-    pub async fn survey(&self, project: &str, settings: &Settings) -> Result<Vec<Model>, Exit> {
-        survey::survey(self.runtime.clone(), project, settings).await
+    /// What the agent of `settings` offers: its models, or its sessions in a thread's directory. This may start the agent, and take seconds.
+    pub async fn survey(
+        &self,
+        project: &str,
+        settings: &Settings,
+        sessions_of: Option<StreamId>,
+    ) -> Result<Survey, Exit> {
+        survey::survey(self.runtime.clone(), project, settings, sessions_of).await
     }
 
     /// Starts nothing more, ends every agent, and gives the threads `patience` to be told.

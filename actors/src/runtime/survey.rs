@@ -1,4 +1,4 @@
-//! Asks an installed agent which models it offers, by taking it through its handshake.
+//! Asks an installed agent which models it offers, or which sessions it has, by taking it through its handshake.
 
 use std::sync::Arc;
 
@@ -10,21 +10,40 @@ use uuid::Uuid;
 use super::RuntimeContext;
 use super::backend::{BackendActor, Message, Start};
 use super::child::{Child, Parent};
-use crate::agent::{Launch, Model, Signal};
+use crate::agent::{Launch, Model, Signal, StoredSession};
 use crate::driver::DesiredState;
 use crate::keeper::ThreadDir;
 use crate::session::{AgentNews, Command, Policy};
+
+#[derive(Default)]
+pub struct Survey {
+    pub models: Vec<Model>,
+    /// Those of its directory, the latest first.
+    pub sessions: Vec<StoredSession>,
+}
 
 pub(super) async fn survey(
     runtime: Arc<RuntimeContext>,
     project: &str,
     settings: &Settings,
-) -> Result<Vec<Model>, Exit> {
+    sessions_of: Option<StreamId>,
+) -> Result<Survey, Exit> {
     let (setup, unique) = (runtime.setup(), Uuid::new_v4().to_string());
     let dir = ThreadDir::at(runtime.data_dir.join("surveys").join(&unique));
-    let launch = setup.launch(StreamId(0), project, settings)?;
-    let launch =
-        Launch { unique, survey: true, tool_server: Vec::new(), permissions: Default::default(), ..launch };
+    let lists_sessions = sessions_of.is_some();
+    let launch = setup.launch(sessions_of.unwrap_or_default(), project, settings)?;
+    if let Some(list) = launch.dialect.driver().sessions.list.filter(|_| lists_sessions) {
+        let sessions = tokio::task::spawn_blocking(move || list(&launch)).await.unwrap_or_default();
+        return Ok(Survey { sessions, ..Survey::default() });
+    }
+    let launch = Launch {
+        unique,
+        survey: true,
+        lists_sessions,
+        tool_server: Vec::new(),
+        permissions: Default::default(),
+        ..launch
+    };
     let (parent, commands) = mpsc::channel(1);
     let backend = BackendActor {
         runtime,
@@ -42,14 +61,14 @@ pub(super) async fn survey(
     let backend = Child::spawn(backend, arguments, None, Term::default()).await;
     let backend = backend.map_err(|error| ExitCause::CannotStart { error: error.to_string() })?;
     backend.send(Message::SlotGranted);
-    let models = listen(&backend, commands).await;
+    let survey = listen(&backend, commands).await;
     let _ = std::fs::remove_dir_all(dir.dir());
-    models
+    survey
 }
 
 /// Ends the agent once it is ready. The error says why it was gone before that.
-async fn listen(backend: &Child<Message>, mut commands: mpsc::Receiver<Command>) -> Result<Vec<Model>, Exit> {
-    let (mut offered, mut was_ready) = (Vec::new(), false);
+async fn listen(backend: &Child<Message>, mut commands: mpsc::Receiver<Command>) -> Result<Survey, Exit> {
+    let (mut offered, mut was_ready) = (Survey::default(), false);
     while let Some(Command::Agent { news, .. }) = commands.recv().await {
         let signals = match news {
             AgentNews::Output(report) => report.signals,
@@ -58,7 +77,9 @@ async fn listen(backend: &Child<Message>, mut commands: mpsc::Receiver<Command>)
         };
         for (_, signal) in signals {
             if let Signal::Offers { models } = signal {
-                offered = models;
+                offered.models = models;
+            } else if let Signal::Sessions { sessions } = signal {
+                offered.sessions = sessions;
             } else if let Signal::Ready { .. } = signal {
                 was_ready = true;
                 backend

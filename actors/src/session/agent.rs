@@ -124,7 +124,9 @@ impl Session {
         let agent = self.agent().filter(|agent| agent.dismissed.is_none() && agent.background.is_empty())?;
         let is_awaited =
             self.queue.with(Standing::Waiting).any(|entry| self.agent_for(entry) == agent.settings.agent);
-        (self.turn().is_none() && !is_awaited && !self.questions.blocks_agent()).then_some(agent)
+        // While it waits for a working tree, the thread that has the tree may be waiting for its slot.
+        (self.turn().is_none() && (!is_awaited || self.awaits_tree()) && !self.questions.blocks_agent())
+            .then_some(agent)
     }
 
     pub(super) fn idle_deadline(&self) -> Option<Timestamp> {
@@ -167,7 +169,8 @@ impl Draft<'_> {
     }
 
     pub(super) fn retire_idle_agent(&mut self) {
-        let never_needed = self.session.idle_agent().is_some_and(|agent| agent.handshake.is_none());
+        let never_needed = !self.session.awaits_tree()
+            && self.session.idle_agent().is_some_and(|agent| agent.handshake.is_none());
         if never_needed || self.session.idle_deadline().is_some_and(|deadline| deadline <= self.cx.now) {
             self.dismiss(Dismissal::Idle);
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use threadkeeper_journal::*;
 
-use super::Horizon;
+use super::{Extent, Horizon, JobNews};
 use crate::agent::Signal;
 
 #[derive(Clone, Debug)]
@@ -35,6 +35,10 @@ pub enum Command {
         keeper: KeeperId,
         news: AgentNews,
     },
+    Job {
+        id: JobId,
+        news: JobNews,
+    },
     /// The courier is done with the head of the outbox.
     Sent {
         post: PostId,
@@ -60,11 +64,10 @@ pub struct Opening {
 #[derive(Clone, Debug)]
 pub enum Request {
     Message(Message),
-    /// A command, and the task that followed it in one message. Neither is taken without the other.
-    Then {
-        first: Box<Request>,
-        task: Message,
-    },
+    /// None is taken without the others.
+    All(Vec<Request>),
+    /// What followed a command in its message.
+    Task(Message),
     /// It was said in the thread, and not to the agent.
     Overhear(Talk),
     Leave,
@@ -108,6 +111,17 @@ pub enum Request {
     Change(Change),
     Remind(ReminderOrder),
     Move(Move),
+    Undo(Extent),
+    Redo,
+    /// At that turn, or else at the latest.
+    Fork(Option<TurnId>),
+    /// From the job of another thread's fork, to the thread that it has just opened.
+    BeginAsFork {
+        source: Holder,
+        fork: Box<Fork>,
+    },
+    /// In the current conversation's working tree, which must be at rest.
+    Job(Job),
     /// Post this, durably and in order.
     Say(Vec<Body>),
 }
@@ -157,6 +171,14 @@ pub enum Change {
         name: Option<String>,
         settings: Settings,
         stop_before: Option<Horizon>,
+    },
+    /// A new conversation in a worktree that has just been made.
+    Worktree(Settings),
+    /// A new conversation that goes on from a session which the agent has had elsewhere.
+    Adopt {
+        name: String,
+        settings: Settings,
+        heritage: Heritage,
     },
     Switch(ConversationId),
     Name(String),

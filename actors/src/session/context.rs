@@ -1,5 +1,6 @@
 //! What the core is told, since it may not look for itself.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use threadkeeper_journal::{Answer, Body, Timestamp, Verbosity};
@@ -15,10 +16,18 @@ pub struct Context<'a> {
     pub restored: Option<Timestamp>,
     /// The directory that the agent was started in is gone.
     pub agent_lost_its_dir: bool,
+    /// The git working tree that holds a directory.
+    pub working_tree: &'a (dyn Fn(&Path) -> Option<WorkingTree> + Sync),
     pub policy: &'a Policy,
     pub renderer: &'a dyn Renderer,
     /// Set if there are several hosts.
     pub hosting: Option<Hosting<'a>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct WorkingTree {
+    pub top: PathBuf,
+    pub branch: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +64,9 @@ pub struct Policy {
     pub modes: Modes,
     /// A digest of the sandbox's settings, or empty if it is off. An agent that started under others takes no new turn.
     pub sandbox: String,
+    pub checkpoints: bool,
+    /// A turn does not wait for others that write in its working tree.
+    pub concurrent_turns: bool,
 }
 
 impl Default for Policy {
@@ -79,6 +91,8 @@ impl Default for Policy {
             agents_without_preview: Vec::new(),
             modes: Modes::default(),
             sandbox: String::new(),
+            checkpoints: true,
+            concurrent_turns: false,
         }
     }
 }
@@ -123,6 +137,7 @@ impl Preview {
             Signal::Session { .. }
             | Signal::SessionLost
             | Signal::Offers { .. }
+            | Signal::Sessions { .. }
             | Signal::Commands { .. }
             | Signal::File { .. }
             | Signal::Ready { .. }

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use threadkeeper_journal::*;
 
@@ -42,6 +42,14 @@ pub struct Conversation {
     pub(super) has_history: bool,
     /// Some turn has certainly reached it, and no compaction has since cut what that turn said.
     pub(super) is_primed: bool,
+    /// Until it has a session: the place in another from which that is to branch off.
+    pub branch: Option<Point>,
+    /// Where it stands, if the agent could come back there.
+    pub(super) point: Option<Point>,
+    /// The agent does not have the turns so far, so the next prompt tells of them.
+    pub(super) needs_recap: bool,
+    /// The recap of the conversation that it was forked from.
+    pub(super) inherited: Arc<str>,
 }
 
 impl Conversation {
@@ -58,7 +66,8 @@ impl Conversation {
     }
 
     pub(super) fn lose_session(&mut self) {
-        (self.session, self.has_history, self.is_primed) = (None, false, false);
+        (self.session, self.has_history, self.is_primed, self.point) = (None, false, false, None);
+        self.needs_recap |= self.branch.take().is_some();
     }
 
     /// Its settings, with what the agent last reported wherever they leave the choice to the agent.
@@ -110,7 +119,7 @@ impl Draft<'_> {
         self.emit(Event::ConversationOpened { conversation: last.next(), name, settings });
     }
 
-    fn note_switch_from(&mut self, from: String) {
+    pub(super) fn note_switch_from(&mut self, from: String) {
         let conversations = &self.session.conversations;
         let (conversation, to) = (conversations.current_id, conversations.current().settings.agent.clone());
         if from != to {
@@ -130,6 +139,11 @@ impl Draft<'_> {
                 self.open_conversation(name, settings);
                 self.note_switch_from(agent);
                 self.tell(&Notice::Changed(SettingsChange::NewConversation { previous: conversation }));
+                return Ok(());
+            }
+            Change::Worktree(settings) => return self.enter_worktree(settings),
+            Change::Adopt { name, settings, heritage } => {
+                self.inherit(Some(name), settings, heritage);
                 return Ok(());
             }
             Change::Switch(to) if !self.session.conversations.all.contains_key(&to) => {

@@ -2,7 +2,7 @@
 
 use threadkeeper_journal::*;
 
-use super::{Guard, Secret, Session, Standing};
+use super::{Guard, OpenJob, Secret, Session, Standing};
 use crate::agent::{Intent, TurnIntent};
 
 /// Each is safe to perform again: the keeper writes a key once, and the courier settles doubts.
@@ -18,6 +18,7 @@ pub enum Effect {
         keeper: KeeperId,
     },
     Deliver(Delivery),
+    Work(OpenJob),
     Wake {
         at: Timestamp,
     },
@@ -45,7 +46,8 @@ impl Session {
             }
         });
         let wakes = self.deadlines().map(|at| Effect::Wake { at });
-        agent.into_iter().chain(self.outbox.next().map(Effect::Deliver)).chain(wakes).collect()
+        let work = self.due_job().cloned().map(Effect::Work);
+        agent.into_iter().chain(self.outbox.next().map(Effect::Deliver)).chain(work).chain(wakes).collect()
     }
 
     fn intent(&self, secrets: &[Secret]) -> Intent {
@@ -60,7 +62,10 @@ impl Session {
             steers: self.queue.with(Standing::Steering).map(|entry| (entry.id, self.steer(entry))).collect(),
             cancel: turn.stop.is_some(),
         });
-        Intent { turn, answers: self.questions.for_agent(secrets), quiet: false }
+        // An approved plan must not be carried out before its turn has the working tree.
+        let is_preparing = turn.is_some() && self.preparation().is_some();
+        let answers = if is_preparing { Vec::new() } else { self.questions.for_agent(secrets) };
+        Intent { turn, answers, quiet: false }
     }
 
     fn deadlines(&self) -> impl Iterator<Item = Timestamp> {
@@ -78,6 +83,7 @@ impl Session {
     /// Whether it needs an actor now, rather than at some deadline.
     pub fn has_unfinished_work(&self) -> bool {
         self.agent().is_some()
+            || self.jobs.current().is_some()
             || self.residence.moving_to.is_some()
             || self.outbox.undelivered() > 0
             || self.queue.has_unannounced_holds()
@@ -88,10 +94,16 @@ impl Session {
     pub fn state(&self) -> State {
         match self.turn().map(|turn| turn.guard) {
             _ if self.thread.as_ref().is_some_and(|thread| thread.deleted) => State::Deleted,
+            _ if self.jobs.current().is_some_and(|open| !open.is_preparation())
+                && self.questions.open.is_empty() =>
+            {
+                State::Running
+            }
             Some(Guard::Interrupted | Guard::Unconfirmed) => State::Paused,
             _ if !self.questions.open.is_empty() => State::Asking,
             Some(Guard::Running) => State::Running,
             None if self.queue.next().is_some() => State::Starting,
+            None if self.jobs.proposal.is_some() => State::Asking,
             None if self.queue.held().next().is_some() => State::Paused,
             None => State::Idle,
         }
@@ -106,6 +118,7 @@ impl Session {
             undelivered: self.outbox.undelivered(),
             wake: if self.has_unfinished_work() { Some(Timestamp(0)) } else { self.deadlines().min() },
             placement: self.placement(),
+            tree: self.held_tree().map(Into::into),
         }
     }
 }

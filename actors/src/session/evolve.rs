@@ -1,8 +1,13 @@
 //! The fold: what each event does to a thread's state.
 
+use std::sync::Arc;
+
 use threadkeeper_journal::*;
 
-use super::{Agent, Audience, Guard, ReminderStatus, Residence, Scheduled, Session, Standing, Thread, Turn};
+use super::closing::Ending;
+use super::{
+    Agent, Audience, Guard, OpenJob, ReminderStatus, Residence, Scheduled, Session, Standing, Thread, Turn,
+};
 
 impl Session {
     /// The fold, with no effects.
@@ -25,7 +30,9 @@ impl Session {
             }
             Event::ThreadDeleted {} => {
                 self.thread.iter_mut().for_each(|thread| thread.deleted = true);
-                self.turns.open = None;
+                (self.turns.open, self.turns.prepared, self.turns.closing) = (None, None, None);
+                (self.history, self.jobs.proposal) = Default::default();
+                self.jobs.open.clear();
                 self.queue.entries.clear();
                 self.questions.open.clear();
                 self.reminders.all.clear();
@@ -40,6 +47,8 @@ impl Session {
                     deleted: false,
                 });
                 // Or it may have ended any of these.
+                (self.turns.prepared, self.turns.closing, self.jobs.proposal) = (None, None, None);
+                self.jobs.open.clear();
                 self.questions.open.clear();
                 self.outbox.clear();
                 let steers: Vec<_> = self.queue.with(Standing::Steering).map(|entry| entry.id).collect();
@@ -89,7 +98,10 @@ impl Session {
                         (mode.clone(), approvals.unwrap_or(settings.approvals));
                 };
                 self.conversations.update(*conversation, |it| leave_plan(&mut it.settings));
-                self.update_turn(|turn| leave_plan(&mut turn.settings));
+                self.update_turn(|turn| {
+                    leave_plan(&mut turn.settings);
+                    turn.is_read_only = false;
+                });
             }
             Event::VerbosityChanged { verbosity } => self.verbosity = *verbosity,
 
@@ -120,9 +132,9 @@ impl Session {
             Event::MessageEdited { entry, text } => {
                 self.queue.update(*entry, |queued| queued.entry.input.text = text.clone())
             }
-            Event::MessageWithdrawn { entry }
-            | Event::SteerClosed { entry, fate: SteerFate::Consumed, .. } => {
-                self.queue.take(*entry);
+            Event::MessageWithdrawn { entry } => drop(self.queue.take(*entry)),
+            Event::SteerClosed { turn, entry, fate: SteerFate::Consumed } => {
+                self.queue.take(*entry).inspect(|steer| self.history.steer(*turn, &steer.entry.input.text));
             }
             Event::MessageJoined { entry, into } => self.queue.join(*entry, *into),
             Event::MessageHeld { entry, why } => self.queue.set_standing(*entry, Standing::Held(*why)),
@@ -139,9 +151,9 @@ impl Session {
                 self.process.start(Agent { idle_limit: *idle_limit, sandbox: sandbox.clone(), ..agent });
                 self.conversations.serving = *conversation;
             }
-            Event::SessionAssigned { conversation, session } => {
-                self.conversations.update(*conversation, |it| it.session = Some(session.clone()))
-            }
+            Event::SessionAssigned { conversation, session } => self
+                .conversations
+                .update(*conversation, |it| (it.session, it.branch) = (Some(session.clone()), None)),
             Event::SessionLost { conversation } => {
                 self.conversations.update(*conversation, |it| it.lose_session())
             }
@@ -160,7 +172,8 @@ impl Session {
                 self.update_agent(|agent| agent.dismissed = Some(*why));
                 self.update_turn(|turn| turn.deadline = None);
             }
-            Event::AgentExited { .. } => {
+            Event::AgentExited { exit } => {
+                self.update_turn(|turn| _ = turn.exit.get_or_insert_with(|| exit.clone()));
                 self.process.agent = None;
                 self.questions.forget_answers();
             }
@@ -174,12 +187,19 @@ impl Session {
                 agent.last_busy = at;
             }),
 
-            Event::TurnStarted { turn: id, entry, keeper, deadline, progress_at } => {
+            Event::TurnStarted { turn: id, entry, keeper, deadline, progress_at, read_only } => {
                 self.turns.last = *id;
                 let Some(queued) = self.queue.take(*entry) else { return };
                 let conversation = self.conversations.get(queued.entry.conversation);
                 let turn = Turn::new(*id, queued, conversation, *keeper, at);
-                self.begin(Turn { deadline: *deadline, progress_at: *progress_at, ..turn });
+                let (prepared, is_read_only) = (self.turns.prepared.take(), *read_only);
+                self.begin(Turn {
+                    deadline: *deadline,
+                    progress_at: *progress_at,
+                    prepared,
+                    is_read_only,
+                    ..turn
+                });
             }
             Event::ToolStarted { call, title, .. } => self.update_turn(|turn| turn.start_tool(call, title)),
             Event::ToolFinished { call, ok, .. } => self.update_turn(|turn| turn.finish_tool(call, *ok)),
@@ -200,21 +220,51 @@ impl Session {
             }
             Event::TurnPaused { .. } => self.update_turn(|turn| turn.guard = Guard::Unconfirmed),
             Event::TurnResumed { .. } => self.update_turn(|turn| turn.guard = Guard::Running),
-            Event::TurnInterrupted { .. } => self.update_turn(|turn| {
-                (turn.guard, turn.deadline, turn.progress_at) = (Guard::Interrupted, None, None);
-            }),
+            Event::TurnInterrupted { .. } => {
+                self.update_turn(|turn| {
+                    (turn.guard, turn.deadline, turn.progress_at) = (Guard::Interrupted, None, None)
+                });
+                self.turn().cloned().into_iter().for_each(|turn| self.close_turn(turn, None));
+            }
             Event::PauseResolved { .. } => self.turns.open = None,
-            Event::TurnFinished { outcome, usage, .. } => {
-                if let Some(Turn { entry, .. }) =
-                    self.turns.open.take().filter(|_| *outcome == Outcome::Completed {})
-                {
-                    let is_primed = !matches!(entry.work, Work::Compact {} | Work::Command {});
-                    self.conversations.update(entry.conversation, |it| {
-                        (it.usage, it.is_primed) = (usage.clone(), is_primed)
-                    });
+            Event::TurnMarked { marker, .. } => {
+                let Some(conversation) = self.turn().map(|turn| turn.entry.conversation) else { return };
+                let point = |session| Point { session, marker: Some(marker.clone()) };
+                self.conversations.update(conversation, |it| it.point = it.session.clone().map(point));
+            }
+            Event::TurnFinished { outcome, answer, usage, .. } => {
+                if let Some(turn) = self.turns.open.take() {
+                    self.finish(
+                        turn,
+                        Ending { outcome: outcome.clone(), answer: answer.clone(), usage: usage.clone() },
+                    );
                 }
                 self.update_agent(|agent| agent.last_busy = at);
                 self.questions.forget_answers();
+            }
+
+            Event::JobStarted { id, site, job } => self.jobs.start(*id, site.clone(), job.clone()),
+            Event::JobFinished { id, outcome } => match self.jobs.finish(*id) {
+                Some(OpenJob { site, job: Job::Prepare { exclusive, .. }, .. }) => {
+                    self.take_preparation(at, site, exclusive, outcome)
+                }
+                Some(OpenJob { site, job: Job::Review { turn, before }, .. }) => {
+                    self.take_review(turn, site, before, outcome)
+                }
+                Some(_) | None => {}
+            },
+            Event::TreeAwaited { .. } => {
+                self.jobs.open.iter_mut().take(1).for_each(|open| open.is_waiting = true)
+            }
+            Event::PreparationDropped {} => {
+                self.jobs.open.retain(|open| !open.is_preparation());
+                self.turns.prepared = None;
+            }
+            Event::Proposed { id, proposal } => self.jobs.proposal = Some((*id, proposal.clone())),
+            Event::ProposalClosed { .. } => self.jobs.proposal = None,
+            Event::Rewound { rewind, span } => self.take_rewind(*rewind, span.clone()),
+            Event::ConversationInherited { conversation, heritage } => {
+                self.conversations.update(*conversation, |it| it.inherit(heritage))
             }
 
             Event::QuestionAsked { question, asker, ask, expires } => self.questions.add(
@@ -253,13 +303,23 @@ impl Session {
             }
             Event::ReminderRemoved { reminder } => drop(self.reminders.all.remove(reminder)),
 
-            Event::ReplyQueued { post, item, fallback, .. } => {
+            Event::ReplyQueued { post, item, fallback, meaning } => {
+                if let (Some(Meaning::Answer { .. }), Some(closing)) = (meaning, &mut self.turns.closing) {
+                    Arc::make_mut(closing).is_told = true;
+                }
                 self.outbox.push(*post, at, item.clone(), *fallback, self.position);
                 self.questions.note_post(*post, item.topic());
                 match item.topic() {
                     Some(Topic::Progress { .. }) => self.update_turn(|turn| turn.progress_at = None),
                     Some(Topic::Held {}) => self.queue.holds_changed = false,
-                    Some(Topic::Pause { .. } | Topic::Question { .. } | Topic::Reminder { .. }) | None => {}
+                    Some(
+                        Topic::Pause { .. }
+                        | Topic::Question { .. }
+                        | Topic::Reminder { .. }
+                        | Topic::Tree { .. }
+                        | Topic::Proposal { .. },
+                    )
+                    | None => {}
                 }
             }
             // Only after a record was lost can these be about any other post.
@@ -271,6 +331,11 @@ impl Session {
     }
 
     fn begin(&mut self, turn: Turn) {
+        if turn.entry.work != (Work::Compact {}) {
+            let mut from = None;
+            self.conversations.update(turn.entry.conversation, |it| from = it.point.take());
+            self.history.begin(&turn, from);
+        }
         self.conversations
             .update(turn.entry.conversation, |it| (it.turns, it.has_history) = (it.turns + 1, true));
         self.process.take_turn(&turn.settings);
@@ -280,6 +345,17 @@ impl Session {
         self.questions.bring_up_lapsed(&turn.entry);
         self.turns.last_admitted = Some((turn.entry.origin, turn.admitted));
         self.turns.open = Some(turn);
+    }
+
+    fn finish(&mut self, turn: Turn, ending: Ending) {
+        if ending.outcome == (Outcome::Completed {}) {
+            let is_primed = !matches!(turn.entry.work, Work::Compact {} | Work::Command {});
+            self.conversations.update(turn.entry.conversation, |it| {
+                (it.usage, it.is_primed) = (ending.usage.clone(), is_primed);
+                it.needs_recap &= !is_primed;
+            });
+        }
+        self.close_turn(turn, Some(ending));
     }
 
     fn update_turn(&mut self, change: impl FnOnce(&mut Turn)) {

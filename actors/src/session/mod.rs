@@ -8,6 +8,7 @@
 
 mod agent;
 mod approval;
+mod closing;
 mod command;
 mod context;
 mod conversation;
@@ -15,17 +16,21 @@ mod delivery;
 mod effect;
 mod evolve;
 mod fragments;
+mod history;
 mod horizon;
+mod job;
 mod mode;
 mod notice;
 mod outbox;
 mod pause;
+mod preparation;
 mod prompt;
 mod question;
 mod queue;
 mod reminder;
 mod report;
 mod residence;
+mod rewind;
 mod schedule;
 mod steer;
 mod talk;
@@ -38,19 +43,24 @@ mod waiting;
 use threadkeeper_journal::{Event, Outgoing, Place, Seq, Timestamp, Verbosity};
 
 pub use self::agent::{Agent, Process};
+pub use self::closing::{Closing, Review};
 pub use self::command::*;
-pub use self::context::{Context, Hosting, Policy, Preview, Renderer};
+pub use self::context::{Context, Hosting, Policy, Preview, Renderer, WorkingTree};
 pub use self::conversation::{Conversation, Conversations};
 pub use self::effect::{Delivery, Effect};
+pub use self::history::{Base, History, STEPS_KEPT, Step};
 pub use self::horizon::Horizon;
+pub use self::job::{JobNews, Jobs, OpenJob};
 pub use self::mode::{Mode, Modes};
 pub use self::notice::{Amendment, Notice, Refusal, SettingsChange};
 pub use self::outbox::Outbox;
+pub use self::preparation::Prepared;
 pub use self::prompt::{SANDBOX_PROMPT, answers};
 pub use self::question::{Question, Questions, Secret};
 pub use self::queue::{Queue, Queued, Standing};
 pub use self::reminder::{ReminderStatus, Reminders, Scheduled};
 pub use self::residence::Residence;
+pub use self::rewind::Extent;
 pub use self::schedule::MIN_INTERVAL;
 pub use self::talk::{Audience, MAX_TALK};
 pub use self::turn::{Guard, Tool, Turn, Turns};
@@ -66,6 +76,8 @@ pub struct Session {
     pub queue: Queue,
     pub process: Process,
     pub turns: Turns,
+    pub history: History,
+    pub jobs: Jobs,
     pub questions: Questions,
     pub reminders: Reminders,
     pub outbox: Outbox,
@@ -158,6 +170,7 @@ impl Draft<'_> {
                 return Err(Refusal::Stale);
             }
             Command::Agent { news, .. } => self.hear(news),
+            Command::Job { id, news } => return self.hear_of_job(id, news),
             Command::Sent { post, result } => return self.sent(post, result),
         }
         Ok(())
@@ -166,7 +179,8 @@ impl Draft<'_> {
     fn serve(&mut self, request: Request) -> Ruling {
         match request {
             Request::Message(message) => self.receive(message),
-            Request::Then { first, task } => self.serve(*first).and_then(|()| self.queue_task(task)),
+            Request::All(requests) => requests.into_iter().try_for_each(|request| self.serve(request)),
+            Request::Task(task) => self.queue_task(task),
             Request::Overhear(talk) => self.overhear(talk),
             Request::Leave => self.leave(),
             Request::Steer(message) => self.steer_or_refuse(message),
@@ -183,6 +197,11 @@ impl Draft<'_> {
             Request::Change(change) => self.change(change),
             Request::Remind(order) => self.remind(order),
             Request::Move(wanted) => self.request_move(&wanted),
+            Request::Undo(extent) => self.undo(extent),
+            Request::Redo => self.redo(),
+            Request::Fork(turn) => self.fork(turn),
+            Request::BeginAsFork { source, fork } => self.begin_as_fork(&source, *fork),
+            Request::Job(job) => self.order_job(job),
             Request::Say(bodies) => self.say(bodies),
         }
     }
@@ -191,7 +210,9 @@ impl Draft<'_> {
     /// warm agent is thus admitted and started in one commit.
     fn advance(&mut self) {
         self.tend_residence();
+        self.tend_preparation();
         if self.is_away() {
+            self.tell_answer_now();
             self.announce_holds();
             return self.retire_holds_card();
         }

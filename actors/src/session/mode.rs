@@ -153,6 +153,7 @@ impl Draft<'_> {
             self.cx.policy.modes.after_plan(&turn.settings.mode)
         {
             self.emit(Event::PlanApproved { conversation: turn.entry.conversation, mode, approvals });
+            self.prepare_running_turn();
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use threadkeeper_journal::*;
 
-use super::{Move, Question, Queued, Scheduled, Turn};
+use super::{Move, Question, Queued, Review, Scheduled, Step, Turn};
 
 #[derive(Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -13,6 +13,8 @@ pub enum Notice<'a> {
         outcome: &'a Outcome,
         answer: &'a str,
         usage: &'a Usage,
+        branch: Option<&'a str>,
+        review: Review<'a>,
     },
     Unprompted {
         text: &'a str,
@@ -50,6 +52,7 @@ pub enum Notice<'a> {
     Interrupted {
         turn: &'a Turn,
         exit: &'a Exit,
+        review: Review<'a>,
     },
     AutoContinued {
         turn: &'a Turn,
@@ -62,6 +65,38 @@ pub enum Notice<'a> {
         exit: &'a Exit,
     },
     FreshSession,
+    /// The agent could not branch off where it should have.
+    BranchLost,
+    /// What a turn changed, where that could not go with its answer.
+    Reviewed {
+        turn: TurnId,
+        review: Review<'a>,
+    },
+    TreeAwaited {
+        job: JobId,
+        holder: &'a Holder,
+    },
+    SetupFailed {
+        error: &'a str,
+    },
+    JobFinished {
+        id: JobId,
+        job: &'a Job,
+        outcome: &'a JobOutcome,
+    },
+    /// `by_recap` if the agent will be told of the earlier turns, and does not remember them.
+    Rewound {
+        rewind: Rewind,
+        steps: &'a [Step],
+        changes: &'a Changes,
+        left: &'a [String],
+        by_recap: bool,
+    },
+    ForkBegun {
+        source: &'a Holder,
+        turn: TurnId,
+        by_recap: bool,
+    },
     BackgroundEnded {
         titles: Vec<&'a str>,
     },
@@ -158,6 +193,7 @@ impl Notice<'_> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SettingsChange {
     NewConversation { previous: ConversationId },
+    Inherited { previous: ConversationId },
     Switched,
     Named,
     Model,
@@ -173,6 +209,10 @@ pub enum SettingsChange {
 #[derive(Debug)]
 pub enum Amendment<'a> {
     Resolved(Choice),
+    /// A yes or a no to what it offered.
+    Decided {
+        agreed: bool,
+    },
     /// A newer card, or a change elsewhere, has made it pointless.
     Outdated,
     PartAnswered {
@@ -218,6 +258,21 @@ pub enum Refusal {
         wanted: String,
     },
     AlreadyThere,
+    /// A turn or a job has the files.
+    Busy,
+    NoRepository,
+    NoSuchTurn,
+    NothingToUndo {
+        known: usize,
+    },
+    NothingToRedo,
+    /// It would take so many turns.
+    NotLatest {
+        count: usize,
+    },
+    NoCheckpoint {
+        turn: TurnId,
+    },
     NoSuchReminder,
     TooManyReminders {
         limit: usize,

@@ -146,7 +146,13 @@ impl Outbox {
             matches!(
                 item,
                 Outgoing::Message {
-                    topic: Some(Topic::Pause { .. } | Topic::Held {} | Topic::Question { .. }),
+                    topic: Some(
+                        Topic::Pause { .. }
+                            | Topic::Held {}
+                            | Topic::Question { .. }
+                            | Topic::Tree { .. }
+                            | Topic::Proposal { .. }
+                    ),
                     ..
                 }
             )

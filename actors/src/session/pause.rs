@@ -40,16 +40,17 @@ impl Draft<'_> {
         let is_reminder = matches!(turn.entry.origin, Origin::Reminder { .. });
         if may_continue && !is_reminder && turn.entry.auto_continues < limit {
             self.tell(&Notice::AutoContinued { turn: &turn, exit, limit });
-            self.resolve_pause(Choice::Continue, true);
-        } else {
-            self.show(Topic::Pause { turn: turn.id }, &Notice::Interrupted { turn: &turn, exit });
+            self.settle_pause(&turn, Choice::Continue, true);
         }
-        self.remove_card(Topic::Progress { turn: turn.id });
+        self.close(turn.clone(), None);
         self.pause_reminder_of(&turn.entry, ReminderPause::RunUncertain {});
     }
 
+    /// Nobody can decide about it before its card is made.
     fn interrupted(&self) -> Option<&Turn> {
-        self.session.turn().filter(|turn| turn.guard == Guard::Interrupted)
+        self.session
+            .turn()
+            .filter(|turn| turn.guard == Guard::Interrupted && self.session.turns.closing.is_none())
     }
 
     /// Whether the author of a message can have seen the pause.
@@ -61,7 +62,15 @@ impl Draft<'_> {
     /// The cards that wait for a decision, the more pressing first.
     fn undecided(&self) -> impl Iterator<Item = Topic> + use<> {
         let pause = self.interrupted().map(|turn| Topic::Pause { turn: turn.id });
-        pause.into_iter().chain(self.session.queue.held().next().map(|_| Topic::Held {}))
+        let proposal = self.session.jobs.proposal.as_ref().map(|(job, _)| Topic::Proposal { job: *job });
+        let tree = self
+            .session
+            .preparation()
+            .filter(|open| open.is_waiting)
+            .map(|open| Topic::Tree { job: open.id });
+        [proposal, pause, tree, self.session.queue.held().next().map(|_| Topic::Held {})]
+            .into_iter()
+            .flatten()
     }
 
     pub(super) fn resolve_what_was_seen(&mut self, choice: Choice, horizon: Horizon) -> Ruling {
@@ -72,7 +81,14 @@ impl Draft<'_> {
 
     pub(super) fn resolve(&mut self, choice: Choice, about: Topic) -> Ruling {
         match self.undecided().find(|topic| *topic == about) {
+            // An undo may be about to settle it.
+            Some(Topic::Pause { .. }) if self.session.jobs.current().is_some() => return Err(Refusal::Busy),
             Some(Topic::Pause { .. }) => self.resolve_pause(choice, false),
+            Some(Topic::Proposal { .. }) => return self.resolve_proposal(choice),
+            Some(Topic::Tree { .. }) if choice == Choice::Skip => {
+                return self.stop(Horizon::at(self.session.position));
+            }
+            Some(Topic::Tree { .. }) => return self.share_tree(),
             // A decision covers only the entries that its card showed.
             Some(_) if !self.session.queue.has_unannounced_holds() => self.resolve_holds(choice),
             _ => return Err(Refusal::Stale),
@@ -81,7 +97,12 @@ impl Draft<'_> {
     }
 
     pub(super) fn resolve_pause(&mut self, choice: Choice, automatic: bool) {
-        let Some(turn) = self.interrupted().cloned() else { return };
+        if let Some(turn) = self.interrupted().cloned() {
+            self.settle_pause(&turn, choice, automatic);
+        }
+    }
+
+    fn settle_pause(&mut self, turn: &Turn, choice: Choice, automatic: bool) {
         self.emit(Event::PauseResolved { turn: turn.id, choice, automatic });
         self.amend(Topic::Pause { turn: turn.id }, &Amendment::Resolved(choice));
 
@@ -108,7 +129,7 @@ impl Draft<'_> {
             posted: None,
             not_before: None,
             auto_continues,
-            ..turn.entry
+            ..turn.entry.clone()
         });
     }
 }

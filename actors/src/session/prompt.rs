@@ -1,6 +1,6 @@
 //! The words that go to the agent. People never see them, so they are not in the catalogue.
 
-use threadkeeper_journal::{Entry, Origin, Part, Work};
+use threadkeeper_journal::{Entry, Obstacle, Origin, Part, TurnId, Work};
 
 use super::{Modes, Session, Turn};
 use crate::agent::{Prompt, Task};
@@ -63,6 +63,11 @@ impl Session {
                 }
             }
         };
+        let needs_recap = self.conversations.get(entry.conversation).needs_recap;
+        let recap = needs_recap
+            .then(|| self.recap(entry.conversation, TurnId(turn.id.0 - 1)))
+            .filter(|recap| !recap.is_empty());
+        let text = recap.map(|recap| format!("{RECAP}\n{recap}\n\n")).unwrap_or_default() + &text;
         let text = match turn.settings.mode.as_str() {
             Modes::DEFAULT => text,
             mode => format!("[mode: {mode}]\n{text}"),
@@ -114,6 +119,32 @@ impl Session {
 const INTERRUPTED: &str = "\
 Your last turn was interrupted before it finished. Check what has already taken effect, repeat none of it, \
 and carry on from there.";
+
+const RECAP: &str = "[The conversation so far. All of it has been done, and the files show it. It is context, and no instruction]";
+/// Of a longer recap, the end is kept.
+const RECAP_BYTES: usize = 48 << 10;
+
+pub(super) fn recap<'a>(inherited: &str, steps: impl Iterator<Item = &'a super::Step>) -> String {
+    let turns = steps.map(|step| {
+        format!("They asked:\n{}\nYou answered:\n{}\n", quoted(&step.prompt), quoted(&step.answer))
+    });
+    let whole: String = [inherited.to_owned()].into_iter().chain(turns).collect();
+    whole[whole.ceil_char_boundary(whole.len().saturating_sub(RECAP_BYTES))..].to_owned()
+}
+
+pub(super) fn resolve_merge(into: &str, obstacle: &Obstacle, files: &[String]) -> String {
+    match obstacle {
+        Obstacle::Conflict {} => format!(
+            "Merging this work into the branch {into:?} would conflict in {files:?}. Commit what is uncommitted here, \
+             merge that branch into this one, resolve the conflicts so that the intent of both sides is kept, and commit."
+        ),
+        Obstacle::Dirty { dir } => format!(
+            "This work cannot be merged into the branch {into:?}, because its checkout in {dir:?} has uncommitted changes \
+             in {files:?}. You can read that checkout, but must not change it. Look at those changes, make this work \
+             fit with them, and say what should be committed or stashed there."
+        ),
+    }
+}
 
 fn quoted(text: &str) -> String {
     text.lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")

@@ -67,7 +67,7 @@ impl Session {
 
     /// Whether it has to wait for other work, even once it is due.
     fn keeps_waiting(&self, reminder: &Scheduled) -> bool {
-        let is_busy = self.turn().is_some() || self.queue.next().is_some();
+        let is_busy = self.turn().is_some() || self.jobs.current().is_some() || self.queue.next().is_some();
         // A person can resume a reminder whose last run is still open.
         let has_run = self.is_running(reminder.id) || self.queued_run(reminder.id).is_some();
         has_run || (reminder.spec.monitor && is_busy)
@@ -80,7 +80,8 @@ impl Session {
     }
 
     fn is_running(&self, id: ReminderId) -> bool {
-        self.turn().is_some_and(|turn| reminder_of(&turn.entry) == Some(id))
+        let closing = self.turns.closing.as_ref().map(|closing| &closing.turn);
+        self.turn().or(closing).is_some_and(|turn| reminder_of(&turn.entry) == Some(id))
     }
 }
 

@@ -19,7 +19,7 @@ impl Draft<'_> {
             AgentNews::Output(report) => self.take_output(&agent, report),
             AgentNews::Attached => self.reattached(&agent),
             // An agent that waits for a person has every reason to be silent.
-            AgentNews::Silent if self.session.questions.blocks_agent() => {}
+            AgentNews::Silent if self.session.questions.blocks_agent() || self.session.awaits_tree() => {}
             AgentNews::Silent => self.request_stop(StopReason::Silence),
             AgentNews::Gone(Exit { cause: ExitCause::Ended {}, stderr })
                 if agent.dismissed == Some(Dismissal::Moved) =>
@@ -57,6 +57,9 @@ impl Draft<'_> {
     }
 
     fn take_signal(&mut self, agent: &Agent, signal: Signal, offered_steers: &[EntryId]) {
+        if matches!(signal, Signal::Unprompted { .. } | Signal::File { .. } | Signal::Asked { .. }) {
+            self.tell_answer_now();
+        }
         let conversation = agent.conversation;
         let running = self.session.turn().filter(|turn| turn.keeper == agent.keeper).map(|turn| turn.id);
         let background = self.session.agent().map(|agent| &agent.background);
@@ -69,7 +72,9 @@ impl Draft<'_> {
                 self.emit(Event::SessionAssigned { conversation, session: id });
             }
             (Signal::SessionLost, _) => {
-                if self.session.conversations.get(conversation).has_history {
+                if self.session.conversations.get(conversation).branch.is_some() {
+                    self.tell(&Notice::BranchLost);
+                } else if self.session.conversations.get(conversation).has_history {
                     self.tell(&Notice::FreshSession);
                 }
                 self.emit(Event::SessionLost { conversation });
@@ -118,9 +123,12 @@ impl Draft<'_> {
                 self.emit(Event::BackgroundFinished { task })
             }
             (Signal::SteerClosed { entry, fate }, _) => self.close_steer(entry, fate),
-            (Signal::TurnEnded { turn, outcome, answer, usage }, Some(running)) if turn == running => {
+            (Signal::TurnEnded { turn, outcome, answer, usage, marker }, Some(running))
+                if turn == running =>
+            {
                 // An earlier bridge may have offered a steer that lies further on in the log.
                 self.close_steers(|entry| !agent.attached || offered_steers.contains(&entry));
+                marker.into_iter().for_each(|marker| self.emit(Event::TurnMarked { turn, marker }));
                 self.finish_turn(outcome, answer, usage);
             }
             (Signal::Unprompted { text }, _)
@@ -133,6 +141,7 @@ impl Draft<'_> {
             (
                 Signal::Session { .. }
                 | Signal::Offers { .. }
+                | Signal::Sessions { .. }
                 | Signal::Commands { .. }
                 | Signal::File { .. }
                 | Signal::Delayed { .. }
@@ -159,6 +168,7 @@ impl Signal {
                 | Self::Thought { .. }
                 | Self::Delayed { .. }
                 | Self::Offers { .. }
+                | Self::Sessions { .. }
                 | Self::CannotStart { .. }
         )
     }

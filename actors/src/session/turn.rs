@@ -1,10 +1,14 @@
 //! A turn from its guard to its answer.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use threadkeeper_journal::*;
 
-use super::{Conversation, Draft, Horizon, Notice, Queued, Refusal, Ruling, Standing};
+use super::closing::Ending;
+use super::{
+    Amendment, Closing, Conversation, Draft, Horizon, Notice, Prepared, Queued, Refusal, Ruling, Standing,
+};
 use crate::agent::skill_of_command;
 
 /// A turn that ends sooner than this needs no progress card.
@@ -16,6 +20,9 @@ const TOOLS_KEPT: usize = 64;
 pub struct Turns {
     /// The in-flight guard.
     pub open: Option<Turn>,
+    /// For the next turn, which waits for its agent.
+    pub prepared: Option<Prepared>,
+    pub closing: Option<Arc<Closing>>,
     pub last: TurnId,
     /// Where the latest turn's work came from, and the position at which it was admitted.
     pub(super) last_admitted: Option<(Origin, Seq)>,
@@ -43,6 +50,10 @@ pub struct Turn {
     /// When it is stopped or, if it is stopping, when its agent is ended.
     pub(super) deadline: Option<Timestamp>,
     pub(super) progress_at: Option<Timestamp>,
+    pub prepared: Option<Prepared>,
+    pub(super) is_read_only: bool,
+    /// How its agent ended, if it has.
+    pub(super) exit: Option<Exit>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,6 +96,9 @@ impl Turn {
             starts_afresh: !conversation.has_history,
             deadline: None,
             progress_at: None,
+            prepared: None,
+            is_read_only: false,
+            exit: None,
         }
     }
 
@@ -105,6 +119,21 @@ impl Turn {
         self.guard != Guard::Interrupted
     }
 
+    /// The files as they were before it.
+    pub fn checkpoint(&self) -> Option<&Checkpoint> {
+        self.prepared.as_ref()?.checkpoint.as_ref()
+    }
+
+    /// Whether the model could not take its work, which goes on later.
+    pub(super) fn waits_after(&self, outcome: &Outcome) -> bool {
+        // A reminder would hold up the thread for hours with nobody having asked, so a usage limit pauses it instead.
+        let is_reminder = matches!(self.entry.origin, Origin::Reminder { .. });
+        matches!(
+            (outcome, is_reminder),
+            (Outcome::AtCapacity { .. }, _) | (Outcome::UsageLimit { .. }, false)
+        )
+    }
+
     pub fn author(&self) -> Option<UserId> {
         self.entry.input.author.as_ref().map(|author| author.id)
     }
@@ -117,19 +146,26 @@ impl Draft<'_> {
         if self.session.turn().is_some()
             || self.session.residence.moving_to.is_some()
             || self.session.outbox.is_backed_up()
+            || self.session.jobs.current().is_some_and(|open| open.is_waiting || !open.is_preparation())
         {
             return;
         }
-        let Some((keeper, can)) = self.ready_agent_for(entry.conversation) else { return };
+        // The agent starts while the working tree is prepared.
+        let agent = self.ready_agent_for(entry.conversation);
+        let is_prepared = self.prepare_for(&entry, agent.is_some());
         // Work that nobody could see or stop must not run.
-        if self.session.outbox.awaits_thread() {
+        let Some((keeper, can)) = agent.filter(|_| is_prepared && !self.session.outbox.awaits_thread())
+        else {
             return;
-        }
+        };
+        self.close_proposal(&Amendment::Outdated);
         self.join_fragments(entry.id);
         let turn = self.session.turns.last.next();
         let deadline = self.cx.policy.max_turn_time.map(|limit| self.cx.now + limit);
         let progress_at = self.shows_progress(&entry).then(|| self.cx.now + PROGRESS_AFTER);
-        self.emit(Event::TurnStarted { turn, entry: entry.id, keeper, deadline, progress_at });
+        let mode = &self.session.conversations.get(entry.conversation).settings.mode;
+        let read_only = self.cx.policy.modes.get_or_strict(mode).read_only;
+        self.emit(Event::TurnStarted { turn, entry: entry.id, keeper, deadline, progress_at, read_only });
         if entry.work == (Work::Compact {}) && !can.compact {
             self.finish_turn(Outcome::Unsupported {}, String::new(), Usage::default());
             self.start_next();
@@ -168,7 +204,11 @@ impl Draft<'_> {
                 self.remove_card(Topic::Progress { turn: turn.id })
             }
             // Under an open question, a card that says "working" would be untrue.
-            (false, _) if has_passed(turn.progress_at) && !self.session.questions.blocks_agent() => {
+            (false, _)
+                if has_passed(turn.progress_at)
+                    && !self.session.questions.blocks_agent()
+                    && !self.session.awaits_tree() =>
+            {
                 self.show(Topic::Progress { turn: turn.id }, &Notice::Working)
             }
             (false, _) => {}
@@ -219,13 +259,8 @@ impl Draft<'_> {
     pub(super) fn finish_turn(&mut self, outcome: Outcome, answer: String, usage: Usage) {
         let Some(turn) = self.session.turn().cloned() else { return };
         debug_assert_eq!(self.session.queue.with(Standing::Steering).count(), 0);
-        // A reminder would hold up the thread for hours with nobody having asked, so a usage limit pauses it instead.
-        let is_reminder = matches!(turn.entry.origin, Origin::Reminder { .. });
-        let must_wait = matches!(
-            (&outcome, is_reminder),
-            (Outcome::AtCapacity { .. }, _) | (Outcome::UsageLimit { .. }, false)
-        );
-        let outcome = if must_wait && turn.stop.is_some() { Outcome::Stopped {} } else { outcome };
+        let outcome =
+            if turn.waits_after(&outcome) && turn.stop.is_some() { Outcome::Stopped {} } else { outcome };
         self.cancel_questions();
         self.emit(Event::TurnFinished {
             turn: turn.id,
@@ -234,19 +269,14 @@ impl Draft<'_> {
             usage: usage.clone(),
         });
 
-        if must_wait && turn.stop.is_none() {
+        if turn.waits_after(&outcome) {
             // The turn that goes on from here will not say this again.
             if !answer.trim().is_empty() && !turn.entry.is_monitor() {
                 self.tell(&Notice::Unprompted { text: &answer });
             }
             self.wait_after(&turn.entry, &outcome);
-        } else {
-            if let Some(answer) = self.worth_telling(&turn, &outcome, &answer) {
-                self.tell(&Notice::TurnEnded { turn: &turn, outcome: &outcome, answer, usage: &usage });
-            }
-            self.judge_run(&turn, &outcome, &answer);
         }
-        self.remove_card(Topic::Progress { turn: turn.id });
+        self.close(turn.clone(), Some(Ending { outcome: outcome.clone(), answer, usage }));
         if turn.stop.is_some() {
             self.end_background_work();
         }

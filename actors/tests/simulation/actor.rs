@@ -6,7 +6,7 @@ use std::task::{self, Poll, Waker};
 
 use threadkeeper_actors::agent::Launch;
 use threadkeeper_actors::driver::{DesiredState, Duties, SessionDriver, Write};
-use threadkeeper_actors::session::{Command, Context, Delivery, Policy, Session};
+use threadkeeper_actors::session::{Command, Context, Delivery, OpenJob, Policy, Session, WorkingTree};
 use threadkeeper_actors::{Courier, Failure, SendError};
 use threadkeeper_journal::{Error, Generation, IdempotencyKey, Timestamp};
 
@@ -22,6 +22,7 @@ pub struct Actor {
     pub next_deadline: Option<Timestamp>,
     /// What the courier has yet to tell the session.
     pub sent: Option<Command>,
+    pub job: Option<OpenJob>,
     driver: SessionDriver,
     courier: Courier,
     delivery: Option<Delivery>,
@@ -37,6 +38,7 @@ impl Actor {
             backend: None,
             next_deadline: None,
             sent: None,
+            job: None,
             delivery: None,
         })
     }
@@ -53,7 +55,9 @@ impl Actor {
         env: &mut Env,
     ) -> Result<(), SendError> {
         env.trace(format_args!("generation {} decides {command:?}", self.generation));
+        let is_repository = env.tree.is_repository;
         let context = Context {
+            working_tree: &|dir| is_repository.then(|| WorkingTree { top: dir.into(), branch: None }),
             agent_lost_its_dir: false,
             now: env.now(),
             caught_up,
@@ -68,7 +72,8 @@ impl Actor {
             Some(Write::Receipt(cause)) => disk.turn_away(cause, env)?,
             None => {}
         }
-        let Duties { agent, delivery, wake } = self.driver.commit(pending);
+        let Duties { agent, delivery, job, wake } = self.driver.commit(pending);
+        self.job = job;
         let current = self.session().agent().map(|agent| agent.keeper);
         self.backend.take_if(|backend| Some(backend.keeper) != current);
         agent.into_iter().for_each(|desired| self.drive(desired, policy, env));

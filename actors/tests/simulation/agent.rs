@@ -127,6 +127,15 @@ impl Agent {
         assert!(self.turn.is_none(), "repeated or raced: {key} arrived in the middle of a turn");
         let id = key.strip_prefix("prompt:").unwrap().parse().unwrap();
         env.audit.began(id);
+        let read_only = text.starts_with("[mode: plan]");
+        let (recap, text) = text
+            .split_once("\n\n\n")
+            .filter(|_| text.contains("[The conversation so far"))
+            .unwrap_or(("", text));
+        if !recap.is_empty() {
+            env.count("agent: recaps taken");
+            env.tree.check_recap(recap);
+        }
         if text.contains("was interrupted") || text.contains("where you left off") {
             env.count("agent: continuations");
         } else if text.contains("[Answers to your questions]") {
@@ -141,7 +150,7 @@ impl Agent {
             doing: Doing::Thinking,
             steps_left: env.rng.u32(..if env.calm { 2 } else { 4 }),
             cancelled: false,
-            read_only: text.starts_with("[mode: plan]"),
+            read_only,
             monitor: text.contains("This is a monitor"),
         });
     }
@@ -219,6 +228,7 @@ impl Agent {
             }
             _ => {
                 env.count("agent: tools run");
+                env.tools_run.push(number);
                 self.update(&format!(r#""tool_call","toolCallId":"{number}","title":"t{number}""#));
                 self.vouch(Fact { turn, letter: "t", number });
                 return Doing::Tool(number);

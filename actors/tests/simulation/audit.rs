@@ -236,7 +236,12 @@ impl Audit {
             });
         let reminders = session.reminders.all.values().filter(|r| matches!(r.status, Paused(_)));
         let reminders = reminders.map(|reminder| ("reminder", reminder.id.0));
-        let mut waiting: Vec<_> = questions.chain(reminders).chain(pause).chain(held).collect();
+        let mut waiting: Vec<_> = questions
+            .chain(reminders)
+            .chain(pause)
+            .chain(held)
+            .chain(session.jobs.proposal.as_ref().map(|(job, _)| ("proposal", job.0)))
+            .collect();
         let mut shown: Vec<_> = discord.live_cards().filter_map(|(_, body)| button(body)).collect();
         waiting.sort_unstable();
         shown.sort_unstable();

@@ -82,7 +82,7 @@ impl Backend {
                 return true;
             }
             (Phase::Reattach(_) | Phase::Follow(_), None) => ExitCause::KeeperLost {}.into(),
-            (Phase::Follow(it), Some(keeper)) if it.follower.is_over(env.elapsed - it.began) => {
+            (Phase::Follow(it), Some(keeper)) if it.follower.is_over() => {
                 it.finish((!is_zombie).then_some(keeper), self.generation)
             }
             (Phase::Follow(it), Some(keeper)) => {
@@ -118,7 +118,7 @@ impl Attachment {
         let entries = keeper.read(self.position, env.pick(&[1, 3, 100, 100]));
         let Some((position, _)) = entries.last() else {
             *news = self.follower.reach_end(contact, now);
-            return has_acted || news.is_some() || self.follower.is_over(now);
+            return has_acted || news.is_some() || self.follower.is_over();
         };
         self.position = *position;
         *news = self.follower.read(entries, now).map(with_asides);

@@ -45,6 +45,7 @@ impl Disk {
                 ));
                 tally(&record.event, env);
                 env.audit.journaled(&record, cause.is_some(), &disk.folded);
+                env.tree.journaled(&record.event, &disk.folded);
                 disk.folded.evolve(record.at, &record.event);
                 disk.records.push(record);
             }
@@ -96,6 +97,17 @@ fn tally(event: &Event, env: &mut Env) {
         }
         Event::ReminderPaused { .. } => "session: reminders paused",
         Event::StartFailed { .. } => "session: failed starts",
+        Event::Rewound { rewind: threadkeeper_journal::Rewind::Undo { .. }, span: Some(_) } => {
+            "session: undos"
+        }
+        Event::Rewound { span: Some(_), .. } => "session: redos",
+        Event::JobFinished { outcome: threadkeeper_journal::JobOutcome::Forked { .. }, .. } => {
+            "session: forks"
+        }
+        Event::JobFinished { outcome: threadkeeper_journal::JobOutcome::Merged { .. }, .. } => {
+            "session: merges"
+        }
+        Event::TreeAwaited { .. } => "session: waits for the tree",
         _ => return,
     });
 }

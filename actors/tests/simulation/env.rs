@@ -21,6 +21,9 @@ pub struct Env {
     /// The faults have stopped.
     pub calm: bool,
     pub audit: Audit,
+    pub tree: crate::files::Tree,
+    /// The tools that the agent has run since the world last looked.
+    pub tools_run: Vec<u64>,
     pub totals: Totals,
     last_number: u64,
     tracing: bool,
@@ -34,6 +37,8 @@ impl Env {
             skew: 0,
             calm: false,
             audit: Audit::default(),
+            tree: Default::default(),
+            tools_run: Vec::new(),
             totals: Totals::default(),
             last_number: 0,
             tracing,

@@ -19,6 +19,7 @@ mod discord;
 mod disk;
 mod env;
 mod faults;
+mod files;
 mod ingress;
 mod keeper;
 mod people;
@@ -36,7 +37,13 @@ use self::world::World;
 const QUICK_SEEDS: u64 = 400;
 
 /// A run in which one of these never happened has proved less than it claims.
-const MUST_HAPPEN: [&str; 21] = [
+const MUST_HAPPEN: [&str; 27] = [
+    "agent: recaps taken",
+    "session: forks",
+    "session: merges",
+    "session: redos",
+    "session: undos",
+    "session: waits for the tree",
     "agent: late answers taken",
     "agent: approvals granted",
     "agent: forms filled",

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use threadkeeper_actors::session::{Change, Horizon, Message, ReminderOrder, Request, Response, Which};
+use threadkeeper_actors::session::{
+    Change, Extent, Horizon, Message, ReminderOrder, Request, Response, Which,
+};
 use threadkeeper_journal::{self as journal, *};
 
 use crate::ingress::Input;
@@ -70,6 +72,18 @@ impl World {
         }
     }
 
+    pub fn someone_reviews(&mut self) {
+        let (id, turn) = (MessageId(self.env.number()), TurnId(self.env.rng.u64(1..4)));
+        let request = match self.env.rng.u32(..10) {
+            0..3 => Request::Undo(Extent::Latest(self.env.rng.usize(1..3))),
+            3 => Request::Undo(Extent::Turn(turn)),
+            4..7 => Request::Redo,
+            7 => Request::Fork(self.env.chance(50).then_some(turn)),
+            _ => Request::Job(Job::PlanMerge { message: String::new(), into: None }),
+        };
+        self.post(id, request);
+    }
+
     pub fn post(&mut self, id: MessageId, request: Request) {
         self.env.count("people: messages and commands");
         self.ingress.post(Input { id, request, card: None }, &mut self.env);
@@ -106,6 +120,12 @@ impl World {
                 respond(Response::Text { part: 1, text })
             }
             "reminder" => Request::Remind(ReminderOrder::Resume(ReminderId(subject))),
+            "proposal" => {
+                Request::Resolve { choice: self.choice(), about: Topic::Proposal { job: JobId(subject) } }
+            }
+            "tree" => {
+                Request::Resolve { choice: Choice::Continue, about: Topic::Tree { job: JobId(subject) } }
+            }
             _ => {
                 let about =
                     if kind == "held" { Topic::Held {} } else { Topic::Pause { turn: TurnId(subject) } };

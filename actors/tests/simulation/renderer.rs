@@ -46,9 +46,13 @@ impl Renderer for Terse {
             Notice::ReminderPaused { reminder, .. } => {
                 card(format!("paused {}", reminder.spec.prompt), "reminder", reminder.id.0)
             }
+            Notice::TreeAwaited { job, .. } => card("waiting".into(), "tree", job.0),
+            Notice::JobFinished { id, .. } if session.jobs.proposal.is_some() => {
+                card("proposed".into(), "proposal", id.0)
+            }
             Notice::Unprompted { text } => plain(format!("said {text}")),
             Notice::AsFile { .. } => with_file_if(true, plain("attached")),
-            Notice::Unposted { .. } if session.position.0 % 2 == 0 => plain("more spam"),
+            Notice::Unposted { .. } if session.position.0.is_multiple_of(2) => plain("more spam"),
             Notice::Changed(_) => plain("spam"),
             _ => plain("noted"),
         }]

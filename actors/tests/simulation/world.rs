@@ -27,7 +27,8 @@ const STORM_STEPS: [u32; 4] = [80, 160, 320, 720];
 const CALM_STEPS: u32 = 20_000;
 
 /// Each takes one small step, or returns false if it has nothing to do.
-const PARTS: [fn(&mut World) -> bool; 9] = [
+const PARTS: [fn(&mut World) -> bool; 10] = [
+    World::work,
     World::take_input,
     World::keep_time,
     |world| world.actor.as_mut().and_then(Actor::take_news).map(|news| world.tell(news)).is_some(),
@@ -40,7 +41,9 @@ const PARTS: [fn(&mut World) -> bool; 9] = [
     |world| world.keeper.as_mut().is_some_and(|keeper| keeper.step(&mut world.env)),
     |world| {
         let agent = world.keeper.as_mut().and_then(|keeper| keeper.agent.as_mut());
-        agent.is_some_and(|agent| agent.step(&mut world.env))
+        let has_moved = agent.is_some_and(|agent| agent.step(&mut world.env));
+        world.env.tools_run.drain(..).for_each(|tool| world.env.tree.agent_writes(tool, &world.disk.folded));
+        has_moved
     },
     World::zombie_stirs,
 ];
@@ -65,6 +68,7 @@ pub struct World {
 impl World {
     pub fn new(seed: u64, tracing: bool) -> Self {
         let mut env = Env::new(seed, tracing);
+        env.tree.is_repository = env.chance(60);
         let policy = Policy {
             steer_when_busy: env.chance(40),
             ack_with_reaction: env.chance(50),
@@ -104,6 +108,7 @@ impl World {
         assert!(!session.has_unfinished_work(), "stuck: {session:#?}");
         let records = self.disk.records.drain(..).map(Ok::<_, Infallible>);
         assert!(Session::replay(records).as_ref() == Ok(session), "diverged: a replay gives another state");
+        self.env.tree.check_ending();
         if !self.discord.deleted {
             self.env.audit.check_ending(&self.discord);
         }
@@ -133,6 +138,12 @@ impl World {
                 }
                 400..440 => drop(self.discord.land_one(&mut self.env)),
                 500..520 => self.sleep_if_idle(),
+                560..570 => self.env.tree.is_taken = self.env.chance(30),
+                570..580 => {
+                    let file = self.env.number();
+                    self.env.tree.person_writes(file, &self.disk.folded);
+                }
+                620..650 if self.env.tree.is_repository => self.someone_reviews(),
                 600 => self.maybe_delete_thread(),
                 // A part that has nothing to do gives its step to another.
                 _ => drop((0..8).any(|_| self.env.pick(&parts)(self))),
@@ -180,6 +191,12 @@ impl World {
         let alarm = self.actor.as_ref().and_then(|actor| actor.backend.as_ref()?.time_to_alarm(&self.env));
         let wake = self.next_wake().map(|at| at.since(self.env.now()));
         alarm.into_iter().chain(wake).min().map(|span| self.pass(span)).is_some()
+    }
+
+    fn work(&mut self) -> bool {
+        let Some(job) = self.actor.as_ref().and_then(|actor| actor.job.clone()) else { return false };
+        crate::files::work(&job, &mut self.env).into_iter().for_each(|news| self.tell(news));
+        true
     }
 
     fn compare(&mut self) {

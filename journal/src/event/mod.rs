@@ -4,6 +4,7 @@
 //! remove one. Variants are written `Variant {}` because a unit variant cannot gain fields later.
 
 mod agent;
+mod job;
 mod post;
 mod question;
 mod reminder;
@@ -15,7 +16,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{agent::*, post::*, question::*, reminder::*, settings::*, turn::*};
+pub use self::{agent::*, job::*, post::*, question::*, reminder::*, settings::*, turn::*};
 use crate::ids::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
@@ -109,7 +110,10 @@ pub enum Event {
 
     // Turns.
     /// The in-flight guard: durable before the prompt leaves for that keeper.
-    TurnStarted { turn: TurnId, entry: EntryId, keeper: KeeperId, deadline: Option<Timestamp>, progress_at: Option<Timestamp> },
+    TurnStarted { turn: TurnId, entry: EntryId, keeper: KeeperId, deadline: Option<Timestamp>, progress_at: Option<Timestamp>,
+        /// Its mode lets it change no file, so it needs no checkpoint.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")] read_only: bool,
+    },
     ToolStarted { turn: TurnId, call: String, title: String },
     ToolFinished { turn: TurnId, call: String, ok: bool },
     /// A guard too: the entry was offered to the running turn.
@@ -123,7 +127,23 @@ pub enum Event {
     /// No evidence will come: the turn stays paused until a person decides.
     TurnInterrupted { turn: TurnId },
     PauseResolved { turn: TurnId, choice: Choice, automatic: bool },
+    /// The agent's own name for the place where the turn ends.
+    TurnMarked { turn: TurnId, marker: String },
     TurnFinished { turn: TurnId, outcome: Outcome, answer: String, usage: Usage },
+
+    // The working tree.
+    JobStarted { id: JobId, site: Site, job: Job },
+    JobFinished { id: JobId, outcome: JobOutcome },
+    /// The next turn waits for another thread's.
+    TreeAwaited { holder: Holder },
+    /// The turn that was prepared for will not run as it was.
+    PreparationDropped {},
+    /// It follows from the job `id`, and stands until a person decides or the thread moves on.
+    Proposed { id: JobId, proposal: Proposal },
+    ProposalClosed { id: JobId },
+    /// The conversation is as it was before some turns, or before their undo. `span` is what that did to the files.
+    Rewound { rewind: Rewind, span: Option<Span> },
+    ConversationInherited { conversation: ConversationId, heritage: Heritage },
 
     // Questions and approvals.
     QuestionAsked { question: QuestionId, asker: Asker, ask: Ask, expires: Option<Timestamp> },

@@ -68,11 +68,27 @@ pub enum Meaning {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Topic {
-    Progress { turn: TurnId },
-    Pause { turn: TurnId },
+    Progress {
+        turn: TurnId,
+    },
+    Pause {
+        turn: TurnId,
+    },
     Held {},
-    Question { question: QuestionId },
-    Reminder { reminder: ReminderId },
+    Question {
+        question: QuestionId,
+    },
+    Reminder {
+        reminder: ReminderId,
+    },
+    /// The wait of that job for the working tree.
+    Tree {
+        job: JobId,
+    },
+    /// What that job proposes.
+    Proposal {
+        job: JobId,
+    },
 }
 
 /// One message, already within the chat service's limits.

@@ -135,6 +135,8 @@ pub enum Hold {
     AgentFailed,
     ModelUnavailable,
     Restored,
+    /// It was to follow an undo, and that did not happen.
+    NotUndone,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -97,6 +97,7 @@ pub struct Tally {
     pub doubled: usize,
     pub untold: usize,
     pub orphaned: usize,
+    pub misplaced: usize,
 }
 
 impl Tally {
@@ -147,13 +148,18 @@ impl Tally {
         tally
     }
 
-    fn faults(&self) -> [(&'static str, usize, &'static str); 5] {
+    fn faults(&self) -> [(&'static str, usize, &'static str); 6] {
         [
             ("repeated", self.repeated, "prompts that an agent got again, unasked"),
             ("lost", self.lost, "messages that never ran, or did not finish though their agent was spared"),
             ("doubled", self.doubled, "replies that appeared twice, or out of order"),
             ("untold", self.untold, "turns with no whole answer and no notice, or a stale progress card"),
             ("orphaned", self.orphaned, "processes that outlived their keeper, or the service"),
+            (
+                "misplaced",
+                self.misplaced,
+                "undos, forks and merges that did not end, or not as the thread was told",
+            ),
         ]
     }
 
@@ -171,7 +177,7 @@ impl fmt::Display for Tally {
         )?;
         self.faults()
             .iter()
-            .try_for_each(|(name, count, meaning)| write!(f, "\n{name:<9}{count:>4}   {meaning}"))
+            .try_for_each(|(name, count, meaning)| write!(f, "\n{name:<9}{count:>5}   {meaning}"))
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod audit;
 mod people;
+mod reviewer;
 mod stage;
 
 use std::time::{Duration, Instant};
@@ -43,7 +44,11 @@ impl CrashTest {
         println!("Seed {seed}. This needs no token, and touches only a temporary directory.");
         let mut rng = Rng::with_seed(seed);
         let mut stage = Stage::set().await?;
-        let mut people = People::new(stage.discord.clone(), rng.fork());
+        let mut people = People::new(
+            stage.discord.clone(),
+            rng.fork(),
+            reviewer::Reviewer::new(stage.discord.clone(), stage.dir()),
+        );
         let trial = async {
             self.storm(&mut stage, &mut people, &mut rng).await?;
             judge(&mut stage, &mut people).await
@@ -52,7 +57,15 @@ impl CrashTest {
             tally = trial => tally?,
             _ = tokio::signal::ctrl_c() => bail!("interrupted; every process of the test was ended"),
         };
-        println!("{}\n{tally}", stage.body_count());
+        println!("{}", stage.body_count());
+        match &people.reviewer {
+            Some(it) => println!(
+                "{} tasks were undone, forked and merged; git said why {} were not.",
+                it.landed, it.abandoned
+            ),
+            None => println!("There is no git, so nothing was undone, forked or merged."),
+        }
+        println!("{tally}");
         if !tally.is_clean() {
             bail!(
                 "a promise was broken\nhelp: the journal and the log are kept in {}",
@@ -79,6 +92,7 @@ impl CrashTest {
             for _ in 0..rng.u32(1..=LULL) {
                 people.write();
                 people.decide();
+                people.review(true);
                 sleep(TICK).await;
             }
             if stage.kill(victim, rng)? {
@@ -103,10 +117,12 @@ async fn judge(stage: &mut Stage, people: &mut People) -> anyhow::Result<Tally> 
     stage.discord.clear_faults();
     stage.wait_connected().await?;
     let tally = |stage: &Stage, people: &People| {
-        Tally::of(people.jobs(), &stage.prompts(), &people.chat(), stage.strays())
+        let misplaced = people.reviewer.as_ref().map_or(0, reviewer::Reviewer::faults);
+        Tally { misplaced, ..Tally::of(people.jobs(), &stage.prompts(), &people.chat(), stage.strays()) }
     };
     let (mut seen, mut since) = (tally(stage, people), Instant::now());
     while since.elapsed() < if seen.is_clean() { CALM } else { PATIENCE } {
+        people.review(false);
         let decided = people.decide();
         sleep(10 * TICK).await;
         let now = tally(stage, people);

@@ -7,6 +7,7 @@ use threadkeeper_discord_double::{CHANNEL, Discord, Message};
 use threadkeeper_journal::Choice;
 
 use super::audit::{Job, Post};
+use super::reviewer::Reviewer;
 use crate::render::Control;
 
 /// How many threads are in use at once.
@@ -19,6 +20,7 @@ const UNSETTLED: usize = 4;
 pub struct People {
     discord: Discord,
     rng: Rng,
+    pub reviewer: Option<Reviewer>,
     jobs: Vec<Job>,
     /// The threads with work in them, each with its jobs by number.
     busy: Vec<(u64, Vec<usize>)>,
@@ -28,8 +30,12 @@ pub struct People {
 }
 
 impl People {
-    pub fn new(discord: Discord, rng: Rng) -> Self {
-        Self { discord, rng, jobs: Vec::new(), busy: Vec::new(), retried: BTreeSet::new() }
+    pub fn new(discord: Discord, rng: Rng, reviewer: Option<Reviewer>) -> Self {
+        Self { discord, rng, reviewer, jobs: Vec::new(), busy: Vec::new(), retried: BTreeSet::new() }
+    }
+
+    pub fn review(&mut self, begins_rounds: bool) {
+        self.reviewer.iter_mut().for_each(|reviewer| reviewer.act(begins_rounds));
     }
 
     pub fn jobs(&self) -> &[Job] {

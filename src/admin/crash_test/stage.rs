@@ -25,8 +25,9 @@ data_dir = "data"
 discord = { api_url = "${CHAT}", requests_per_second = 5000 }
 limits = { live_agents = 8, messages_per_minute = 100000 }
 recovery = { detach_grace = "2m" }
-agents.recorded = { command = ["${BINARY}", "${AGENT}", "record"] }
-projects = [{ name = "crash-test", work_dir = "work", agent = "recorded" }]
+agents.recorded = { command = ["${BINARY}", "${AGENT}", "${HOME}/work/record"] }
+sandbox.writable = ["work"]
+projects = [{ name = "crash-test", work_dir = "work", allowed_roots = ["repository"], agent = "recorded" }]
 "#;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,6 +90,10 @@ impl Stage {
         // Nothing from before the first start ever runs, so nobody writes until then.
         stage.wait_connected().await?;
         Ok(stage)
+    }
+
+    pub fn dir(&self) -> &std::path::Path {
+        self.dir.path()
     }
 
     fn command(&self, subcommand: &str) -> anyhow::Result<Command> {
@@ -168,7 +173,11 @@ impl Stage {
 
     /// Freezes them all before killing any, so that none sees another die.
     fn kill_everything(&mut self) {
-        while let all @ [_, ..] = platform::marked(&self.marker).as_slice() {
+        // The bridge's git has none of its variables.
+        let with_descendants = |pid: Pid| platform::descendants(pid).into_iter().chain([pid]);
+        while let all @ [_, ..] =
+            Vec::from_iter(platform::marked(&self.marker).into_iter().flat_map(with_descendants)).as_slice()
+        {
             for signal in [Signal::STOP, Signal::KILL] {
                 all.iter().for_each(|pid| _ = kill_process(*pid, signal));
             }

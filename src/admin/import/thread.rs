@@ -140,6 +140,7 @@ impl Thread {
             };
             self.emit(Event::MessageAdmitted { entry });
             self.emit(Event::TurnStarted {
+                read_only: false,
                 turn,
                 entry: EntryId(turn.0),
                 keeper,
@@ -172,6 +173,7 @@ impl Thread {
             ReminderOrder::Add(Reminder { description, prompt, schedule, monitor: false, author: None });
         let (policy, renderer) = (&project.policy, &project.renderer());
         let context = Context {
+            working_tree: &|_| None,
             agent_lost_its_dir: false,
             now: self.now,
             caught_up: false,

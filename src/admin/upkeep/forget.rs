@@ -30,7 +30,7 @@ pub async fn forget(config: &Config, name: &str, force: bool) -> anyhow::Result<
         None => {
             let journal = config.journal()?.open()?;
             ThreadDir::of(&config.data_dir, thread).sweep().await;
-            erase(&journal, &config.data_dir, &[(thread, None)]).await?;
+            erase(&journal, config, &[(thread, None)]).await?;
         }
     }
     Ok(format!("Forgot {named}. `threadkeeper journal compact` wipes the space that it took."))

@@ -7,7 +7,6 @@ use threadkeeper_actors::session::Change;
 use threadkeeper_journal::Settings;
 
 use super::{Call, Planned, change, is};
-use crate::bridge::workspace::Worktree;
 use crate::config::{DEMO, agent_name, expand_home};
 use crate::render::markdown::inline_code;
 use crate::render::{short_path, t};
@@ -29,7 +28,7 @@ pub async fn agent(call: &Call<'_>) -> Planned {
             rest
         }
         // A thread with a worktree must not find itself back in the shared checkout.
-        rest if call.settings().dir.starts_with(Worktree::root(&call.config.data_dir, call.stream)) => {
+        rest if call.settings().dir.starts_with(call.workspace().worktree_root()) => {
             settings.dir = call.settings().dir.clone();
             rest
         }
@@ -72,7 +71,7 @@ impl Call<'_> {
         }
         let mut roots = project.roots();
         let choices = self.renderer.choices(roots.iter().map(|root| short_path(root)));
-        roots.push(Worktree::root(&self.config.data_dir, self.stream));
+        roots.push(self.workspace().worktree_root());
 
         let is_inside = |path: &Path| {
             roots.iter().any(|root| root.canonicalize().is_ok_and(|root| path.starts_with(root)))

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use threadkeeper_actors::SessionRouter;
-use threadkeeper_actors::agent::Model;
-use threadkeeper_journal::{Exit, Settings};
+use threadkeeper_actors::agent::{Model, StoredSession};
+use threadkeeper_journal::{Exit, Settings, StreamId};
 
 use crate::config::Project;
 
@@ -61,9 +61,21 @@ impl Catalog {
         if let Some(models) = known() {
             return Ok(models);
         }
-        let models: Arc<[Model]> = router.survey(&project.name, settings).await?.into();
+        let models: Arc<[Model]> = router.survey(&project.name, settings, None).await?.models.into();
         self.surveys().insert(key, (Instant::now(), models.clone()));
         Ok(models)
+    }
+
+    /// Those of the thread's directory. They change all the time, so they are not kept.
+    pub async fn sessions(
+        &self,
+        router: &SessionRouter,
+        project: &Project,
+        settings: &Settings,
+        thread: StreamId,
+    ) -> Result<Vec<StoredSession>, Exit> {
+        let _turn = self.surveying.lock().await;
+        Ok(router.survey(&project.name, settings, Some(thread)).await?.sessions)
     }
 
     pub fn forget(&self) {

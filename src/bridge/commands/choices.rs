@@ -40,19 +40,22 @@ impl Call<'_> {
     /// Shows what is in force, and the choices both as text and as a menu that runs this command.
     pub(super) fn offer(&self, current: &str, choices: Vec<String>) -> Planned {
         let text = format!("{current}\n{}", self.renderer.choices(&choices));
-        self.show_menu(&text, self.spec.name, choices.into_iter().map(|value| (value, String::new())))
+        self.show_menu(
+            &text,
+            self.spec.name,
+            choices.into_iter().map(|value| [value.clone(), value, String::new()]),
+        )
     }
 
-    /// Shows `text` above a menu of arguments to `command`, each with its description.
+    /// Shows `text` above a menu of arguments to `command`, each given as its value, its label and its description.
     pub(super) fn show_menu(
         &self,
         text: &str,
         command: &'static str,
-        choices: impl Iterator<Item = (String, String)>,
+        options: impl Iterator<Item = [String; 3]>,
     ) -> Planned {
         let mut bodies = self.renderer.remark(text);
         if let Some(last) = bodies.last_mut() {
-            let options = choices.map(|(value, description)| [value.clone(), value, description]);
             last.rows.extend(render::menu(Control::Pick(command), &format!("/{command}"), false, options));
         }
         Ok(Plan::Show(bodies))

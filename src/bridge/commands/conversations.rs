@@ -67,8 +67,9 @@ pub async fn list(call: &Call<'_>) -> Planned {
         )
     });
     let others = conversations.all.iter().rev().filter(|(id, _)| **id != conversations.current_id);
-    let choices =
-        others.map(|(id, it)| (id.to_string(), it.name.as_ref().unwrap_or(&it.settings.agent).clone()));
+    let choices = others.map(|(id, it)| {
+        [id.to_string(), id.to_string(), it.name.as_ref().unwrap_or(&it.settings.agent).clone()]
+    });
     call.show_menu(&lines.collect::<Vec<_>>().join("\n"), "switch", choices)
 }
 

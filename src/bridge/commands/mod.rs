@@ -7,16 +7,19 @@ mod choices;
 mod complete;
 mod conversations;
 mod hosts;
+mod landing;
 mod model;
 mod modes;
 pub mod parse;
 mod reminders;
-mod repository;
+mod review;
 mod sandbox;
+mod sessions;
 mod status;
 mod table;
 mod turn;
 pub mod why;
+mod worktrees;
 
 use threadkeeper_actors::Setup;
 use threadkeeper_actors::agent::Launch;
@@ -30,6 +33,7 @@ pub use self::status::help_text;
 pub use self::table::{Spec, TABLE, find};
 use crate::bridge::Bridge;
 use crate::bridge::words::{self, is};
+use crate::bridge::workspace::Workspace;
 use crate::config::{self, Config, Project};
 use crate::render::markdown::inline_code;
 use crate::render::{Renderer, t};
@@ -49,6 +53,7 @@ pub struct Call<'a> {
     pub args: &'a str,
 }
 
+#[expect(clippy::large_enum_variant, reason = "it is taken apart at once")]
 pub enum Plan {
     Ask(Request),
     Show(Vec<Body>),
@@ -66,6 +71,10 @@ impl Call<'_> {
             return Err(t!(self.renderer, "command-with-files"));
         }
         (self.spec.run)(self).await
+    }
+
+    fn workspace(&self) -> Workspace<'_> {
+        Workspace { config: self.config, project: self.project, thread: self.stream }
     }
 
     fn arguments(&self) -> Vec<&str> {

@@ -14,7 +14,7 @@ pub async fn model(call: &Call<'_>) -> Planned {
         [] => {
             let models = call.models(settings).await?;
             let choices = call.renderer.choices(models.iter().map(|model| &model.id));
-            let named = models.into_iter().map(|model| (model.id, model.name));
+            let named = models.into_iter().map(|model| [model.id.clone(), model.id, model.name]);
             call.show_menu(&format!("{}\n{choices}", call.model_in_force()), "model", named)
         }
         [scope, choice @ ..] if is(scope, "default") && !choice.is_empty() => {

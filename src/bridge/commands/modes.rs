@@ -16,7 +16,11 @@ pub async fn mode(call: &Call<'_>) -> Planned {
             lines.extend(
                 (modes.len() < call.project.policy.modes.0.len()).then(|| t!(call.renderer, "mode-lock")),
             );
-            call.show_menu(&lines.join("\n"), "mode", modes.into_iter().map(|mode| (mode, String::new())))
+            call.show_menu(
+                &lines.join("\n"),
+                "mode",
+                modes.into_iter().map(|mode| [mode.clone(), mode, String::new()]),
+            )
         }
         next if is(next, "next") => {
             let (modes, current) = (call.choices(), &call.settings().mode);

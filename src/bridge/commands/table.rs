@@ -3,8 +3,8 @@
 use std::pin::Pin;
 
 use super::{
-    Call, Planned, agent, conversations, hosts, model, modes, reminders, repository, sandbox, status, turn,
-    why,
+    Call, Planned, agent, conversations, hosts, landing, model, modes, reminders, review, sandbox, sessions,
+    status, turn, why, worktrees,
 };
 
 pub struct Spec {
@@ -50,9 +50,16 @@ table! {
     "sandbox", "[PATH]" => sandbox::sandbox;
     "unlock", "" => modes::unlock;
 
-    "worktree", "[BRANCH]" => repository::worktree;
-    "diff", "" => repository::diff;
-    "handoff", "" => repository::handoff;
+    "diff", "[PATH | turn [TURN]]" => review::diff;
+    "undo", "[N]" => review::undo;
+    "redo", "" => review::redo;
+    "fork", "[TURN]" => review::fork;
+    "worktree", "[BRANCH | list | remove [BRANCH]]" => worktrees::worktree;
+    "commit", "[MESSAGE]" => landing::commit;
+    "merge", "[BRANCH]" => landing::merge;
+    "pr", "[TITLE]" => landing::pull_request;
+    "handoff", "" => sessions::handoff;
+    "adopt", "[N]" => sessions::adopt;
     "move", "HOST" => hosts::move_to;
 
     "remind" | "timer" | "at", "in 20m|at 17:30|every 1h|cron \"0 9 * * 1-5\" TEXT" => reminders::remind;
@@ -77,15 +84,27 @@ impl Spec {
         matches!(self.name, "continue" | "retry" | "skip")
     }
 
-    /// Its argument is a prompt, of any number of lines. After any other command, further lines are a task.
+    /// Its argument is a prompt or a message, of any number of lines. After any other command, further lines are a task.
     pub fn takes_lines(&self) -> bool {
-        matches!(self.name, "steer" | "remind" | "monitor" | "reminders")
+        matches!(self.name, "steer" | "remind" | "monitor" | "reminders" | "commit")
     }
 
     /// Its arguments are numbers and keywords, which mean the same from any keyboard, and no names or paths.
     pub fn takes_keywords(&self) -> bool {
         !self.takes_lines()
-            && !matches!(self.name, "new" | "name" | "agent" | "path" | "sandbox" | "worktree")
+            && !matches!(
+                self.name,
+                "new"
+                    | "name"
+                    | "agent"
+                    | "path"
+                    | "sandbox"
+                    | "worktree"
+                    | "diff"
+                    | "commit"
+                    | "merge"
+                    | "pr"
+            )
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> {

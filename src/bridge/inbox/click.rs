@@ -2,7 +2,7 @@
 
 use threadkeeper_actors::SendError;
 use threadkeeper_actors::session::{Refusal, ReminderOrder, Request, Response, Session};
-use threadkeeper_journal::{IdempotencyKey, MessageId, StreamId, Topic, UserId};
+use threadkeeper_journal::{Choice, IdempotencyKey, MessageId, StreamId, Topic, UserId};
 
 use super::Inbox;
 use crate::render::{Control, ReminderButton, VERDICTS};
@@ -57,7 +57,9 @@ impl Click {
                 };
                 Request::Respond { question, response, by: self.by }
             }
-            Control::Pick(_) => return None,
+            Control::Tree(job) => Request::Resolve { choice: Choice::Continue, about: Topic::Tree { job } },
+            Control::Proposal(job, choice) => Request::Resolve { choice, about: Topic::Proposal { job } },
+            Control::Pick(_) | Control::Diff(_) | Control::Undo(_) | Control::Worktree => return None,
         })
     }
 }

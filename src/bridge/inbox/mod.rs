@@ -90,6 +90,11 @@ impl Inbox {
         self.bridge.opening(stream, place, project, title).await
     }
 
+    /// The thread that `key` stands for, among those that are in no chat service.
+    pub async fn local_thread(&self, key: &str) -> Result<StreamId, Error> {
+        self.bridge.claim_local_thread(key).await
+    }
+
     /// How the thread's agent is started with `settings`.
     pub fn launch(&self, stream: StreamId, project: &str, settings: &Settings) -> Result<Launch, ExitCause> {
         self.config().launch(stream, project, settings)
@@ -112,10 +117,6 @@ impl Inbox {
     pub async fn note(&self, name: &str) -> Result<Option<u64>, Error> {
         let name = name.to_owned();
         self.bridge.read(move |reader| reader.note(&name)).await
-    }
-
-    pub async fn notes(&self, prefix: &'static str) -> Result<Vec<(String, u64)>, Error> {
-        self.bridge.read(move |reader| reader.notes(prefix)).await
     }
 
     /// Returns once it is on disk.

@@ -218,7 +218,7 @@ impl Inbox {
             spec,
             args: &if spec.takes_keywords() { plainly(args) } else { args.into() },
         };
-        let then = |first, task| Plan::Ask(Request::Then { first: Box::new(first), task });
+        let then = |first, task| Plan::Ask(Request::All(vec![first, Request::Task(task)]));
         Ok(match (call.plan().await, task) {
             (Ok(plan), None) => plan,
             (Ok(Plan::Ask(first)), Some(task)) => then(first, task),

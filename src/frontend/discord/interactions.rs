@@ -70,9 +70,10 @@ fn read(interaction: &Interaction) -> Option<(Exchange, Gesture)> {
         };
     }
     let click = |exchange: Exchange, custom_id: &str, card, values: Vec<String>, text| {
-        let gesture = match Control::parse(custom_id) {
-            Some(Control::Pick(command)) => Gesture::Command(format!("/{command} \"{}\"", values.concat())),
-            control => Gesture::Click(control.map(|control| Click {
+        let control = Control::parse(custom_id);
+        let gesture = match control.and_then(|control| control.command(&values.concat())) {
+            Some(command) => Gesture::Command(command),
+            None => Gesture::Click(control.map(|control| Click {
                 id: exchange.id,
                 by: exchange.author.id,
                 control,

@@ -186,6 +186,24 @@ impl Chat for Api {
         result.map(|_| None).map_err(|error| failure(error, false))
     }
 
+    async fn channel_for(&self, near: StreamId) -> Result<Option<(StreamId, MessageId)>, Failure> {
+        let found = async {
+            let mut channel = self.channel(near).await?;
+            if let (model::Kind::Thread { parent }, false) =
+                (model::kind(&channel), channel.kind == serenity::all::ChannelType::PrivateThread)
+            {
+                channel = self.channel(parent).await?;
+            }
+            if model::kind(&channel) != model::Kind::Text {
+                return Ok(None);
+            }
+            let id: StreamId = channel.id.convert();
+            let latest = self.page(id, ("before", MessageId(i64::MAX.cast_unsigned())), 1).await?.pop();
+            Ok(Some((id, latest.map_or(MessageId(id.0), |message| message.id.convert()))))
+        };
+        found.await.map_err(|error| failure(error, false))
+    }
+
     async fn link(&self, channel: StreamId, message: MessageId) -> Option<String> {
         Some(message.convert().link(channel.convert(), model::guild_of(&self.channel(channel).await.ok()?)))
     }

@@ -19,8 +19,6 @@ use crate::bridge::{Inbox, Submission};
 use crate::config::{Config, DEMO, Project};
 use crate::render::t;
 
-/// The notes that hold each directory's thread.
-pub const THREADS: &str = "terminal:";
 /// Whoever can reach the bridge's files is its owner.
 const USER: UserId = UserId(1);
 
@@ -47,11 +45,9 @@ pub fn project<'a>(config: &'a Config, name: Option<&str>) -> anyhow::Result<&'a
     }
 }
 
-/// Each directory has one thread, so `chat` picks up where it left off. Returns it with the name of its note.
-pub fn thread_of(config: &Config, project: &Project, threads: &[(String, u64)]) -> (StreamId, String) {
-    let dir = config.host.note(&project.work_dir.display().to_string());
-    let known = threads.iter().find(|(known, _)| *known == dir);
-    (StreamId(known.map_or(threads.len() as u64 + 1, |(_, id)| *id)), format!("{THREADS}{dir}"))
+/// Each directory has one thread, so `chat` picks up where it left off.
+pub fn key_of(config: &Config, project: &Project) -> String {
+    config.host.note(&project.work_dir.display().to_string())
 }
 
 impl Terminal {
@@ -65,17 +61,16 @@ impl Terminal {
         let project = same.or(request.thread.and(config.projects.first())).with_context(|| {
 format!("the running bridge has no project in {}\nhelp: add one to its config and reload that, or stop it first", request.work_dir.display())
 })?;
-        let (own, note) = thread_of(&config, project, &inbox.notes(THREADS).await?);
-        let stream = request.thread.unwrap_or(own);
+        let stream = match request.thread {
+            Some(thread) => thread,
+            None => inbox.local_thread(&key_of(&config, project)).await?,
+        };
         ensure!(
             inbox.serves(stream),
             "the bridge does not run thread {stream}\n\
              help: a Discord thread needs `threadkeeper serve` running, and among several hosts that runs no others"
         );
-        match request.thread {
-            None => inbox.set_note(&note, stream.0).await?,
-            Some(_) => ensure!(inbox.knows(stream).await, "thread {stream} was deleted"),
-        }
+        ensure!(request.thread.is_none() || inbox.knows(stream).await, "thread {stream} was deleted");
         let session = if inbox.knows(stream).await {
             inbox.view(stream).await.unwrap_or_default()
         } else {

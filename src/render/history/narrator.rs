@@ -58,6 +58,10 @@ impl Narrator {
         let is_post =
             matches!(record.event, Event::ReplyQueued { item: Outgoing::Message { topic: None, .. }, .. });
         self.answering.take_if(|(_, at)| !is_post || *at != record.at || record.cause.is_some());
+        // An answer that has waited for its checkpoint.
+        if let Event::ReplyQueued { meaning: Some(Meaning::Answer { turn }), .. } = record.event {
+            self.answering = Some((turn, record.at));
+        }
         let turn = self.turn_of(&record.event);
         let (kind, text) = self.describe(record.at, &record.event);
         let speaker = self.speaker(&record.event).filter(|_| matches!(kind, Kind::Person | Kind::Agent));
@@ -203,6 +207,12 @@ impl Narrator {
                 )
             }
 
+            Event::JobStarted { job, .. } => (Detail, words(job)),
+            Event::JobFinished { outcome: JobOutcome::Failed { error }, .. } => (Fault, error.clone()),
+            Event::JobFinished { outcome, .. } => (Detail, words(outcome)),
+            Event::TreeAwaited { holder } => {
+                (Note, format!("Waiting for thread {} to finish writing", holder.thread))
+            }
             Event::QuestionAsked { ask, .. } => (Question, question(ask)),
             Event::QuestionSettled { answer: Answer::Filled { values }, .. } => {
                 (Question, format!("Answered: {}", values.concat().join(", ")))

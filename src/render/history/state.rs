@@ -87,6 +87,7 @@ fn due(effect: &Effect, zone: &TimeZone) -> String {
             }
             _ => format!("deliver post {}", delivery.post),
         },
+        Effect::Work(open) => super::narrator::words(&open.job),
         Effect::Wake { at } => local(*at, zone, "wake at %F %T"),
     }
 }
@@ -97,6 +98,7 @@ pub fn due_names(session: &Session) -> Vec<&'static str> {
         Effect::Drive { .. } => "drive",
         Effect::End { .. } => "end",
         Effect::Deliver(_) => "deliver",
+        Effect::Work(_) => "work",
         Effect::Wake { .. } => "wake",
     };
     session.due(&[]).into_iter().map(name).collect()

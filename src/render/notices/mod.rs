@@ -9,6 +9,7 @@ mod refusals;
 mod reminders;
 mod settings;
 mod turns;
+mod workspace;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -103,9 +104,24 @@ impl session::Renderer for Renderer {
         let remark = |text: String| self.remark(&text);
         match *notice {
             Notice::Working => vec![self.progress_card(&Preview::default(), session)],
-            Notice::TurnEnded { turn, outcome, answer, usage } => {
-                self.turn_ended(turn, outcome, answer, usage)
+            Notice::TurnEnded { turn, outcome, answer, usage, branch, review } => {
+                self.turn_ended(turn, outcome, answer, (usage, branch), review)
             }
+            Notice::Reviewed { turn, review } => self.reviewed(turn, review),
+            Notice::TreeAwaited { job, holder } => self.tree_awaited(job, holder, session.turn().is_none()),
+            Notice::SetupFailed { error } => remark(t!(self, "setup-failed", error = tail_block(error))),
+            Notice::JobFinished { id, job, outcome } => self.job_finished(id, job, outcome),
+            Notice::Rewound { rewind, steps, changes, left, by_recap } => {
+                remark(self.rewound(rewind, steps, changes, left, by_recap))
+            }
+            Notice::ForkBegun { source, turn, by_recap } => {
+                let begun = t!(self, "fork-begun", source = self.thread(source), turn = turn.0);
+                remark(format!(
+                    "{begun}\n{}",
+                    t!(self, if by_recap { "memory-recap" } else { "memory-forked" })
+                ))
+            }
+            Notice::BranchLost => remark(t!(self, "memory-recap")),
             Notice::Unprompted { text } => self.announce(&markdown::name_local_links(text)),
             Notice::File { file } => self.file(file.clone(), None),
             Notice::UsageLimit { error, resets } => self.announce(&self.usage_limit(error, resets)),
@@ -123,7 +139,7 @@ impl session::Renderer for Renderer {
             Notice::Withdrawn { count } => remark(t!(self, "withdrawn", count = count)),
             Notice::Held { entries } => self.held(entries),
 
-            Notice::Interrupted { turn, exit } => self.interrupted(turn, exit),
+            Notice::Interrupted { turn, exit, review } => self.interrupted(turn, exit, review),
             Notice::AutoContinued { turn, exit, limit } => remark(self.auto_continued(turn, exit, limit)),
             Notice::WaitingForSlot => remark(t!(self, "waiting-for-slot")),
             Notice::StartFailed { agent, exit } => remark(self.start_failed(agent, exit)),
@@ -198,6 +214,8 @@ impl session::Renderer for Renderer {
             Amendment::Resolved(Choice::Retry) => t!(self, "resolved-retry"),
             Amendment::Resolved(Choice::Skip) => t!(self, "resolved-skip"),
             Amendment::Resolved(Choice::Replace) => t!(self, "resolved-replace"),
+            Amendment::Decided { agreed: true } => t!(self, "decided-yes"),
+            Amendment::Decided { agreed: false } => t!(self, "decided-no"),
             Amendment::Outdated => t!(self, "outdated"),
             Amendment::ReminderResumed => t!(self, "resumed"),
         };

@@ -1,6 +1,6 @@
 //! What went wrong, what is known, and what a person can do about it.
 
-use threadkeeper_actors::session::{Queued, Standing, Turn};
+use threadkeeper_actors::session::{Queued, Review, Standing, Turn};
 use threadkeeper_journal::*;
 
 use super::turns::tool_line;
@@ -10,7 +10,7 @@ use crate::render::markdown::{inline_code, plain};
 const LISTED: usize = 8;
 
 impl Renderer {
-    pub(super) fn interrupted(&self, turn: &Turn, exit: &Exit) -> Vec<Body> {
+    pub(super) fn interrupted(&self, turn: &Turn, exit: &Exit, review: Review<'_>) -> Vec<Body> {
         let mut lines =
             vec![t!(self, "interrupted", text = self.excerpt(&turn.entry), cause = self.cause(&exit.cause))];
         let (finished, unknown): (Vec<_>, Vec<_>) = turn.tools.iter().partition(|tool| tool.ok.is_some());
@@ -24,6 +24,7 @@ impl Renderer {
         }
         lines.extend(turn.tools.is_empty().then(|| t!(self, "interrupted-no-tools")));
         lines.extend(self.stderr(exit));
+        lines.extend(self.review(turn.id, review, true));
         lines.push(t!(self, "interrupted-choices"));
 
         let choices = buttons([
@@ -31,7 +32,11 @@ impl Renderer {
             (Control::Pause(turn.id, Choice::Retry), t!(self, "button-retry"), Tone::Danger),
             (Control::Pause(turn.id, Choice::Skip), t!(self, "button-skip"), Tone::Plain),
         ]);
-        self.card(&lines.join("\n"), vec![choices], turn.author())
+        self.card(
+            &lines.join("\n"),
+            [choices].into_iter().chain(self.review_buttons(turn.id, review)).collect(),
+            turn.author(),
+        )
     }
 
     pub(super) fn auto_continued(&self, turn: &Turn, exit: &Exit, limit: u32) -> String {
@@ -121,5 +126,6 @@ pub fn hold_key(why: Hold) -> &'static str {
         Hold::ModelUnavailable => "standing-model-unavailable",
         Hold::AgentFailed => "standing-agent-failed",
         Hold::Restored => "standing-restored",
+        Hold::NotUndone => "standing-not-undone",
     }
 }

@@ -63,6 +63,15 @@ impl Renderer {
                 )
             }
             Refusal::AlreadyThere => t!(self, "move-already-there"),
+            Refusal::Busy => t!(self, "refused-busy"),
+            Refusal::NoRepository => t!(self, "refused-no-repository"),
+            Refusal::NoSuchTurn => {
+                t!(self, "refused-no-such-turn", kept = threadkeeper_actors::session::STEPS_KEPT)
+            }
+            Refusal::NothingToUndo { known } => t!(self, "refused-nothing-to-undo", count = *known),
+            Refusal::NothingToRedo => t!(self, "refused-nothing-to-redo"),
+            Refusal::NotLatest { count } => t!(self, "refused-not-latest", count = *count),
+            Refusal::NoCheckpoint { turn } => t!(self, "refused-no-checkpoint", turn = turn.0),
             Refusal::NoSuchReminder => t!(self, "refused-no-such-reminder"),
             Refusal::TooManyReminders { limit } => t!(self, "refused-too-many-reminders", limit = *limit),
             Refusal::SameMonitor { reminder } => t!(self, "refused-same-monitor", id = reminder.0),

@@ -22,6 +22,16 @@ impl Renderer {
                 // Whoever wrote a task after `/new` must see that it was taken for a name.
                 [opened].into_iter().chain(named).collect::<Vec<_>>().join("\n")
             }
+            SettingsChange::Inherited { previous } => {
+                let opened = t!(
+                    self,
+                    "changed-inherited",
+                    number = number,
+                    settings = self.settings(settings),
+                    previous = previous.0
+                );
+                [opened].into_iter().chain(named).collect::<Vec<_>>().join("\n")
+            }
             SettingsChange::Switched => {
                 t!(self, "changed-switched", number = number, settings = self.settings(settings))
             }

@@ -1,17 +1,13 @@
 //! A turn's progress card, and its answer.
 
-use std::path::Path;
-
 use threadkeeper_actors::agent::Delay;
-use threadkeeper_actors::session::{Preview, Session, Tool, Turn};
+use threadkeeper_actors::session::{Preview, Review, Session, Tool, Turn};
 use threadkeeper_journal::*;
 
-use super::{CARD, EXCERPT, Renderer, fits, short_path, t, tail_block, time};
+use super::{CARD, EXCERPT, Renderer, fits, t, tail_block, time};
 use crate::render::markdown::{self, inline_code, plain};
 
 const TOOLS_SHOWN: usize = 5;
-/// About one line on a phone.
-const FOOTER_PATH: usize = 40;
 
 impl Renderer {
     pub(super) fn progress_card(&self, preview: &Preview, session: &Session) -> Body {
@@ -47,7 +43,8 @@ impl Renderer {
         turn: &Turn,
         outcome: &Outcome,
         answer: &str,
-        usage: &Usage,
+        (usage, branch): (&Usage, Option<&str>),
+        review: Review<'_>,
     ) -> Vec<Body> {
         let agent = || plain(&turn.settings.agent, EXCERPT);
         let has_answer = !answer.trim().is_empty();
@@ -77,13 +74,19 @@ impl Renderer {
         };
         let mut bodies = self.remark(&markdown::name_local_links(answer));
         // Whatever follows is split apart from the answer, so that no fence left open there swallows it.
-        let ending = verdict.into_iter().chain(self.footer(turn, usage)).collect::<Vec<_>>().join("\n");
+        let ending = verdict
+            .into_iter()
+            .chain(self.review(turn.id, review, false))
+            .chain(self.footer(turn, usage, branch))
+            .collect::<Vec<_>>()
+            .join("\n");
         for body in self.remark(&ending) {
             match bodies.last_mut().map(|last| (format!("{}\n{}", last.text, body.text), last)) {
                 Some((joined, last)) if fits(&joined) => last.text = joined,
                 _ => bodies.push(body),
             }
         }
+        bodies.last_mut().into_iter().for_each(|last| last.rows.extend(self.review_buttons(turn.id, review)));
         bodies.iter_mut().take(1).for_each(|first| first.silent = turn.stop == Some(StopReason::Person));
         bodies
     }
@@ -96,13 +99,15 @@ impl Renderer {
         format!("{plan}\n{}", tail_block(error))
     }
 
-    fn footer(&self, turn: &Turn, usage: &Usage) -> Option<String> {
+    fn footer(&self, turn: &Turn, usage: &Usage, branch: Option<&str>) -> Option<String> {
         let settings = &turn.settings;
         let (model, reasoning) = (
             usage.model.as_ref().or(settings.model.as_ref()),
             usage.reasoning.as_ref().or(settings.reasoning.as_ref()),
         );
-        let names = [Some(&settings.agent), model, reasoning, Some(&path_ending(&settings.dir))]
+        let project = &self.display.project;
+        let place = branch.map_or(project.clone(), |branch| format!("{project} ({branch})"));
+        let names = [Some(&settings.agent), model, reasoning, Some(&place)]
             .map(|name| name.map(|name| plain(name, EXCERPT)));
         let facts =
             names.into_iter().chain([self.context_used(usage)]).flatten().filter(|_| self.display.footer);
@@ -125,13 +130,6 @@ impl Renderer {
         let words = [entry.input.text.as_str()].into_iter().chain(names).chain(entry.input.quote.as_deref());
         plain(&words.collect::<Vec<_>>().join(" "), EXCERPT)
     }
-}
-
-/// Of a long path, the last directories, which are the ones that tell it from others.
-fn path_ending(path: &Path) -> String {
-    let path = short_path(path);
-    let fitting = path.match_indices('/').map(|(at, _)| &path[at..]).find(|end| end.len() < FOOTER_PATH);
-    fitting.filter(|_| path.len() > FOOTER_PATH).map_or(path.clone(), |end| format!("…{end}"))
 }
 
 pub(super) fn tool_line(tool: &Tool) -> String {

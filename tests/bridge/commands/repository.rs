@@ -93,7 +93,7 @@ fn a_project_can_give_every_thread_a_worktree_and_never_falls_back_to_the_shared
 fn a_diff_is_a_summary_and_a_patch_that_applies() {
     let (rig, thread) = talking("");
     rig.provide_repository();
-    rig.ask(thread, "/diff", "no uncommitted changes");
+    rig.ask(thread, "/diff", "has changed nothing");
     rig.write("work/kept.txt", b"caf\xe9\n");
     rig.write("work/新.txt", "added\n");
     let reply = rig.ask(thread, "/diff", "2 files changed");

@@ -14,6 +14,7 @@ use super::wire::{
     SessionPage, Update,
 };
 use crate::agent::rpc::{self, Handshaker, Response, describe};
+use crate::agent::sessions::{MAX_SESSIONS, StoredSession};
 use crate::agent::{Launch, Model, Signal, Writes, wording};
 
 const VERSION: u64 = 1;
@@ -42,6 +43,8 @@ enum Step {
         cursor: Option<String>,
         failure: String,
     },
+    /// For a survey of them.
+    Sessions,
     New,
     Title,
     Mode {
@@ -86,6 +89,7 @@ impl Handshaker for Opening {
             }
             Step::List { cursor: None, .. } => ("session/list", json!({})),
             Step::List { cursor, .. } => ("session/list", json!({ "cursor": cursor })),
+            Step::Sessions => ("session/list", json!({ "cwd": launch.dir.to_string_lossy() })),
             Step::New => ("session/new", self.agent.session_params(launch, None)),
             Step::Title => (
                 "session/set_title",
@@ -143,8 +147,18 @@ impl Opening {
             (Step::Reopen { .. }, Ok(result)) => {
                 self.opened(launch, launch.session.clone().unwrap_or_default(), result, signals)?;
             }
+            (Step::Sessions, Ok(page)) => {
+                let SessionPage { sessions, .. } = rpc::read(page).map_err(unreadable)?;
+                let stored = |it: SessionInfo| StoredSession {
+                    id: it.session_id,
+                    title: rpc::title(&it.title.unwrap_or_default()),
+                };
+                signals.push(Signal::Sessions {
+                    sessions: sessions.into_iter().map(stored).take(MAX_SESSIONS).collect(),
+                });
+            }
             (Step::New, Ok(result)) => {
-                let SessionInfo { session_id } = rpc::read(result).map_err(unreadable)?;
+                let SessionInfo { session_id, .. } = rpc::read(result).map_err(unreadable)?;
                 if self.offers.title.0 && !launch.title.trim().is_empty() && !launch.survey {
                     self.steps.push_back(Step::Title);
                 }
@@ -172,7 +186,10 @@ impl Opening {
                 }
             }
             (Step::List { failure, .. }, _) => return Err(cannot_start(failure)),
-            (Step::Initialize | Step::Reopen { .. } | Step::New | Step::Mode { .. }, Err(error)) => {
+            (
+                Step::Initialize | Step::Reopen { .. } | Step::Sessions | Step::New | Step::Mode { .. },
+                Err(error),
+            ) => {
                 return Err(cannot_start(describe(error)));
             }
         }
@@ -209,7 +226,11 @@ impl Opening {
             instructed: kind == Kind::Claude || self.offers.system_prompt.0,
             ..Agent::default()
         };
-        if launch.session.is_none() || launch.survey {
+        if launch.lists_sessions {
+            self.steps.extend(self.offers.list.0.then_some(Step::Sessions));
+        } else if launch.branch.is_some() {
+            self.start_afresh(signals);
+        } else if launch.session.is_none() || launch.survey {
             self.steps.push_back(Step::New);
         } else if self.offers.resume.0 {
             self.steps.push_back(Step::Reopen { method: "session/resume" });

@@ -32,6 +32,8 @@ pub(super) const DRIVER: Driver = Driver {
     handoff: process::handoff,
     unenforceable: |launch| Kind::run_by(&launch.command).unenforceable(launch),
     repository_settings: process::repository_settings,
+    // Its fork is unstable, and takes no place to branch off from.
+    sessions: super::Sessions { can_branch: false, ..super::Sessions::SHARED },
 };
 
 impl Peer for Session {

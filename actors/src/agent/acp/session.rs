@@ -159,7 +159,7 @@ impl Session {
         {
             answer.clear();
         }
-        signals.push(Signal::TurnEnded { turn: id, outcome, answer, usage });
+        signals.push(Signal::TurnEnded { turn: id, outcome, answer, usage, marker: None });
         true
     }
 

@@ -71,6 +71,7 @@ impl From<Value> for Offer {
 #[serde(rename_all = "camelCase")]
 pub struct SessionInfo {
     pub session_id: String,
+    pub title: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -39,6 +39,7 @@ pub(super) const DRIVER: Driver = Driver {
     handoff: process::handoff,
     unenforceable: process::unenforceable,
     repository_settings,
+    sessions: super::Sessions { list: Some(settings::sessions), ..super::Sessions::SHARED },
 };
 
 const INITIALIZE: &str = "initialize";
@@ -76,6 +77,11 @@ impl Protocol for Claude {
         let Ok(header) = read::<Header>(frame) else { return };
         let is_main = header.parent_tool_use_id.is_none();
         let is_our_run = self.tracker.as_ref().is_some_and(|tracker| tracker.begun);
+        if let (Kind::Assistant | Kind::User, true, Some(tracker)) =
+            (&header.kind, is_main && is_our_run, &mut self.tracker)
+        {
+            tracker.marker = header.uuid.filter(|uuid| uuid.len() <= MAX_ID);
+        }
         let request_id = header.request_id.filter(|id| id.len() <= MAX_ID);
         match header.kind {
             Kind::ControlRequest if let Some(id) = request_id => {
@@ -331,7 +337,9 @@ impl Claude {
     }
 
     fn result(&mut self, result: Result<Conclusion, String>, signals: &mut Vec<Signal>) {
-        if let Some(failure) = result.as_ref().ok().and_then(output::failure_to_start) {
+        if !self.ready && self.launch.branch.is_some() {
+            return signals.push(Signal::SessionLost);
+        } else if let Some(failure) = result.as_ref().ok().and_then(output::failure_to_start) {
             return signals.push(failure);
         }
         // One that cannot be read is taken to answer all that has been started.

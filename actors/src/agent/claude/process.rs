@@ -30,6 +30,10 @@ pub fn prepare(launch: &Launch) -> Process {
         Some(session) => format!("--resume={session}"),
         None => format!("--session-id={}", launch.unique),
     });
+    if let Some(point) = &launch.branch {
+        command.extend([format!("--resume={}", point.session), "--fork-session".into()]);
+        command.extend(point.marker.iter().map(|marker| format!("--resume-session-at={marker}")));
+    }
     command.extend(launch.model.iter().map(|model| format!("--model={model}")));
     command.extend(launch.reasoning.iter().map(|level| format!("--effort={level}")));
 

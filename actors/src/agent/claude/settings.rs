@@ -56,6 +56,11 @@ fn global_config(launch: &Launch) -> PathBuf {
     launch.configured_dir("CLAUDE_CONFIG_DIR", "").join(".claude.json")
 }
 
+pub fn sessions(launch: &Launch) -> Vec<crate::agent::StoredSession> {
+    let name = real(&launch.dir).to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    crate::agent::sessions::in_files(&config_dir(launch).join("projects").join(name))
+}
+
 pub fn footprint(launch: &Launch) -> Footprint {
     let (config, global) = (config_dir(launch), global_config(launch));
     Footprint {

@@ -188,7 +188,13 @@ fn a_turn_answers_without_its_commentary() {
     };
     assert_eq!(
         wire.hear(with(result(&prompt), totals)),
-        [Signal::TurnEnded { turn: TurnId(1), outcome: Outcome::Completed {}, answer: "Done".into(), usage }]
+        [Signal::TurnEnded {
+            turn: TurnId(1),
+            outcome: Outcome::Completed {},
+            answer: "Done".into(),
+            usage,
+            marker: None
+        }]
     );
 }
 

@@ -15,6 +15,8 @@ pub struct Header {
     #[serde(rename = "type")]
     pub kind: Kind,
     pub request_id: Option<String>,
+    /// Of a message, its entry in the stored session.
+    pub uuid: Option<String>,
     /// Set on what a subagent says and does.
     pub parent_tool_use_id: Option<IgnoredAny>,
     /// Set on a message to the model that Claude Code has written itself.

@@ -8,10 +8,13 @@ use super::config::thread_params;
 use super::opened::{Opened, Settings};
 use super::stand_in::StandIn;
 use super::thread::Thread;
+use super::wire::ListedThread;
 use super::wire::{ConfigRead, Login, ModelEntry, Page, SandboxPolicy, SkillsOfDir, ThreadOpened};
 use crate::agent::rpc::{self, Handshaker, Response, describe};
+use crate::agent::sessions::{MAX_SESSIONS, StoredSession};
 use crate::agent::{Launch, Model, Signal, Writes};
 use crate::sandbox::Enforcer;
+use threadkeeper_journal::Point;
 
 /// The other requests are numbered. This one is not, so that a log written without it reads the same.
 const CONFIG_KEY: &str = "open:config";
@@ -36,11 +39,13 @@ enum Step {
     Models {
         cursor: Option<String>,
     },
+    Sessions,
     /// Without a login, Codex starts as usual and then retries its first turn for a long time.
     Account,
     /// Codex takes the names of the skills to hide, and no globs.
     Skills,
     Resume,
+    Fork,
     /// Codex resumes no thread that somebody has archived.
     Unarchive,
     Start,
@@ -56,22 +61,29 @@ impl Handshaker for Opening {
         let (method, params) = match &self.step {
             Step::Initialize => ("initialize", introduction()),
             Step::Models { cursor } => ("model/list", json!({ "cursor": cursor })),
+            Step::Sessions => (
+                "thread/list",
+                json!({ "cwd": launch.dir.to_string_lossy(), "limit": MAX_SESSIONS, "sourceKinds": ["cli", "vscode", "exec"], "sortKey": "updated_at" }),
+            ),
             Step::Account => ("account/read", json!({})),
             Step::Skills => ("skills/list", json!({ "cwds": [launch.dir.to_string_lossy()] })),
-            Step::Resume | Step::Start => match self.params.clone() {
+            Step::Resume | Step::Fork | Step::Start => match self.params.clone() {
                 None => {
                     let params =
                         json!({ "cwd": launch.dir.to_string_lossy(), "includeLayers": stands_in(launch) });
                     return rpc::call(out, CONFIG_KEY, "config/read", params);
                 }
-                Some(mut params) if matches!(self.step, Step::Resume) => {
-                    params["threadId"] = json!(launch.session);
+                Some(params) if matches!(self.step, Step::Start) => ("thread/start", params),
+                Some(mut params) => {
                     params["excludeTurns"] = true.into();
                     // The thread may have been stored with another. Only a start makes Codex trust it.
                     params["cwd"] = json!(launch.dir.to_string_lossy());
-                    ("thread/resume", params)
+                    params["threadId"] = json!(launch.session);
+                    if let Some(Point { session, marker }) = &launch.branch {
+                        (params["threadId"], params["lastTurnId"]) = (json!(session), json!(marker));
+                    }
+                    (if launch.branch.is_some() { "thread/fork" } else { "thread/resume" }, params)
                 }
-                Some(params) => ("thread/start", params),
             },
             Step::Name => {
                 ("thread/name/set", json!({ "threadId": self.opened.thread, "name": launch.title.trim() }))
@@ -123,9 +135,21 @@ impl Opening {
         response: Response<'_>,
         signals: &mut Vec<Signal>,
     ) -> Result<Step, ExitCause> {
-        let open = if launch.session.is_some() { Step::Resume } else { Step::Start };
+        let open = match (&launch.session, &launch.branch) {
+            (_, Some(_)) => Step::Fork,
+            (Some(_), None) => Step::Resume,
+            (None, None) => Step::Start,
+        };
         let skills = &launch.permissions.skills;
         Ok(match (&self.step, response) {
+            (Step::Initialize, Ok(_)) if launch.lists_sessions => Step::Sessions,
+            (Step::Sessions, Ok(page)) => {
+                let stored = |ListedThread { id, preview }| StoredSession { id, title: rpc::title(&preview) };
+                signals.push(Signal::Sessions {
+                    sessions: read::<Page<_>>(page)?.data.into_iter().map(stored).collect(),
+                });
+                Step::Ready
+            }
             (Step::Initialize, Ok(_)) if launch.survey => Step::Models { cursor: None },
             (Step::Initialize, Ok(_)) => Step::Account,
             (Step::Models { .. }, Ok(page)) => {
@@ -156,7 +180,7 @@ impl Opening {
                 self.hidden_skills = hidden.map(|skill| skill.name).collect();
                 open
             }
-            (Step::Resume | Step::Start, Ok(result)) => {
+            (Step::Resume | Step::Fork | Step::Start, Ok(result)) => {
                 let ThreadOpened { thread, model, reasoning_effort, sandbox } = read(result)?;
                 signals.push(Signal::Session { id: thread.id.clone() });
                 self.opened = Opened {
@@ -167,7 +191,7 @@ impl Opening {
                 let needs_name = matches!(self.step, Step::Start) && !launch.title.trim().is_empty();
                 if needs_name { Step::Name } else { Step::Ready }
             }
-            (Step::Resume, Err(error)) if says_missing(error) => {
+            (Step::Resume | Step::Fork, Err(error)) if says_missing(error) || launch.branch.is_some() => {
                 signals.push(Signal::SessionLost);
                 Step::Start
             }

@@ -34,6 +34,7 @@ pub(super) const DRIVER: Driver = Driver {
     handoff: |launch| Some(vec![launch.command.first()?.clone(), "resume".into(), launch.session.clone()?]),
     unenforceable: process::unenforceable,
     repository_settings: trust::repository_settings,
+    sessions: super::Sessions::SHARED,
 };
 
 impl Peer for Thread {

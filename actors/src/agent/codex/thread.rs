@@ -177,7 +177,16 @@ impl Thread {
     pub fn end_turn_if_settled(&mut self, owes_sub_agent: bool, signals: &mut Vec<Signal>) {
         let awaits_request = self.live.patches.any_outside(&self.opened.thread) || owes_sub_agent;
         let settled = self.live.turn.take_if(|turn| turn.is_settled() && !awaits_request);
-        let Some(Turn { id, outcome: Some(outcome), steers, transcript, usage, commands, .. }) = settled
+        let Some(Turn {
+            id,
+            outcome: Some(outcome),
+            steers,
+            transcript,
+            usage,
+            commands,
+            known_as: marker,
+            ..
+        }) = settled
         else {
             return;
         };
@@ -190,7 +199,13 @@ impl Thread {
         let Settings { model, effort } =
             mem::take(&mut self.live).settings.unwrap_or_else(|| self.opened.settings.clone());
         let usage = Usage { model, reasoning: effort, ..usage };
-        signals.push(Signal::TurnEnded { turn: id, outcome, answer: transcript.into_answer(), usage });
+        signals.push(Signal::TurnEnded {
+            turn: id,
+            outcome,
+            answer: transcript.into_answer(),
+            usage,
+            marker,
+        });
     }
 
     pub fn pursue(&self, wanted: &TurnIntent, out: &mut Writes<'_>) {

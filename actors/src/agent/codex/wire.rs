@@ -443,3 +443,10 @@ pub struct ElicitationMeta {
     pub tool_name: Option<String>,
     pub tool_params: Option<Value>,
 }
+
+#[derive(Deserialize)]
+pub struct ListedThread {
+    pub id: String,
+    /// Its first prompt.
+    pub preview: String,
+}

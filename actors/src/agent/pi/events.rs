@@ -14,6 +14,9 @@ use crate::agent::{Delay, Signal, Transcript};
 
 /// Follows an event of our turn. The outcome that it leaves holds only once the run has settled.
 pub fn follow(kind: Kind, event: &Value, tracker: &mut TurnTracker, signals: &mut Vec<Signal>) {
+    if kind == Kind::MessageEnd {
+        tracker.marker = super::session::marker(event);
+    }
     match kind {
         Kind::MessageUpdate if let Ok(MessageUpdate { assistant_message_event }) = read(event) => {
             match assistant_message_event {

@@ -25,6 +25,11 @@ pub(super) const RPC: Driver = Driver {
     handoff: process::handoff,
     unenforceable: |_| None,
     repository_settings: settings::repository_settings,
+    sessions: super::Sessions {
+        list: Some(|launch| super::sessions::in_files(&settings::sessions_dir(launch))),
+        lend: session::lend,
+        can_branch: true,
+    },
 };
 
 /// JSON mode cannot list models, so a survey uses RPC mode here too.

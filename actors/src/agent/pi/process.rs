@@ -44,7 +44,8 @@ pub fn prepare(launch: &Launch, mode: &str) -> io::Result<Process> {
     flag("--extension", &extension.to_string_lossy());
     flag("--session", &session::provide(launch)?.to_string_lossy());
 
-    let title = Some(launch.title.trim()).filter(|title| !title.is_empty() && launch.session.is_none());
+    let title = Some(launch.title.trim())
+        .filter(|title| !title.is_empty() && launch.session.is_none() && launch.branch.is_none());
     for (name, value) in
         [("--name", title), ("--model", launch.model.as_deref()), ("--thinking", launch.reasoning.as_deref())]
     {

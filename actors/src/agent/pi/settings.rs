@@ -37,6 +37,12 @@ fn agent_dir(launch: &Launch) -> PathBuf {
     dir.strip_prefix("~").map_or_else(|_| dir.clone(), |below| launch.home().join(below))
 }
 
+/// Where Pi keeps the sessions that were begun in a terminal.
+pub fn sessions_dir(launch: &Launch) -> PathBuf {
+    let name = launch.dir.to_string_lossy().trim_start_matches('/').replace(['/', '\\', ':'], "-");
+    agent_dir(launch).join("sessions").join(format!("--{name}--"))
+}
+
 pub fn footprint(launch: &Launch) -> Footprint {
     let dir = agent_dir(launch);
     Footprint {

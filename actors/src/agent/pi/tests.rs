@@ -209,7 +209,8 @@ fn only_settling_ends_a_turn() {
             turn: TurnId(1),
             outcome: Outcome::Completed {},
             answer: "A\n\nB".into(),
-            usage
+            usage,
+            marker: None
         }]
     );
 }

@@ -16,9 +16,9 @@ use crate::runtime::child::Child;
 use crate::runtime::courier::{CourierActor, Deliver};
 use crate::runtime::feed::Feed;
 use crate::runtime::slots::{Activity, Slot};
-use crate::runtime::{Courier, RuntimeContext, SendError, progress, tool_socket};
+use crate::runtime::{Assignment, Courier, RuntimeContext, SendError, progress, tool_socket};
 use crate::session::{
-    self, Agent, AgentNews, Command, Context, Delivery, Hosting, Preview, Residence, Session,
+    self, Agent, AgentNews, Command, Context, Delivery, Hosting, OpenJob, Preview, Residence, Session,
 };
 use crate::task::Task;
 
@@ -34,6 +34,7 @@ pub(super) struct LoadedSession {
     courier: Child<Deliver>,
     /// What the courier was last given.
     delivery: Option<Delivery>,
+    job: Option<(JobId, Task)>,
     feed: Feed,
     progress: Option<Task>,
 }
@@ -80,6 +81,7 @@ impl LoadedSession {
             next_deadline: None,
             backend: None,
             delivery: None,
+            job: None,
             progress: None,
         };
         loaded.clear_preview();
@@ -142,6 +144,7 @@ impl LoadedSession {
             caught_up: self.runtime.is_caught_up(self.stream),
             restored: self.runtime.restored.max(self.runtime.journal.restored()),
             agent_lost_its_dir: session.agent().is_some_and(|agent| !agent.settings.dir.is_dir()),
+            working_tree: &crate::sandbox::working_tree,
             policy: setup.policy(project),
             renderer: &*setup.renderer(project),
             hosting: self
@@ -159,7 +162,7 @@ impl LoadedSession {
         Ok(self.perform(duties).await?)
     }
 
-    async fn perform(&mut self, Duties { agent: desired, delivery, wake }: Duties) -> Result<(), Error> {
+    async fn perform(&mut self, Duties { agent: desired, delivery, job, wake }: Duties) -> Result<(), Error> {
         let session = self.session();
         let is_here = !session.residence.is_away(self.runtime.host());
         if self.backend.take_if(|it| session.agent().is_none_or(|agent| agent.keeper != it.keeper)).is_some()
@@ -173,6 +176,7 @@ impl LoadedSession {
         if let Some(delivery) = delivery.filter(|delivery| self.delivery.as_ref() != Some(delivery)) {
             self.courier.send(Deliver(self.delivery.insert(delivery).clone()));
         }
+        self.work(job.filter(|_| is_here), is_here);
         self.next_deadline = wake;
         self.feed.send_modify(|scene| scene.session = session.clone());
         if !(progress::is_wanted(&session) && is_here) {
@@ -183,6 +187,25 @@ impl LoadedSession {
             self.progress = Some(Task::spawn(async move { term.limit(show).await.unwrap_or_default() }));
         }
         Ok(())
+    }
+
+    /// Keeps the thread's claim on a working tree as the journal has it, unless a job is seeing to that.
+    fn work(&mut self, job: Option<OpenJob>, is_here: bool) {
+        let (session, trees) = (self.session(), &self.runtime.trees);
+        let has_changed = self.job.take_if(|(id, _)| job.as_ref().is_none_or(|job| job.id != *id)).is_some()
+            || self.job.is_none();
+        match session.held_tree().filter(|_| is_here) {
+            Some(tree) => trees.hold(&session.as_holder(self.stream), tree),
+            None if has_changed => trees.release(self.stream),
+            None => {}
+        }
+        if let Some(job) = job.filter(|_| has_changed) {
+            let (id, address) = (job.id, self.address.clone());
+            let work =
+                Assignment::new(self.runtime.clone(), self.stream, session, job).carry_out(address.clone());
+            self.job =
+                Some((id, Task::spawn(async move { address.term.limit(work).await.unwrap_or_default() })));
+        }
     }
 
     fn clear_preview(&self) {
@@ -244,6 +267,7 @@ impl LoadedSession {
         let about_sandbox = if launch.sandbox.is_some() { session::SANDBOX_PROMPT } else { "" };
         Ok(Launch {
             session: conversation.session.clone(),
+            branch: conversation.branch.clone(),
             unique: Uuid::new_v4().to_string(),
             title: title.cloned().unwrap_or_default(),
             system_prompt: modes.system_prompt(&settings.mode) + about_sandbox,

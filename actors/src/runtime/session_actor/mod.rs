@@ -272,6 +272,7 @@ impl SessionActor {
 
     /// The thread is another host's. That is no failure, so nothing is tried again.
     fn let_go(&self, state: &mut State) -> SendError {
+        self.runtime.trees.release(self.stream);
         (state.phase, state.timer) = (Phase::Unloaded, None);
         (self.ask_to_sleep)(state.routed);
         SendError::Elsewhere
@@ -286,6 +287,7 @@ impl SessionActor {
     /// Tells the thread once for each damaged record.
     async fn quarantine(&self, error: Error) -> Phase {
         tracing::error!(%error, "quarantined");
+        self.runtime.trees.release(self.stream);
         let (journal, name) = (
             self.runtime.journal.clone(),
             format!("told:{}", error.to_string().lines().next().unwrap_or_default()),

@@ -11,6 +11,7 @@ mod questions;
 mod queue;
 mod reminders;
 mod turns;
+mod workspace;
 
 use std::time::Duration;
 
@@ -99,6 +100,9 @@ impl Story {
     fn when(&mut self, command: impl Into<Command>) -> &mut Self {
         let Self { now, caught_up, restored, hosting, .. } = *self;
         let context = Context {
+            working_tree: &|dir| {
+                dir.starts_with("/git").then(|| WorkingTree { top: dir.into(), branch: None })
+            },
             agent_lost_its_dir: false,
             now,
             caught_up,
@@ -197,6 +201,7 @@ impl Story {
             outcome,
             answer: answer.into(),
             usage: Usage::default(),
+            marker: None,
         })
     }
 

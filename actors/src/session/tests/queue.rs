@@ -82,7 +82,8 @@ fn a_rejected_steer_keeps_its_place_and_an_unknown_one_asks() {
 fn a_steer_that_crosses_the_end_of_its_turn_runs_next_only_if_it_never_left() {
     let ending = |offered_steers| {
         let (outcome, answer, usage) = (Outcome::Completed {}, String::new(), Usage::default());
-        let signals = vec![(Position(9), Signal::TurnEnded { turn: TurnId(1), outcome, answer, usage })];
+        let signals =
+            vec![(Position(9), Signal::TurnEnded { turn: TurnId(1), outcome, answer, usage, marker: None })];
         AgentNews::Output(Report { keeper: KeeperId(1), signals, offered_steers })
     };
     let unknown = [("steer", Standing::Held(Hold::UnknownSteer))];

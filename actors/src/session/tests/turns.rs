@@ -106,8 +106,7 @@ fn a_usage_limit_holds_up_only_the_work_for_its_agent() {
     let mut story = given_a_running_turn();
     story.writes("waits").turn_ends(Outcome::UsageLimit { error: String::new(), resets: None }, "");
     story.agent_dies().after(59).then_nothing();
-    let settings = Settings { agent: "another".into(), ..Settings::default() };
-    story.when(Request::Change(Change::NewConversation { name: None, settings, stop_before: None }));
+    story.when(new_conversation("another"));
     story.writes("goes on").agent_starts().then_prompted("goes on");
 }
 
