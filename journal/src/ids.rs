@@ -91,6 +91,13 @@ foreign_ids! {
     UserId,
 }
 
+impl UserId {
+    /// Whether it is one that we gave out, and no chat service.
+    pub fn is_local(self) -> bool {
+        self.0 == 1
+    }
+}
+
 impl StreamId {
     /// The threads that we number ourselves count from 1, and exist in no chat service, whose ids are far larger.
     pub fn is_local(self) -> bool {

@@ -34,7 +34,7 @@ greeting = Send a message to start, or `/help` for the commands.
 
 queued = Queued, with { $ahead } ahead of it.
 queued-behind-pause = Queued. It waits until the paused turn is decided: `/continue`, `/retry` or `/skip`.
-queued-behind-question = Queued, and not taken as an answer. The agent still waits for one: use the buttons, type just the answer, or `/stop`.
+queued-behind-question = Queued, and not taken as an answer. The agent still waits for one: use the buttons, type just the answer, `/deny REASON` or `/stop`.
 steered = Passed to the running turn.
 steer-returned = The turn did not take this in, so it is queued: { $text }
 withdrawn = { $count ->
@@ -123,7 +123,7 @@ button-trust = Trust
 button-distrust = Run without
 settled-trusted = ✅ Trusted.
 settled-distrusted = 🚫 Ignored in this thread.
-approval-hint = Or type yes or no.
+approval-hint = Or type yes, no, or “no, …” with a reason.
 plan = 📋 Go ahead with this plan?
 question-hint = Or type a number, a label or your own answer.
 question-hint-text = Type your answer.

@@ -31,7 +31,7 @@ greeting = 发送消息即可开始，或用 `/help` 查看命令。
 
 queued = 已排队，前面还有 { $ahead } 条。
 queued-behind-pause = 已排队。需要先处理暂停的那一轮：`/continue`、`/retry` 或 `/skip`。
-queued-behind-question = 已排队，没有被当作回答。智能体仍在等待：请点按钮、只输入答案，或用 `/stop` 停止。
+queued-behind-question = 已排队，没有被当作回答。智能体仍在等待：请点按钮、只输入答案，或用 `/deny 理由`、`/stop`。
 steered = 已传给正在进行的这一轮。
 steer-returned = 这一轮没有接收此消息，已改为排队：{ $text }
 withdrawn = 已从队列中移除 { $count } 条消息。
@@ -114,7 +114,7 @@ button-trust = 信任
 button-distrust = 不使用
 settled-trusted = ✅ 已信任。
 settled-distrusted = 🚫 已在此子区中忽略。
-approval-hint = 也可以输入“是”或“否”。
+approval-hint = 也可以输入“是”“否”，或“不，……”并说明理由。
 plan = 📋 按此计划执行吗？
 question-hint = 也可以输入序号、选项名称或你自己的回答。
 question-hint-text = 请输入你的回答。

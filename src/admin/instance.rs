@@ -21,6 +21,8 @@ const PULSE: &str = "pulse";
 pub enum FrontEnd {
     Discord,
     Terminal,
+    /// The web console alone.
+    Web,
 }
 
 pub struct Instance {
@@ -61,7 +63,7 @@ impl Instance {
 
     pub(super) fn gateway(&self) -> Gateway {
         match (self.front_end, self.api.get()) {
-            (FrontEnd::Terminal, _) => Gateway::Unused,
+            (FrontEnd::Terminal | FrontEnd::Web, _) => Gateway::Unused,
             (FrontEnd::Discord, None) => Gateway::LoggingIn,
             (FrontEnd::Discord, Some(api)) if api.is_connected() => Gateway::Connected,
             (FrontEnd::Discord, Some(_)) => Gateway::Connecting,

@@ -14,6 +14,7 @@ pub mod service;
 mod status;
 pub mod upkeep;
 pub mod views;
+mod web;
 
 pub use self::instance::{FrontEnd, Instance};
 pub use self::status::Status;
@@ -38,6 +39,8 @@ pub enum Command {
     Restart,
     /// Queue a prompt in a thread, from a script
     Send(send::Send),
+    /// Print a link that signs you in to the web console
+    Web(web::Web),
     /// List the hosts that share the journal, and the threads of each
     Hosts(hosts::Hosts),
 }
@@ -51,6 +54,7 @@ impl Command {
             Self::Status { json } => status::show(&source.load()?, json).await,
             Self::Send(send) => send.run(&source.load()?).await,
             Self::Hosts(hosts) => hosts.run(&source.load()?),
+            Self::Web(web) => web.run(&source.load()?).await,
             Self::Restart => restart::ask(&source.load()?).await,
         }
     }

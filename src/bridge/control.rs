@@ -34,6 +34,18 @@ pub enum Request {
     Forget {
         thread: StreamId,
     },
+    /// Answered once the index has all that is committed.
+    Index {},
+    /// Opens a thread in a channel with a prompt. Answered with the thread, and whether this request queued it.
+    Open {
+        channel: StreamId,
+        key: String,
+        text: String,
+    },
+    /// Answered with a sign-in link for the owner, or with null if the console is off.
+    SignIn {},
+    /// Ends everybody's sign-ins. Answered with their number.
+    RevokeSignIns {},
     /// Answered with a greeting. After that the client is the bridge's console.
     Chat(ChatRequest),
 }
@@ -75,17 +87,20 @@ impl ThreadRequest {
         matches!(self.operation, Operation::Call { .. } | Operation::Cancel {})
     }
 
-    /// Asks until a bridge answers on `socket`.
     pub async fn deliver(&self, socket: &Path) -> Reply {
-        let request = Request::Thread(self.clone());
-        loop {
-            match call(socket, &request).await {
-                Ok(Some(reply)) => return reply,
-                Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
-                    return Err(format!("cannot reach the bridge at {}: {error}", socket.display()));
-                }
-                Ok(None) | Err(_) => tokio::time::sleep(RETRY_EVERY).await,
+        deliver(socket, &Request::Thread(self.clone())).await
+    }
+}
+
+/// Asks until a bridge answers on `socket`.
+pub async fn deliver(socket: &Path, request: &Request) -> Reply {
+    loop {
+        match call(socket, request).await {
+            Ok(Some(reply)) => return reply,
+            Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+                return Err(format!("cannot reach the bridge at {}: {error}", socket.display()));
             }
+            Ok(None) | Err(_) => tokio::time::sleep(RETRY_EVERY).await,
         }
     }
 }

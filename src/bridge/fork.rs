@@ -35,7 +35,7 @@ impl Bridge {
         let target = Workspace { thread: placed.map_or(source.thread, |(thread, _)| thread), ..source };
         let (_, branch) = target.worktree_for(own_branch.as_deref());
         let dir = target
-            .create_worktree(&site.dir, own_branch.as_deref(), Start::Commit(fork.head.as_deref()))
+            .create_worktree((source, &site.dir), own_branch.as_deref(), Start::Commit(fork.head.as_deref()))
             .await?;
         let outcome =
             JobOutcome::Forked { thread: placed.map(|(thread, _)| thread), dir: dir.clone(), branch };
@@ -53,6 +53,9 @@ impl Bridge {
         drop(checkpoints);
 
         let Some((thread, place)) = placed else { return Ok(outcome) };
+        if let Some(author) = self.author_of(source.thread).await {
+            self.set_author(thread, author).await.map_err(|error| error.to_string())?;
+        }
         let mut fork = fork.clone();
         if let Some(point) = &mut fork.heritage.point {
             // If this fails the agent cannot branch off, and gets the recap.

@@ -21,6 +21,10 @@ impl Worker for Jobs {
         let outcome = bridge.perform(assignment).await;
         outcome.unwrap_or_else(|error| JobOutcome::Failed { error: bridge.without_secrets(error) })
     }
+
+    async fn allowance(&self, project: &str) -> Option<threadkeeper_actors::session::Allowance> {
+        self.0.wait().await.upgrade()?.allowance(project).await
+    }
 }
 
 impl Bridge {
@@ -47,6 +51,10 @@ impl Bridge {
             Job::Commit { message, spans } => workspace.commit(site, message, spans.as_deref()).await,
             Job::PlanMerge { message, into } => workspace.plan_merge(site, message, into.as_deref()).await,
             Job::Merge { merge } => workspace.merge(site, merge, |tree| assignment.take_tree(tree)).await,
+            Job::Run { command, limit } => {
+                let ran = workspace.shell(&site.dir, command, *limit).await?;
+                Ok(JobOutcome::Ran { code: ran.code, output: self.without_secrets(ran.output) })
+            }
             Job::Publish { title, spans } => workspace.publish(site, title, spans.as_deref()).await,
         }
     }

@@ -1,4 +1,5 @@
-//! The worktrees and checkpoints of forgotten threads. A worktree goes only once a branch has all of its work.
+//! What forgotten threads leave behind: their worktrees, checkpoints and words in the index.
+//! A worktree goes only once a branch has all of its work.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -31,6 +32,12 @@ pub async fn clear(journal: &Journal, config: &Config) {
             Ok(_) => forgotten.push(thread),
             Err(_) => {}
         }
+    }
+    if !forgotten.is_empty() {
+        let (data_dir, zone, threads) =
+            (config.data_dir.clone(), config.time_zone.clone(), forgotten.clone());
+        let _ =
+            tokio::task::spawn_blocking(move || super::index::Index::forget(&data_dir, zone, &threads)).await;
     }
     let tidied = tidy_checkpoints(&config.data_dir, |thread| forgotten.contains(&thread)).await;
     let is_tidy = tidied.inspect_err(|error| tracing::error!(error, "cannot tidy the checkpoints")).is_ok();

@@ -1,5 +1,6 @@
 //! The running service: the journal, the actors and the config in force. Front ends reach it through an [`Inbox`].
 
+pub mod access;
 pub mod commands;
 pub mod control;
 pub mod forget;
@@ -7,13 +8,17 @@ mod fork;
 pub mod hosts;
 pub mod http;
 mod inbox;
+pub mod index;
 mod jobs;
 mod launch;
 mod leftovers;
 pub mod new_thread;
 mod outlets;
+pub mod overview;
+pub mod pinned;
 pub mod references;
 pub mod restore;
+pub mod sign_in;
 pub mod speech;
 pub mod when;
 pub mod words;
@@ -30,7 +35,7 @@ use threadkeeper_journal::*;
 use tokio::sync::{broadcast, mpsc, watch};
 
 use self::commands::Catalog;
-pub use self::inbox::{Claim, Click, Elsewhere, Inbox, Submission};
+pub use self::inbox::{Card, Claim, Click, Elsewhere, Inbox, Submission};
 pub use self::jobs::Jobs;
 pub use self::launch::TOOL_SERVER_SUBCOMMAND;
 pub use self::outlets::{LocalThreads, Outlets};
@@ -55,6 +60,13 @@ pub struct Bridge {
     restored: Option<Timestamp>,
     /// Held while a thread gets a number of ours.
     numbering: tokio::sync::Mutex<()>,
+    /// Set once the chat service has let us in.
+    directory: tokio::sync::SetOnce<Arc<dyn access::Directory>>,
+    /// When the index last looked at every thread. Held while it is in use.
+    last_scan: Arc<tokio::sync::Mutex<Option<std::time::Instant>>>,
+    boards_changed: tokio::sync::Notify,
+    /// The web console's address, once it listens.
+    console: std::sync::OnceLock<url::Url>,
 }
 
 /// Where people may have said, edited or deleted something that the journal has yet to hear of.
@@ -101,6 +113,10 @@ impl Bridge {
         };
         let bridge = Arc::new(Self {
             numbering: Default::default(),
+            directory: Default::default(),
+            last_scan: Default::default(),
+            boards_changed: Default::default(),
+            console: Default::default(),
             router: SessionRouter::start(options).await?,
             journal,
             files,
@@ -135,8 +151,9 @@ impl Bridge {
         ensure!(
             new.data_dir == old.data_dir
                 && new.host.joins_like(&old.host)
-                && new.discord.connects_like(&old.discord),
-            "`data_dir`, `journal.url`, `host.name` and the connection to Discord can change only with a restart"
+                && new.discord.connects_like(&old.discord)
+                && new.web == old.web,
+            "`data_dir`, `journal.url`, `host.name`, `[web]` and the connection to Discord can change only with a restart"
         );
         if old.projects.iter().all(|project| project.agent.is_some()) {
             new.require_agents()?;
@@ -192,7 +209,8 @@ impl Bridge {
             // If this fails the directory is missing, so no agent starts in the shared checkout instead.
             let config = self.config();
             let workspace = workspace::Workspace { config: &config, project, thread: stream };
-            let made = workspace.create_worktree(&settings.dir, None, workspace::Start::Base).await;
+            let made =
+                workspace.create_worktree((workspace, &settings.dir), None, workspace::Start::Base).await;
             settings.dir = made.unwrap_or_else(|error| {
                 remarks = project.renderer().remark(&t!(
                     project.renderer(),

@@ -1,6 +1,6 @@
 //! Threads that the bridge begins by itself. Each has a key, and asking again with that key yields the same thread.
 
-use threadkeeper_actors::session::Delivery;
+use threadkeeper_actors::session::{Command, Delivery, Request};
 use threadkeeper_actors::{Courier, Failure, backoff};
 use threadkeeper_journal::*;
 
@@ -53,6 +53,46 @@ impl Bridge {
         }
     }
 
+    /// Returns the thread, and false if `key` had opened it before.
+    pub async fn open_for_script(
+        &self,
+        channel: StreamId,
+        key: &str,
+        text: String,
+    ) -> Result<(StreamId, bool), String> {
+        let (config, unfit) = (
+            self.config(),
+            format!(
+                "{channel} is no text channel that leads to a project\nhelp: `threadkeeper doctor` lists those"
+            ),
+        );
+        let is_allowed =
+            config.discord.allow_channels.as_ref().is_none_or(|allowed| allowed.contains(&channel.0));
+        let project =
+            config.project_in(&[channel.0]).filter(|_| is_allowed && !channel.is_local()).ok_or(&unfit)?;
+        let (renderer, key) = (project.renderer(), format!("script:{channel}:{key}"));
+        let starter = renderer
+            .remark(&crate::render::t!(
+                renderer,
+                "script-starter",
+                text = crate::render::markdown::plain(&text, 200)
+            ))
+            .swap_remove(0);
+        let placed = self.place_thread(channel, &key, starter).await?;
+        let (thread, place) =
+            placed.filter(|(_, place)| *place == Place::Mention { parent: channel }).ok_or(unfit)?;
+        let (opening, remarks) = self.opening(thread, place, project, &text).await;
+        let then = Box::new(Request::All(vec![Request::Say(remarks), Request::Script { text }]).into());
+        match self
+            .router
+            .send(thread, Some(IdempotencyKey::key(thread, &key)), Command::Open { opening, then })
+            .await
+        {
+            Ok(_) => Ok((thread, true)),
+            Err(error) => renderer.failure(&error).map_or(Ok((thread, false)), Err),
+        }
+    }
+
     async fn post_starter(
         &self,
         near: StreamId,
@@ -60,8 +100,13 @@ impl Bridge {
         starter: &Body,
     ) -> Result<Option<(StreamId, Place)>, Failure> {
         let Some((parent, latest)) = self.chat.channel_for(near).await? else { return Ok(None) };
+        let (posted, doubt) = (format!("started:{key}"), |error: Error| Failure::Doubtful(error.to_string()));
+        let name = posted.clone();
+        if let Some(thread) = self.journal.read(move |reader| reader.note(&name)).await.map_err(doubt)? {
+            return Ok(Some((StreamId(thread), Place::Mention { parent })));
+        }
         // An earlier try can only have landed after the message that was the latest before it.
-        let (note, doubt) = (format!("starter:{key}"), |error: Error| Failure::Doubtful(error.to_string()));
+        let note = format!("starter:{key}");
         let name = note.clone();
         let earlier = self.journal.read(move |reader| reader.note(&name)).await.map_err(doubt)?;
         let after = earlier.unwrap_or(latest.0);
@@ -70,6 +115,11 @@ impl Bridge {
         let queued = Timestamp(u64::from_str_radix(&sha256(key)[..16], 16).unwrap_or_default());
         let delivery = Delivery { post, queued, item, card: None, after: Some(MessageId(after)) };
         let message = Courier::new(parent, earlier.is_some()).attempt(&*self.chat, &delivery).await?;
-        Ok(message.map(|message| (StreamId(message.0), Place::Mention { parent })))
+        let thread = StreamId(message.unwrap_or_default().0);
+        self.journal
+            .set_note(posted, thread.0)
+            .await
+            .map_err(doubt)
+            .map(|()| Some((thread, Place::Mention { parent })))
     }
 }

@@ -7,10 +7,12 @@ use std::time::Duration;
 use threadkeeper_actors::Task;
 use threadkeeper_actors::keeper::ThreadDir;
 use threadkeeper_actors::socket::{self, Proof};
+use threadkeeper_journal::{Author, StreamId};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{Semaphore, mpsc};
 
 use crate::admin::{Instance, restart};
+use crate::bridge::access::OWNER;
 use crate::bridge::control::{self, Call, ChatRequest, NOT_ENTITLED, Request};
 use crate::bridge::{Inbox, forget};
 use crate::frontend::mcp;
@@ -60,20 +62,38 @@ async fn answer(mut client: UnixStream, instance: &Instance, proof: &Proof) -> O
             Err(format!("the running bridge does not understand this request ({error}); restart it"))
         }
     };
-    let (reply, ending) = match request {
-        Err(problem) => (Err(problem), None),
+    let (bridge, mut ending) = (instance.bridge.wait(), None);
+    let reply = match request {
+        Err(problem) => Err(problem),
         Ok(Request::Chat(request)) => return chat(client, inbox().await, request).await.and(None),
-        Ok(Request::Forget { thread }) => {
-            let forgotten = forget::close_and_erase(instance.bridge.wait().await, thread).await;
-            (forgotten.map(|()| ().into()).map_err(|error| format!("{error:#}")), None)
+        Ok(Request::Forget { thread }) => reply(forget::close_and_erase(bridge.await, thread).await),
+        Ok(Request::Thread(request)) => mcp::obey(request, &inbox().await).await,
+        Ok(Request::Index {}) => reply(bridge.await.ask_index(|_| Ok(())).await),
+        Ok(Request::Open { channel, key, text }) => {
+            reply(bridge.await.open_for_script(channel, &key, text).await)
         }
-        Ok(Request::Thread(request)) => (mcp::obey(request, &inbox().await).await, None),
-        Ok(Request::Status {}) => (instance.status().await.map(|status| serde_json::json!(status)), None),
-        Ok(Request::Restart {}) => (restart::rehearse(instance).await, Some(Ending::Restart)),
-        Ok(Request::Stop {}) => (Ok(std::process::id().into()), Some(Ending::Stop)),
+        Ok(Request::SignIn {}) => {
+            let link =
+                bridge.await.sign_in_link(Author { id: OWNER, name: "owner".into() }, StreamId(0)).await;
+            reply(link.map(|link| link.map(String::from)))
+        }
+        Ok(Request::RevokeSignIns {}) => reply(bridge.await.revoke_sign_ins(None).await),
+        Ok(Request::Status {}) => reply(instance.status().await),
+        Ok(Request::Restart {}) => {
+            ending = Some(Ending::Restart);
+            restart::rehearse(instance).await
+        }
+        Ok(Request::Stop {}) => {
+            ending = Some(Ending::Stop);
+            Ok(std::process::id().into())
+        }
     };
     let _ = control::write(&mut client, &reply).await;
     ending.filter(|_| reply.is_ok())
+}
+
+fn reply(result: Result<impl serde::Serialize, impl std::fmt::Display>) -> control::Reply {
+    result.map(|answer| serde_json::json!(answer)).map_err(|error| format!("{error:#}"))
 }
 
 /// The tools of an agent that was started before threads had sockets of their own know of no proof.

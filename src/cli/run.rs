@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use rustix::process::Pid;
+use secrecy::SecretString;
 use threadkeeper_actors::keeper::ThreadDir;
 use threadkeeper_actors::{Chat, Task, first_panic, platform};
 use threadkeeper_journal::{Error, Journal};
@@ -17,46 +18,65 @@ use crate::admin::service::notify;
 use crate::admin::{FrontEnd, Instance, monitoring, restart};
 use crate::bridge::{Bridge, Inbox, LocalThreads, Outlets, control, forget, hosts};
 use crate::config::Config;
-use crate::frontend::{discord, mcp};
+use crate::frontend::{discord, mcp, web};
 
 const STOP_PATIENCE: Duration = Duration::from_mins(1);
 
+/// `None` if the console runs alone. Only the owner can get in then, so the demo agent will do.
+fn discord_token(config: &Config) -> anyhow::Result<Option<SecretString>> {
+    if config.is_console_alone() {
+        return Ok(None);
+    }
+    let token = config.discord.token()?;
+    config.require_agents().map(|()| Some(token))
+}
+
 pub fn check(config: &Config) -> anyhow::Result<()> {
-    config.discord.token()?;
+    discord_token(config)?;
     config.discord.proxy()?;
-    config.require_agents()?;
     writeln!(std::io::stdout(), "{}", config.outline())?;
     config.projects.iter().try_for_each(|project| project.sandbox.describe().map(drop))
 }
 
 pub async fn serve(config: Config) -> anyhow::Result<()> {
-    let token = config.discord.token()?;
-    config.require_agents()?;
+    let token = discord_token(&config)?;
     let _collector = restart::collect_inherited_keepers()?;
     let journal = config.journal()?.join()?;
-    let instance = Instance::new(FrontEnd::Discord, &config, &journal);
+    let instance =
+        Instance::new(if token.is_some() { FrontEnd::Discord } else { FrontEnd::Web }, &config, &journal);
     let _monitoring = monitoring::start(config.monitoring, &instance).await?;
+    let console = web::listen(&config).await?;
     let _watchdog = notify::feed_watchdog(&instance);
     let front_end = async {
         hosts::join(&journal, &config).await?;
         let chat = Arc::new(SetOnce::<Arc<dyn Chat>>::new());
         let local = if config.host.is_one_of_several() { LocalThreads::None } else { LocalThreads::All };
-        let (bridge, _tools) =
-            start_bridge(config, journal, Outlets { chat_service: Some(chat.clone()), local }).await?;
+        let outlets = Outlets { chat_service: token.as_ref().map(|_| chat.clone()), local };
+        let (bridge, _tools) = start_bridge(config, journal, outlets).await?;
+        let _console = console.map(|console| console.serve(Inbox::new(bridge.clone())));
         instance.attach(&bridge, None);
         let config = bridge.config();
+        let Some(token) = token else {
+            tracing::info!("There is no Discord token, so the console runs alone.");
+            announce(&config);
+            return std::future::pending().await;
+        };
         let api = discord::log_in(&config, &token).await?;
         let _ = chat.set(api.clone());
         tracing::info!("To add the bot to a server, open {}", api.identity.invite_link());
-        for project in &config.projects {
-            let sandbox = project.sandbox.describe().inspect_err(|error| tracing::error!("{error}")).ok();
-            tracing::info!(project = project.name, agent = project.agent, dir = %project.work_dir.display(), sandbox, "serving");
-        }
         instance.attach(&bridge, Some(&api));
-        notify::ready();
+        announce(&config);
         match discord::serve(Inbox::new(bridge), api, token).await? {}
     };
     run(&instance, front_end).await
+}
+
+fn announce(config: &Config) {
+    for project in &config.projects {
+        let sandbox = project.sandbox.describe().inspect_err(|error| tracing::error!("{error}")).ok();
+        tracing::info!(project = project.name, agent = project.agent, dir = %project.work_dir.display(), sandbox, "serving");
+    }
+    notify::ready();
 }
 
 /// With the task that serves the agents' tools.
@@ -91,6 +111,11 @@ pub(super) async fn run(
     let keeping = instance.clone();
     let _retention =
         Task::spawn(async move { forget::enforce_retention(keeping.bridge.wait().await.clone()).await });
+    let pinning = instance.clone();
+    let _boards =
+        Task::spawn(
+            async move { crate::bridge::pinned::keep_current(pinning.bridge.wait().await.clone()).await },
+        );
     let [mut terminate, mut interrupt, mut hangup] =
         [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?];
 

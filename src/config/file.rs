@@ -33,6 +33,7 @@ tables! {
         pub stream_preview: StreamPreview,
         pub speech: Option<Speech>,
         pub monitoring: Monitoring,
+pub web: Web,
         pub sandbox: Sandbox,
         pub agents: BTreeMap<String, Agent>,
         pub modes: BTreeMap<String, Mode>,
@@ -77,6 +78,7 @@ tables! {
         pub silence_timeout: Option<Limit>,
         pub start_timeout: Option<Span>,
         pub stop_grace: Option<Span>,
+        pub run_timeout: Option<Span>,
         pub reminders: Option<Count>,
         pub attachment_mib: Option<Count>,
         pub messages_per_minute: Option<Count>,
@@ -99,6 +101,7 @@ tables! {
         pub thinking_messages: Option<bool>,
         pub tool_messages: Option<bool>,
         pub reply_footer: Option<bool>,
+        pub ping_after: Option<Limit>,
     }
 
     pub struct StreamPreview {
@@ -107,6 +110,11 @@ tables! {
 
     pub struct Monitoring {
         pub listen: Option<Listen>,
+    }
+
+    pub struct Web {
+        pub listen: Option<Listen>,
+        pub public_url: Option<Text>,
     }
 
     pub struct Sandbox {
@@ -159,6 +167,7 @@ tables! {
         pub worktree_setup: Option<String>,
         pub checkpoints: Option<bool>,
         pub concurrent_turns: bool,
+        pub daily_tokens: Option<Count>,
         pub sandbox: Sandbox,
         pub display: Display,
         pub agents: BTreeMap<String, Agent>,

@@ -13,6 +13,7 @@ mod source;
 mod tests;
 pub mod text;
 mod values;
+mod web;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -33,6 +34,7 @@ pub use self::project::{Project, agent_name};
 pub use self::source::{Source, base_dir};
 use self::values::{Count, Limit, Span, Template};
 pub use self::values::{expand, expand_home};
+pub use self::web::Web;
 
 pub struct Config {
     pub source: Source,
@@ -43,9 +45,11 @@ pub struct Config {
     pub speech: Option<Speech>,
     /// Where `/healthz` and `/metrics` are served.
     pub monitoring: Option<SocketAddr>,
+    pub web: Option<Web>,
     /// How long a thread with nothing to do is kept after its last event.
     pub retention: Option<Duration>,
     pub live_agents: usize,
+    pub run_timeout: Duration,
     pub attachment_bytes: u64,
     pub messages_per_minute: usize,
     /// Never empty.
@@ -125,8 +129,10 @@ impl Config {
             },
             speech: file.speech,
             monitoring: file.monitoring.listen.map(|listen| listen.0),
+            web: Web::resolve(file.web)?,
             retention: Limit::or(file.journal.retention.map(|it| it.0), None),
             live_agents: Count::or(limits.live_agents, 16),
+            run_timeout: Span::or(limits.run_timeout, Duration::from_mins(10)),
             attachment_bytes: (Count::or(limits.attachment_mib, 25) as u64).saturating_mul(1 << 20),
             messages_per_minute: Count::or(limits.messages_per_minute, 600),
             projects,
@@ -163,6 +169,11 @@ impl Config {
             .iter()
             .find_map(lists)
             .or_else(|| self.projects.iter().find(|project| project.channels.is_none()))
+    }
+
+    /// Whether `serve` runs the web console and nothing else.
+    pub fn is_console_alone(&self) -> bool {
+        self.web.is_some() && self.discord.token.expand().unwrap_or_default().trim().is_empty()
     }
 
     /// Discord gets a real agent or none: the demo runs whatever it is sent.

@@ -22,6 +22,11 @@ impl Config {
             format!("admins    {}", if admins.is_empty() { default_admin } else { ids(admins) }),
             format!("channels  {}", channels(&discord.allow_channels)),
         ];
+        lines.extend(self.web.as_ref().map(|web| {
+            let public = web.public_url.as_ref().map(|url| format!(", as {url}")).unwrap_or_default();
+            let alone = if self.is_console_alone() { "; alone, since there is no Discord token" } else { "" };
+            format!("console   {}{public}{alone}", web.listen)
+        }));
         lines.extend(self.projects.iter().map(|project| {
             let (agent, dir) = (project.agent.as_deref().unwrap_or("no agent"), project.work_dir.display());
             let (channels, sandbox) = (channels(&project.channels), project.sandbox.describe());

@@ -21,5 +21,7 @@ pub struct Presentation {
     pub thinking: bool,
     pub tools: bool,
     pub footer: bool,
+    /// The answer to a turn that took this long pings whoever asked.
+    pub ping_after: Option<std::time::Duration>,
     pub modes: Modes,
 }

@@ -114,6 +114,10 @@ impl Project {
             thinking: shows(|display| display.thinking_messages),
             tools: shows(|display| display.tool_messages),
             footer: shows(|display| display.reply_footer),
+            ping_after: Limit::or(
+                project.display.ping_after.or(file.display.ping_after),
+                Some(Duration::from_mins(1)),
+            ),
         };
         let copy: Vec<_> = project.worktree_copy.iter().map(|file| PathBuf::from(&file.0)).collect();
         if let Some(file) =
@@ -201,6 +205,7 @@ fn policy(file: &File, project: &file::Project, sandbox: &Sandbox) -> Policy {
         sandbox: sandbox.digest(),
         checkpoints: project.checkpoints.unwrap_or(true),
         concurrent_turns: project.concurrent_turns,
+        daily_tokens: project.daily_tokens.map(|tokens| Count::or(Some(tokens), 0) as u64),
     }
 }
 

@@ -3,3 +3,4 @@
 pub mod discord;
 pub mod mcp;
 pub mod terminal;
+pub mod web;

@@ -15,6 +15,8 @@ macro_rules! catalogue {
             include_str!(concat!("../../locales/", $locale, "/why.ftl")),
             include_str!(concat!("../../locales/", $locale, "/hosts.ftl")),
             include_str!(concat!("../../locales/", $locale, "/workspace.ftl")),
+            include_str!(concat!("../../locales/", $locale, "/overview.ftl")),
+            include_str!(concat!("../../locales/", $locale, "/web.ftl")),
         )
     };
 }
@@ -96,7 +98,10 @@ mod tests {
     #[test]
     fn the_catalogue_and_the_code_name_the_same_keys() {
         let (code, english) = (sources(Path::new("src")), outline(ENGLISH));
-        for key in english.keys().filter(|key| !key.starts_with("help-")) {
+        let is_composed = |key: &str| {
+            key.split_once('-').is_some_and(|(family, _)| code.contains(&format!("&format!(\"{family}-{{")))
+        };
+        for key in english.keys().filter(|key| !is_composed(key)) {
             assert!(code.contains(&format!("\"{key}\"")), "{key} is never used");
         }
         let calls = [" t!(", "(t!(", "&t!(", "[t!("].into_iter().flat_map(|call| code.split(call).skip(1));

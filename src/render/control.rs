@@ -23,6 +23,8 @@ pub enum Control {
     Diff(TurnId),
     Undo(TurnId),
     Worktree,
+    Stop(TurnId),
+    LiftBudget,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +62,8 @@ impl fmt::Display for Control {
             Self::Diff(turn) => write!(f, "tk:diff:{turn}"),
             Self::Undo(turn) => write!(f, "tk:undo:{turn}"),
             Self::Worktree => write!(f, "tk:worktree"),
+            Self::Stop(turn) => write!(f, "tk:stop:{turn}"),
+            Self::LiftBudget => write!(f, "tk:budget"),
         }
     }
 }
@@ -72,6 +76,8 @@ impl Control {
             Self::Diff(turn) => Some(format!("/diff turn {turn}")),
             Self::Undo(turn) => Some(format!("/undo turn {turn}")),
             Self::Worktree => Some("/worktree".into()),
+            Self::Stop(turn) => Some(format!("/stop turn {turn}")),
+            Self::LiftBudget => Some("/usage allow".into()),
             Self::Pause(..)
             | Self::Held(_)
             | Self::Ask { .. }
@@ -106,6 +112,8 @@ impl Control {
             ["tk", "diff", turn] => Self::Diff(turn.parse().ok()?),
             ["tk", "undo", turn] => Self::Undo(turn.parse().ok()?),
             ["tk", "worktree"] => Self::Worktree,
+            ["tk", "stop", turn] => Self::Stop(turn.parse().ok()?),
+            ["tk", "budget"] => Self::LiftBudget,
             _ => return None,
         };
         // This leaves each control one spelling: no `+1`, no `01`.

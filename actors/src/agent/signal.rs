@@ -22,6 +22,10 @@ pub enum Signal {
     Sessions {
         sessions: Vec<super::StoredSession>,
     },
+    /// Where the running count of a session that was resumed stands, before any turn.
+    Metered {
+        meter: threadkeeper_journal::Meter,
+    },
     /// The agent's own commands, without their slashes.
     Commands {
         names: Vec<String>,

@@ -100,6 +100,7 @@ pub fn refusal(answer: &Answer) -> String {
         Answer::Expired {} | Answer::Replaced {} | Answer::Cancelled {} | Answer::Unaskable {} => {
             "Nobody answered.".into()
         }
+        Answer::DenyBecause { reason } => format!("The user declined this, and says: {reason}"),
         _ => "The user declined this.".into(),
     }
 }
@@ -112,6 +113,11 @@ pub fn reply_key(request: &str) -> String {
 /// The id of a tool call or a task. It is never sent back, so an absurdly long one can be cut.
 pub fn short_id(id: &str) -> String {
     id[..id.floor_char_boundary(MAX_ID)].into()
+}
+
+/// In millionths. Agents say 0 of a model whose price they do not know.
+pub fn cost(dollars: f64) -> Option<u64> {
+    (dollars > 0.0).then(|| (dollars * 1e6).round() as u64)
 }
 
 pub fn add(total: &mut Option<u64>, more: u64) {

@@ -66,6 +66,12 @@ pub enum Call<'a> {
         nonce: &'a str,
         body: &'a Body,
     },
+    Rename {
+        title: &'a str,
+    },
+    Pin {
+        message: MessageId,
+    },
     Typing,
 }
 

@@ -118,6 +118,13 @@ impl Courier {
             }
             (Outgoing::Remove { .. }, Some(message)) => chat.call(stream, Call::Remove { message }).await,
             (Outgoing::Edit { .. } | Outgoing::Remove { .. }, None) => Ok(None),
+            (Outgoing::Rename { title }, _) => {
+                chat.call(stream, Call::Rename { title }).await.map_err(|failure| match failure {
+                    Failure::Refused(why) => Failure::Refused(why),
+                    Failure::RateLimited(_) => Failure::Refused(Undeliverable::Other { error: "429".into() }),
+                    Failure::Doubtful(error) => Failure::Refused(Undeliverable::Other { error }),
+                })
+            }
             (Outgoing::React { message, emoji, .. }, _) => {
                 match chat.call(stream, Call::React { message: *message, emoji }).await {
                     Err(Failure::Doubtful(error)) => Err(Failure::Refused(Undeliverable::Other { error })),

@@ -1,7 +1,7 @@
 //! How front ends follow a thread. A subscriber only ever holds the latest state, and reads the records that it
 //! has missed from the journal, so however slow it is, it holds up no session.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use threadkeeper_journal::{Error, Journal, Record, Seq, StreamId};
@@ -23,11 +23,48 @@ pub struct Scene {
 pub(super) type Feed = Arc<watch::Sender<Scene>>;
 
 #[derive(Default)]
-pub(super) struct Feeds(Mutex<HashMap<StreamId, Weak<watch::Sender<Scene>>>>);
+pub(super) struct Feeds {
+    threads: Mutex<HashMap<StreamId, Weak<watch::Sender<Scene>>>>,
+    pub commits: Commits,
+}
+
+/// Which threads have had a commit, for what follows all of them.
+pub struct Commits {
+    /// `None` once that is too many to tell.
+    threads: Mutex<Option<HashSet<StreamId>>>,
+    stirred: watch::Sender<()>,
+}
+
+const MAX_CHANGED: usize = 10_000;
+
+impl Default for Commits {
+    fn default() -> Self {
+        Self { threads: Mutex::new(None), stirred: watch::Sender::new(()) }
+    }
+}
+
+impl Commits {
+    /// Those since the last call. `None` stands for any, as it does the first time.
+    pub fn take(&self) -> Option<HashSet<StreamId>> {
+        self.threads.lock().unwrap_or_else(PoisonError::into_inner).replace(HashSet::new())
+    }
+
+    /// With `None`, any thread may have changed.
+    pub fn note(&self, stream: Option<StreamId>) {
+        let mut threads = self.threads.lock().unwrap_or_else(PoisonError::into_inner);
+        threads.take_if(|threads| stream.is_none() || threads.len() == MAX_CHANGED);
+        threads.iter_mut().for_each(|threads| threads.extend(stream));
+        self.stirred.send_replace(());
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<()> {
+        self.stirred.subscribe()
+    }
+}
 
 impl Feeds {
     pub fn of(&self, stream: StreamId) -> Feed {
-        let mut feeds = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut feeds = self.threads.lock().unwrap_or_else(PoisonError::into_inner);
         feeds.get(&stream).and_then(Weak::upgrade).unwrap_or_else(|| {
             let feed = Feed::default();
             feeds.retain(|_, feed| feed.strong_count() > 0);
@@ -52,6 +89,10 @@ impl Subscription {
     /// Waits for a commit, or for progress, that this subscriber has not had yet.
     pub async fn changed(&mut self) -> Scene {
         self.scenes.changed().await.expect("the subscription keeps its feed");
+        self.latest()
+    }
+
+    pub fn latest(&mut self) -> Scene {
         self.scenes.borrow_and_update().clone()
     }
 

@@ -33,7 +33,7 @@ use tokio::sync::{mpsc, watch};
 
 pub use self::chat::{Call, Chat, Failure};
 pub use self::courier::Courier;
-pub use self::feed::{Scene, Subscription};
+pub use self::feed::{Commits, Scene, Subscription};
 pub use self::router::{Options, SendError, SessionRouter};
 pub use self::survey::Survey;
 pub use self::tool_socket::ToolClient;

@@ -143,6 +143,10 @@ impl SessionRouter {
         Subscription::new(stream, self.runtime.journal.clone(), self.runtime.feeds.of(stream))
     }
 
+    pub fn commits(&self) -> &super::Commits {
+        &self.runtime.feeds.commits
+    }
+
     async fn route(
         &self,
         stream: StreamId,

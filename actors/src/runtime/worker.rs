@@ -11,11 +11,16 @@ use super::RuntimeContext;
 use super::child::Parent;
 use crate::session::{Command, JobNews, OpenJob, Session};
 
-/// What does the jobs. The actors know nothing of git.
+/// What does the jobs, and keeps the accounts. The actors know nothing of git, or of other threads' turns.
 #[async_trait::async_trait]
 pub trait Worker: Send + Sync {
     /// It may be dropped at any point, and be given the same job again.
     async fn perform(&self, assignment: &Assignment) -> JobOutcome;
+
+    /// Asked only of a project that has `daily_tokens`.
+    async fn allowance(&self, _project: &str) -> Option<crate::session::Allowance> {
+        None
+    }
 }
 
 pub struct Assignment {

@@ -67,14 +67,20 @@ pub fn remove_redirection(dir: &Path) -> bool {
     repository.is_some_and(|repository| fs::remove_file(repository.join("commondir")).is_ok())
 }
 
+#[derive(Clone, Debug)]
+pub struct WorkingTree {
+    pub top: PathBuf,
+    pub branch: Option<String>,
+}
+
 /// The working tree that holds `dir`. This asks no git, since every decision may need it.
-pub fn working_tree(dir: &Path) -> Option<crate::session::WorkingTree> {
+pub fn working_tree(dir: &Path) -> Option<WorkingTree> {
     let dir = dir.canonicalize().ok()?;
     let (top, head) =
         dir.ancestors().find_map(|top| Some((top, small_file(&git_dir(top)?.join("HEAD"))?)))?;
     // Where references are kept in a table, `HEAD` is a dummy.
     let branch = head.trim().strip_prefix("ref: refs/heads/").filter(|branch| *branch != ".invalid");
-    Some(crate::session::WorkingTree { top: top.into(), branch: branch.map(Into::into) })
+    Some(WorkingTree { top: top.into(), branch: branch.map(Into::into) })
 }
 
 /// The directory in which git keeps the `HEAD` and the index of the working tree `top`.

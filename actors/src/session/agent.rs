@@ -42,6 +42,8 @@ pub struct Agent {
     /// A digest of the settings of its sandbox.
     pub(super) sandbox: String,
     pub(super) has_worked: bool,
+    /// Its running count after its latest turn, if that is known.
+    pub(super) meter: Option<Meter>,
 }
 
 impl Process {
@@ -81,6 +83,7 @@ impl Agent {
             idle_limit: Duration::ZERO,
             sandbox: String::new(),
             has_worked: false,
+            meter: None,
         }
     }
 

@@ -112,9 +112,11 @@ impl Draft<'_> {
     ) -> bool {
         let answer = self.worth_telling(turn, outcome, answer).filter(|_| !turn.waits_after(outcome));
         let branch = (self.cx.working_tree)(&turn.settings.dir).and_then(|tree| tree.branch);
-        let branch = branch.as_deref();
+        let (branch, took) = (branch.as_deref(), self.cx.now.since(turn.started));
         answer
-            .map(|answer| self.tell(&Notice::TurnEnded { turn, outcome, answer, usage, branch, review }))
+            .map(|answer| {
+                self.tell(&Notice::TurnEnded { turn, outcome, answer, usage, branch, review, took })
+            })
             .is_some()
     }
 

@@ -64,6 +64,12 @@ pub struct Opening {
 #[derive(Clone, Debug)]
 pub enum Request {
     Message(Message),
+    /// Says whose it is and, if it was one, with which command.
+    By {
+        author: Author,
+        command: Option<String>,
+        request: Box<Request>,
+    },
     /// None is taken without the others.
     All(Vec<Request>),
     /// What followed a command in its message.
@@ -100,6 +106,12 @@ pub enum Request {
         response: Response,
         by: UserId,
     },
+    /// Denies the oldest approval or plan that its author can have seen.
+    Deny {
+        reason: String,
+        horizon: Horizon,
+        by: UserId,
+    },
     AskUser {
         call: String,
         parts: Vec<Part>,
@@ -124,6 +136,8 @@ pub enum Request {
     Job(Job),
     /// Post this, durably and in order.
     Say(Vec<Body>),
+    /// The same for what a person has said in another front end, which that shows by itself.
+    Echo(Vec<Body>),
 }
 
 #[derive(Clone, Debug)]

@@ -1,10 +1,11 @@
 //! What the core is told, since it may not look for itself.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use threadkeeper_journal::{Answer, Body, Timestamp, Verbosity};
 
+use super::WorkingTree;
 use super::{Amendment, Modes, Notice, Session};
 use crate::agent::{Delay, Signal};
 
@@ -18,16 +19,12 @@ pub struct Context<'a> {
     pub agent_lost_its_dir: bool,
     /// The git working tree that holds a directory.
     pub working_tree: &'a (dyn Fn(&Path) -> Option<WorkingTree> + Sync),
+    /// Set if the project has a budget, and no admin has lifted it.
+    pub allowance: Option<super::Allowance>,
     pub policy: &'a Policy,
     pub renderer: &'a dyn Renderer,
     /// Set if there are several hosts.
     pub hosting: Option<Hosting<'a>>,
-}
-
-#[derive(Clone, Debug)]
-pub struct WorkingTree {
-    pub top: PathBuf,
-    pub branch: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +64,7 @@ pub struct Policy {
     pub checkpoints: bool,
     /// A turn does not wait for others that write in its working tree.
     pub concurrent_turns: bool,
+    pub daily_tokens: Option<u64>,
 }
 
 impl Default for Policy {
@@ -93,6 +91,7 @@ impl Default for Policy {
             sandbox: String::new(),
             checkpoints: true,
             concurrent_turns: false,
+            daily_tokens: None,
         }
     }
 }
@@ -107,7 +106,7 @@ pub trait Renderer: Send + Sync {
     /// The progress card of the running turn.
     fn progress(&self, preview: &Preview, session: &Session) -> Body;
 
-    /// What a typed word means as the answer to an approval, if anything.
+    /// What typed words mean as the answer to an approval, if anything. A no may be followed by a reason.
     fn verdict(&self, text: &str) -> Option<Answer>;
 }
 
@@ -138,6 +137,7 @@ impl Preview {
             | Signal::SessionLost
             | Signal::Offers { .. }
             | Signal::Sessions { .. }
+            | Signal::Metered { .. }
             | Signal::Commands { .. }
             | Signal::File { .. }
             | Signal::Ready { .. }

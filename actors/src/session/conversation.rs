@@ -127,6 +127,15 @@ impl Draft<'_> {
         }
     }
 
+    fn rename_thread(&mut self, title: &str) {
+        self.emit(Event::ThreadRenamed { title: title.into() });
+        if let Some(Place::Mention { .. } | Place::Thread { .. }) =
+            self.session.thread.as_ref().map(|thread| thread.place)
+        {
+            self.enqueue(Outgoing::Rename { title: title.into() });
+        }
+    }
+
     pub(super) fn change(&mut self, change: Change) -> Ruling {
         let conversation = self.session.conversations.current_id;
         let now = self.session.conversations.current().settings.clone();
@@ -139,6 +148,7 @@ impl Draft<'_> {
                 self.open_conversation(name, settings);
                 self.note_switch_from(agent);
                 self.tell(&Notice::Changed(SettingsChange::NewConversation { previous: conversation }));
+                self.pause_reminders_left_behind();
                 return Ok(());
             }
             Change::Worktree(settings) => return self.enter_worktree(settings),
@@ -152,7 +162,10 @@ impl Draft<'_> {
             Change::Switch(to) => {
                 (Event::ConversationSwitched { conversation: to }, SettingsChange::Switched)
             }
-            Change::Name(name) => (Event::ConversationNamed { conversation, name }, SettingsChange::Named),
+            Change::Name(name) => {
+                self.rename_thread(&name);
+                (Event::ConversationNamed { conversation, name }, SettingsChange::Named)
+            }
             Change::Model { model, reasoning } => {
                 (with(Settings { model, reasoning, ..now }), SettingsChange::Model)
             }

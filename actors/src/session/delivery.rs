@@ -24,6 +24,7 @@ impl Draft<'_> {
         match (item, &why) {
             (Outgoing::Direct { .. }, _) => {}
             (Outgoing::CreateThread { .. }, _) | (_, Undeliverable::ThreadGone {}) => self.delete_thread(),
+            (Outgoing::Rename { .. }, _) => self.tell(&Notice::NotRenamed { error: why.error() }),
             (Outgoing::React { fallback, .. }, _) => self.post(fallback),
             (Outgoing::Message { topic: Some(Topic::Progress { .. }), .. }, _) => {}
             (Outgoing::Edit { .. } | Outgoing::Remove { .. }, _) => {}

@@ -64,7 +64,11 @@ impl Session {
         });
         // An approved plan must not be carried out before its turn has the working tree.
         let is_preparing = turn.is_some() && self.preparation().is_some();
-        let answers = if is_preparing { Vec::new() } else { self.questions.for_agent(secrets) };
+        let answers = if is_preparing {
+            Vec::new()
+        } else {
+            self.questions.for_agent(secrets, self.agent().is_some_and(|agent| agent.can().deny_with_reason))
+        };
         Intent { turn, answers, quiet: false }
     }
 
@@ -75,7 +79,10 @@ impl Session {
         let questions = self.questions.open.iter().map(|question| question.expires);
         turn.chain(next)
             .chain(questions)
-            .chain([self.idle_deadline()])
+            .chain([
+                self.idle_deadline(),
+                self.turns.budget.filter(|_| self.awaits_budget()).map(|(until, _)| until),
+            ])
             .flatten()
             .chain(self.reminder_deadlines())
     }
@@ -102,6 +109,7 @@ impl Session {
             Some(Guard::Interrupted | Guard::Unconfirmed) => State::Paused,
             _ if !self.questions.open.is_empty() => State::Asking,
             Some(Guard::Running) => State::Running,
+            None if self.awaits_budget() => State::Paused,
             None if self.queue.next().is_some() => State::Starting,
             None if self.jobs.proposal.is_some() => State::Asking,
             None if self.queue.held().next().is_some() => State::Paused,

@@ -28,6 +28,11 @@ impl Session {
                 let (project, title) = (project.clone(), title.clone());
                 self.thread = Some(Thread { place: *place, project, title, deleted: false });
             }
+            Event::ThreadRenamed { title } => {
+                self.thread.iter_mut().for_each(|thread| thread.title.clone_from(title))
+            }
+            Event::Commanded { .. } => {}
+            Event::BudgetReached { until } => self.turns.budget = Some((*until, true)),
             Event::ThreadDeleted {} => {
                 self.thread.iter_mut().for_each(|thread| thread.deleted = true);
                 (self.turns.open, self.turns.prepared, self.turns.closing) = (None, None, None);
@@ -148,7 +153,15 @@ impl Session {
                     self.conversations.open(*conversation, None, settings.clone());
                 }
                 let agent = Agent::new(*keeper, *conversation, settings.clone(), at);
-                self.process.start(Agent { idle_limit: *idle_limit, sandbox: sandbox.clone(), ..agent });
+                self.turns.budget.iter_mut().for_each(|(_, is_waiting)| *is_waiting = false);
+                let meter =
+                    (!self.conversations.get(*conversation).has_history).then_some(super::spending::ZERO);
+                self.process.start(Agent {
+                    meter,
+                    idle_limit: *idle_limit,
+                    sandbox: sandbox.clone(),
+                    ..agent
+                });
                 self.conversations.serving = *conversation;
             }
             Event::SessionAssigned { conversation, session } => self
@@ -160,6 +173,7 @@ impl Session {
             Event::AgentReady { handshake } => {
                 self.update_agent(|agent| (agent.handshake, agent.last_busy) = (Some(handshake.clone()), at))
             }
+            Event::AgentMetered { meter } => self.update_agent(|agent| _ = agent.meter.get_or_insert(*meter)),
             Event::CommandsOffered { agent, names } => {
                 drop(self.process.commands.insert(agent.clone(), names.clone()))
             }
@@ -189,6 +203,7 @@ impl Session {
 
             Event::TurnStarted { turn: id, entry, keeper, deadline, progress_at, read_only } => {
                 self.turns.last = *id;
+                self.turns.budget.iter_mut().for_each(|(_, is_waiting)| *is_waiting = false);
                 let Some(queued) = self.queue.take(*entry) else { return };
                 let conversation = self.conversations.get(queued.entry.conversation);
                 let turn = Turn::new(*id, queued, conversation, *keeper, at);
@@ -215,9 +230,9 @@ impl Session {
             Event::SteerClosed { entry, fate: SteerFate::Unknown, .. } => {
                 self.queue.set_standing(*entry, Standing::Held(Hold::UnknownSteer))
             }
-            Event::StopRequested { why, deadline, .. } => {
-                self.update_turn(|turn| (turn.stop, turn.deadline) = (Some(*why), Some(*deadline)))
-            }
+            Event::StopRequested { why, deadline, by, .. } => self.update_turn(|turn| {
+                (turn.stop, turn.stopped_by, turn.deadline) = (Some(*why), *by, Some(*deadline))
+            }),
             Event::TurnPaused { .. } => self.update_turn(|turn| turn.guard = Guard::Unconfirmed),
             Event::TurnResumed { .. } => self.update_turn(|turn| turn.guard = Guard::Running),
             Event::TurnInterrupted { .. } => {
@@ -233,6 +248,9 @@ impl Session {
                 self.conversations.update(conversation, |it| it.point = it.session.clone().map(point));
             }
             Event::TurnFinished { outcome, answer, usage, .. } => {
+                if usage.meter.is_some() || usage.input_tokens.is_some() {
+                    self.update_agent(|agent| agent.meter = usage.meter);
+                }
                 if let Some(turn) = self.turns.open.take() {
                     self.finish(
                         turn,

@@ -62,6 +62,7 @@ impl OpenJob {
             | Job::PlanRestore { .. }
             | Job::Restore { .. }
             | Job::Commit { .. }
+            | Job::Run { .. }
             | Job::Publish { .. } => true,
             Job::Fork { .. } | Job::PlanMerge { .. } | Job::Merge { .. } => false,
         }
@@ -124,7 +125,7 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn finish_job(&mut self, OpenJob { id, site, job, .. }: OpenJob, outcome: JobOutcome) {
+    pub(super) fn finish_job(&mut self, OpenJob { id, site, job, .. }: OpenJob, outcome: JobOutcome) {
         let closing = self.session.turns.closing.clone();
         self.emit(Event::JobFinished { id, outcome: outcome.clone() });
         let (proposed_site, told) = (site.clone(), Notice::JobFinished { id, job: &job, outcome: &outcome });
@@ -168,6 +169,10 @@ impl Draft<'_> {
                 Proposal::Prompt { text: prompt::resolve_merge(into, obstacle, files) },
                 &told,
             ),
+            (Job::Run { command, .. }, JobOutcome::Ran { code, output }) => {
+                self.tell(&told);
+                self.ran(command, *code, output);
+            }
             _ => self.tell(&told),
         }
     }
@@ -186,7 +191,7 @@ impl Draft<'_> {
 
     pub(super) fn resolve_proposal(&mut self, choice: Choice) -> Ruling {
         let (_, proposal) = self.session.jobs.proposal.clone().ok_or(Refusal::Stale)?;
-        self.close_proposal(&Amendment::Decided { agreed: choice != Choice::Skip });
+        self.close_proposal(&Amendment::Decided { agreed: choice != Choice::Skip, by: self.by });
         match proposal {
             _ if choice == Choice::Skip => {}
             Proposal::Job { job: Job::PlanRestore { rewind, overwrite, .. }, .. } => {

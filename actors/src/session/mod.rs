@@ -13,6 +13,7 @@ mod command;
 mod context;
 mod conversation;
 mod delivery;
+mod denial;
 mod effect;
 mod evolve;
 mod fragments;
@@ -31,7 +32,9 @@ mod reminder;
 mod report;
 mod residence;
 mod rewind;
+mod run;
 mod schedule;
+mod spending;
 mod steer;
 mod talk;
 #[cfg(test)]
@@ -40,12 +43,12 @@ mod turn;
 mod typed;
 mod waiting;
 
-use threadkeeper_journal::{Event, Outgoing, Place, Seq, Timestamp, Verbosity};
+use threadkeeper_journal::{Event, Outgoing, Place, Seq, Timestamp, UserId, Verbosity};
 
 pub use self::agent::{Agent, Process};
 pub use self::closing::{Closing, Review};
 pub use self::command::*;
-pub use self::context::{Context, Hosting, Policy, Preview, Renderer, WorkingTree};
+pub use self::context::{Context, Hosting, Policy, Preview, Renderer};
 pub use self::conversation::{Conversation, Conversations};
 pub use self::effect::{Delivery, Effect};
 pub use self::history::{Base, History, STEPS_KEPT, Step};
@@ -62,9 +65,11 @@ pub use self::reminder::{ReminderStatus, Reminders, Scheduled};
 pub use self::residence::Residence;
 pub use self::rewind::Extent;
 pub use self::schedule::MIN_INTERVAL;
+pub use self::spending::Allowance;
 pub use self::talk::{Audience, MAX_TALK};
 pub use self::turn::{Guard, Tool, Turn, Turns};
 pub use self::typed::plainly;
+pub use crate::sandbox::WorkingTree;
 
 /// Everything that the rules need to know of a thread. Every part of it is bounded.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -125,8 +130,10 @@ pub struct Decision {
 }
 
 pub fn decide(session: &Session, command: Command, context: &Context<'_>) -> Result<Decision, Refusal> {
-    let mut draft = Draft { session: session.clone(), events: Vec::new(), secrets: Vec::new(), cx: context };
+    let mut draft =
+        Draft { session: session.clone(), events: Vec::new(), secrets: Vec::new(), by: None, cx: context };
     draft.obey(command)?;
+    draft.by = None;
     draft.advance();
     Ok(Decision { events: draft.events, session: draft.session, secrets: draft.secrets })
 }
@@ -137,6 +144,8 @@ struct Draft<'a> {
     session: Session,
     events: Vec<Event>,
     secrets: Vec<Secret>,
+    /// The person who asked for it.
+    by: Option<UserId>,
     cx: &'a Context<'a>,
 }
 
@@ -192,6 +201,7 @@ impl Draft<'_> {
             Request::Resolve { choice, about } => self.resolve(choice, about),
             Request::Decide { choice, horizon } => self.resolve_what_was_seen(choice, horizon),
             Request::Respond { question, response, by } => self.respond(question, response, by),
+            Request::Deny { reason, horizon, by } => self.deny(reason, horizon, by),
             Request::AskUser { call, parts } => self.ask_user(call, parts),
             Request::RetractQuestion { call } => self.retract_question(call),
             Request::Change(change) => self.change(change),
@@ -201,7 +211,17 @@ impl Draft<'_> {
             Request::Redo => self.redo(),
             Request::Fork(turn) => self.fork(turn),
             Request::BeginAsFork { source, fork } => self.begin_as_fork(&source, *fork),
+            Request::By { author, command, request } => {
+                self.by = Some(author.id);
+                self.serve(*request)?;
+                command
+                    .into_iter()
+                    .for_each(|command| self.emit(Event::Commanded { by: author.clone(), command }));
+                Ok(())
+            }
+            Request::Job(job @ threadkeeper_journal::Job::Run { .. }) => self.run(job),
             Request::Job(job) => self.order_job(job),
+            Request::Echo(bodies) => self.echo(bodies),
             Request::Say(bodies) => self.say(bodies),
         }
     }
@@ -221,6 +241,7 @@ impl Draft<'_> {
             self.expire_questions();
             self.tend_reminders();
             self.announce_holds();
+            self.announce_budget();
             self.start_next();
         }
         self.retire_holds_card();

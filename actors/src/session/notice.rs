@@ -15,6 +15,7 @@ pub enum Notice<'a> {
         usage: &'a Usage,
         branch: Option<&'a str>,
         review: Review<'a>,
+        took: std::time::Duration,
     },
     Unprompted {
         text: &'a str,
@@ -67,6 +68,12 @@ pub enum Notice<'a> {
     FreshSession,
     /// The agent could not branch off where it should have.
     BranchLost,
+    BudgetReached {
+        until: Timestamp,
+    },
+    NotRenamed {
+        error: &'a str,
+    },
     /// What a turn changed, where that could not go with its answer.
     Reviewed {
         turn: TurnId,
@@ -208,10 +215,11 @@ pub enum SettingsChange {
 /// What has become of the thing that a card stands for.
 #[derive(Debug)]
 pub enum Amendment<'a> {
-    Resolved(Choice),
+    Resolved(Choice, Option<UserId>),
     /// A yes or a no to what it offered.
     Decided {
         agreed: bool,
+        by: Option<UserId>,
     },
     /// A newer card, or a change elsewhere, has made it pointless.
     Outdated,
@@ -222,6 +230,7 @@ pub enum Amendment<'a> {
     Settled {
         question: &'a Question,
         answer: &'a Answer,
+        by: Option<UserId>,
     },
     ReminderResumed,
 }
@@ -242,6 +251,7 @@ pub enum Refusal {
     },
     NothingToStop,
     NothingPaused,
+    NothingToDeny,
     /// A decision was typed before the card that it would decide was in the thread.
     Unseen,
     NothingToSteer,

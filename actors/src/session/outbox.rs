@@ -69,6 +69,7 @@ impl Outbox {
             Outgoing::Message { topic: None, .. }
             | Outgoing::CreateThread { .. }
             | Outgoing::React { .. }
+            | Outgoing::Rename { .. }
             | Outgoing::Direct { .. } => {}
         }
         self.last_post = post;
@@ -170,6 +171,7 @@ impl Outbox {
             Outgoing::Message { .. }
             | Outgoing::CreateThread { .. }
             | Outgoing::React { .. }
+            | Outgoing::Rename { .. }
             | Outgoing::Direct { .. } => None,
         };
         Some(Delivery {
@@ -210,6 +212,11 @@ impl Outbox {
     /// False for a card that was refused, which must not leave the thread with no way on.
     pub(super) fn comes_after(&self, topic: Topic, horizon: Horizon) -> bool {
         self.posted_cards().any(|card| card.topic == topic && card.queued > horizon.posts)
+    }
+
+    /// What the card that was queued as `post` stands for, while it still does.
+    pub fn topic_of_post(&self, post: PostId) -> Option<Topic> {
+        self.cards.get(&post).filter(|card| !card.retired).map(|card| card.topic)
     }
 
     /// What the card that is `message` stands for, while it still does.
@@ -281,6 +288,15 @@ impl Draft<'_> {
     pub(super) fn remove_card(&mut self, topic: Topic) {
         let cards: Vec<_> = self.session.outbox.live_cards(topic).map(|(post, _)| post).collect();
         cards.into_iter().for_each(|card| self.enqueue(Outgoing::Remove { card }));
+    }
+
+    /// A thread that is backed up goes without, since that must not keep anybody from stopping it.
+    pub(super) fn echo(&mut self, bodies: Vec<Body>) -> Ruling {
+        let has_room = !self.session.outbox.is_backed_up();
+        for body in bodies.into_iter().filter(|_| has_room) {
+            self.enqueue_meaning(Outgoing::Message { body, topic: None }, Some(Meaning::Echo {}));
+        }
+        Ok(())
     }
 
     pub(super) fn say(&mut self, bodies: Vec<Body>) -> Ruling {

@@ -15,6 +15,7 @@ impl Draft<'_> {
             self.emit(Event::TurnPaused { turn: turn.id });
         }
         self.cancel_forgotten_secrets();
+        self.end_run(JobOutcome::Unknown {});
         // Whatever was unfinished in the backup may have run since it was taken.
         let repaired = self.session.repaired;
         if let Some(lost) = repaired {
@@ -103,8 +104,8 @@ impl Draft<'_> {
     }
 
     fn settle_pause(&mut self, turn: &Turn, choice: Choice, automatic: bool) {
-        self.emit(Event::PauseResolved { turn: turn.id, choice, automatic });
-        self.amend(Topic::Pause { turn: turn.id }, &Amendment::Resolved(choice));
+        self.emit(Event::PauseResolved { turn: turn.id, choice, automatic, by: self.by });
+        self.amend(Topic::Pause { turn: turn.id }, &Amendment::Resolved(choice, self.by));
 
         let titles = |finished: bool| {
             turn.tools

@@ -131,7 +131,7 @@ impl Draft<'_> {
     /// A person will not wait for the other thread's turn.
     pub(super) fn share_tree(&mut self) -> Ruling {
         let OpenJob { id, site, .. } = self.session.preparation().ok_or(Refusal::Stale)?.clone();
-        self.amend(Topic::Tree { job: id }, &Amendment::Decided { agreed: true });
+        self.amend(Topic::Tree { job: id }, &Amendment::Decided { agreed: true, by: self.by });
         self.drop_preparation();
         self.start_preparation(site, false);
         Ok(())

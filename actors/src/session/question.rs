@@ -118,10 +118,12 @@ impl Questions {
     }
 
     /// The answers to the agent's own requests. One whose secret went with a crash counts as cancelled.
-    pub(super) fn for_agent(&self, secrets: &[Secret]) -> Vec<(String, Answer)> {
+    pub(super) fn for_agent(&self, secrets: &[Secret], takes_reasons: bool) -> Vec<(String, Answer)> {
         let complete = |question: &Question, mut answer: Answer| {
             if answer == (Answer::AllowAlways {}) {
                 answer = Answer::AllowOnce {};
+            } else if !takes_reasons && matches!(answer, Answer::DenyBecause { .. }) {
+                answer = Answer::Deny {};
             } else if let Answer::Filled { values } = &mut answer {
                 for (part, slot) in
                     values.iter_mut().enumerate().filter(|(part, _)| question.parts()[*part].secret)
@@ -179,7 +181,7 @@ impl Question {
         self.asker == Asker::Nobody {}
     }
 
-    fn is_form(&self) -> bool {
+    pub(super) fn is_form(&self) -> bool {
         matches!(self.ask, Ask::Form { .. })
     }
 }
@@ -266,11 +268,16 @@ impl Draft<'_> {
         let response = open.filter(was_seen).filter(is_at_hand).find_map(|question| {
             let response = match question.values.iter().position(Option::is_none) {
                 Some(part) => Response::Text { part, text: text.to_owned() },
-                // Anything but a plain verdict is a message, and grants nothing.
+                // Anything but a verdict is a message, and grants nothing.
                 None => Response::Verdict(
                     numbered(question.verdicts(), text)
                         .cloned()
-                        .or_else(|| self.cx.renderer.verdict(text))?,
+                        .or_else(|| self.cx.renderer.verdict(text))
+                        // Whatever else is said of a plan is what to change in it.
+                        .or_else(|| {
+                            matches!(question.ask, Ask::Plan { .. })
+                                .then(|| Answer::DenyBecause { reason: text.into() })
+                        })?,
                 ),
             };
             Some((question.id, response))
@@ -287,6 +294,7 @@ impl Draft<'_> {
         };
         let (part, values) = match response {
             Response::Verdict(_) if question.is_form() => return Err(Refusal::NoSuchOption),
+            Response::Verdict(Answer::DenyBecause { reason }) => return self.deny_because(id, reason, by),
             Response::Verdict(mut answer) => {
                 // The card must not say "always" of what could not be recognised again.
                 if answer == (Answer::AllowAlways {}) && !question.verdicts().contains(&answer) {
@@ -328,7 +336,7 @@ impl Draft<'_> {
         self.emit(Event::QuestionSettled { question: id, answer: answer.clone(), by });
         self.amend(
             Topic::Question { question: id },
-            &Amendment::Settled { question: &question, answer: &answer },
+            &Amendment::Settled { question: &question, answer: &answer, by },
         );
         match (&question.asker, &question.ask, answer) {
             (_, Ask::Plan { .. }, Answer::AllowOnce {} | Answer::AllowAlways {}) => self.approve_plan(),

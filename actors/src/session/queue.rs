@@ -312,7 +312,7 @@ impl Draft<'_> {
         events.into_iter().for_each(|event| self.emit(event));
         self.amend(
             Topic::Held {},
-            &Amendment::Resolved(if choice == Choice::Skip { choice } else { Choice::Continue }),
+            &Amendment::Resolved(if choice == Choice::Skip { choice } else { Choice::Continue }, self.by),
         );
         if choice != Choice::Skip {
             self.lock_mode(conversation);

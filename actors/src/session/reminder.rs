@@ -203,6 +203,13 @@ impl Draft<'_> {
         }
     }
 
+    /// Says at once what a new conversation means for them, and not only when each is due.
+    pub(super) fn pause_reminders_left_behind(&mut self) {
+        for reminder in self.session.reminders.with(&ReminderStatus::Armed) {
+            self.pause_reminder(&reminder, ReminderPause::ConversationChanged {});
+        }
+    }
+
     /// It need not be `Fired`: a person can pause it, and resume it, while its run goes on.
     fn reminder_behind(&self, entry: &Entry) -> Option<Scheduled> {
         self.session.reminders.all.get(&reminder_of(entry)?).cloned()

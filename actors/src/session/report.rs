@@ -79,6 +79,7 @@ impl Draft<'_> {
                 }
                 self.emit(Event::SessionLost { conversation });
             }
+            (Signal::Metered { meter }, _) => self.emit(Event::AgentMetered { meter }),
             (Signal::Ready { handshake }, _) => self.emit(Event::AgentReady { handshake }),
             (Signal::Commands { names }, _)
                 if self

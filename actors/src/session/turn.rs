@@ -23,6 +23,8 @@ pub struct Turns {
     /// For the next turn, which waits for its agent.
     pub prepared: Option<Prepared>,
     pub closing: Option<Arc<Closing>>,
+    /// The end of the latest day whose budget ran out, and whether the queue has waited since.
+    pub(super) budget: Option<(Timestamp, bool)>,
     pub last: TurnId,
     /// Where the latest turn's work came from, and the position at which it was admitted.
     pub(super) last_admitted: Option<(Origin, Seq)>,
@@ -43,6 +45,7 @@ pub struct Turn {
     pub tools: Vec<Tool>,
     pub tools_finished: usize,
     pub stop: Option<StopReason>,
+    pub stopped_by: Option<UserId>,
     /// A person's message was offered to it.
     pub steered: bool,
     /// Its session at the agent is new, and so knows nothing of an earlier attempt.
@@ -92,6 +95,7 @@ impl Turn {
             tools: Vec::new(),
             tools_finished: 0,
             stop: None,
+            stopped_by: None,
             steered: false,
             starts_afresh: !conversation.has_history,
             deadline: None,
@@ -224,7 +228,9 @@ impl Draft<'_> {
         let queue = self.session.queue.entries.iter();
         let earlier: Vec<_> =
             queue.filter(|it| is_earlier(&it.entry, it.admitted)).map(|it| it.entry.id).collect();
+        let ran = self.end_run(JobOutcome::Ran { code: None, output: String::new() });
         match (self.session.turn(), self.session.queue.next()) {
+            _ if ran => {}
             (Some(turn), _) if !is_earlier(&turn.entry, turn.admitted) => return Err(Refusal::NothingToStop),
             (Some(turn), _) if turn.is_in_flight() => self.request_stop(StopReason::Person),
             (Some(_), _) => self.resolve_pause(Choice::Skip, false),
@@ -248,6 +254,7 @@ impl Draft<'_> {
             turn: turn.id,
             why,
             deadline: self.cx.now + self.cx.policy.stop_grace,
+            by: self.by,
         });
         self.cancel_questions_and_asides();
         if self.session.agent().is_some_and(|agent| agent.can().one_shot) {
@@ -258,6 +265,7 @@ impl Draft<'_> {
     /// Every steer must have been closed.
     pub(super) fn finish_turn(&mut self, outcome: Outcome, answer: String, usage: Usage) {
         let Some(turn) = self.session.turn().cloned() else { return };
+        let usage = self.session.metered(usage);
         debug_assert_eq!(self.session.queue.with(Standing::Steering).count(), 0);
         let outcome =
             if turn.waits_after(&outcome) && turn.stop.is_some() { Outcome::Stopped {} } else { outcome };

@@ -26,7 +26,9 @@ impl Draft<'_> {
             .filter(|it| it.not_before > Some(self.cx.now))
             .map(|it| session.agent_for(it))
             .collect();
-        waiting().find(|entry| !blocked.contains(&session.agent_for(entry)))
+        waiting()
+            .find(|entry| !blocked.contains(&session.agent_for(entry)))
+            .filter(|_| self.budget_ends().is_none())
     }
 
     /// Has `entry` tried again later, if that is what its `outcome` calls for.

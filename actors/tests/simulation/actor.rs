@@ -57,6 +57,7 @@ impl Actor {
         env.trace(format_args!("generation {} decides {command:?}", self.generation));
         let is_repository = env.tree.is_repository;
         let context = Context {
+            allowance: None,
             working_tree: &|dir| is_repository.then(|| WorkingTree { top: dir.into(), branch: None }),
             agent_lost_its_dir: false,
             now: env.now(),

@@ -89,7 +89,12 @@ impl Discord {
             Call::React { .. } if env.strikes(self.trouble, "fault: reaction refused") => {
                 return Err(Undeliverable::Other { error: "missing permission".into() });
             }
-            Call::React { .. } | Call::CreateThread { .. } | Call::Direct { .. } | Call::Typing => {}
+            Call::React { .. }
+            | Call::CreateThread { .. }
+            | Call::Direct { .. }
+            | Call::Rename { .. }
+            | Call::Pin { .. }
+            | Call::Typing => {}
         }
         Ok(None)
     }

@@ -19,6 +19,9 @@ pub struct Capabilities {
     pub change_model: bool,
     /// The process takes one turn, and the only way to stop that turn is to end it.
     pub one_shot: bool,
+    /// A denial can carry a person's reason to the model.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deny_with_reason: bool,
 }
 
 /// Why we ended an agent.

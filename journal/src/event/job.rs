@@ -80,6 +80,11 @@ pub enum Job {
     Merge {
         merge: Box<Merge>,
     },
+    /// The one job that is never done again.
+    Run {
+        command: String,
+        limit: std::time::Duration,
+    },
     /// Commits as [`Job::Commit`] does, pushes, and opens a pull request.
     Publish {
         title: String,
@@ -201,6 +206,13 @@ pub enum JobOutcome {
         is_open: bool,
         error: Option<String>,
     },
+    /// Without a `code` it was ended before its time.
+    Ran {
+        code: Option<i32>,
+        output: String,
+    },
+    /// A crash hid how the command ended.
+    Unknown {},
     /// Another thread is writing in the working tree.
     TreeBusy {
         holder: Holder,

@@ -25,7 +25,10 @@ use crate::ids::*;
 pub enum Event {
     // The thread and its conversations.
     ThreadOpened { place: Place, project: String, title: String },
+    ThreadRenamed { title: String },
     ThreadDeleted {},
+    /// Follows the events that this command came to.
+    Commanded { by: Author, command: String },
     /// Stands where a record was lost to damage.
     RecordLost {},
     /// The journal was rebuilt after damage to this thread. Whatever was unfinished may have run since.
@@ -77,6 +80,8 @@ pub enum Event {
     /// The entry stays in the queue, but runs only if a person says so.
     MessageHeld { entry: EntryId, why: Hold },
     MessageReleased { entry: EntryId, conversation: ConversationId },
+    /// The project has used its tokens for the day, so the queue waits.
+    BudgetReached { until: Timestamp },
 
     // The agent process.
     AgentStarted {
@@ -92,6 +97,8 @@ pub enum Event {
     SessionAssigned { conversation: ConversationId, session: String },
     SessionLost { conversation: ConversationId },
     AgentReady { handshake: Handshake },
+    /// Where its running count stood when it began.
+    AgentMetered { meter: Meter },
     /// The agent's own commands, without their slashes.
     CommandsOffered { agent: String, names: Vec<String> },
     /// The keeper's log is accounted for up to `position`, and is needed only from `segment` on.
@@ -120,13 +127,17 @@ pub enum Event {
     SteerSent { turn: TurnId, entry: EntryId },
     SteerClosed { turn: TurnId, entry: EntryId, fate: SteerFate },
     /// If the agent has not stopped by `deadline`, it is ended.
-    StopRequested { turn: TurnId, why: StopReason, deadline: Timestamp },
+    StopRequested { turn: TurnId, why: StopReason, deadline: Timestamp,
+        #[serde(default, skip_serializing_if = "Option::is_none")] by: Option<UserId>,
+    },
     /// The guard was found open. Only evidence from its keeper lifts this.
     TurnPaused { turn: TurnId },
     TurnResumed { turn: TurnId },
     /// No evidence will come: the turn stays paused until a person decides.
     TurnInterrupted { turn: TurnId },
-    PauseResolved { turn: TurnId, choice: Choice, automatic: bool },
+    PauseResolved { turn: TurnId, choice: Choice, automatic: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")] by: Option<UserId>,
+    },
     /// The agent's own name for the place where the turn ends.
     TurnMarked { turn: TurnId, marker: String },
     TurnFinished { turn: TurnId, outcome: Outcome, answer: String, usage: Usage },

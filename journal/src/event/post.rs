@@ -31,6 +31,10 @@ pub enum Outgoing {
         emoji: String,
         fallback: Body,
     },
+    /// Tried once, since a thread can be renamed only now and then.
+    Rename {
+        title: String,
+    },
     /// To a person in private, about the thread.
     Direct {
         to: UserId,
@@ -60,6 +64,8 @@ pub enum Meaning {
     Answer { turn: TurnId },
     /// The whole or a part of a card.
     Card { topic: Topic },
+    /// What a person has said in another front end.
+    Echo {},
     /// Any other notice, such as `queued` or `start_failed`. The events before it in its commit have the details.
     Remark { notice: String },
 }

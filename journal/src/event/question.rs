@@ -129,6 +129,10 @@ pub enum Answer {
     AllowOnce {},
     AllowAlways {},
     Deny {},
+    /// A no, and what the person wants instead.
+    DenyBecause {
+        reason: String,
+    },
     /// A rule of this mode denies it, so nobody was asked.
     Forbidden {
         mode: String,

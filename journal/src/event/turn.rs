@@ -228,4 +228,34 @@ pub struct Usage {
     pub output_tokens: Option<u64>,
     pub context_used: Option<u64>,
     pub context_size: Option<u64>,
+    /// In millionths of a US dollar.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<u64>,
+    /// Where the agent keeps a running count: that count after the turn. The turn's own figures follow from it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meter: Option<Meter>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quotas: Vec<Quota>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Meter {
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub cost: Option<u64>,
+}
+
+/// One of a subscription's limits.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Quota {
+    /// The time that it counts over, if that is known.
+    pub minutes: Option<u64>,
+    pub used_percent: u8,
+    pub resets: Option<Timestamp>,
+}
+
+impl Usage {
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.unwrap_or_default().saturating_add(self.output_tokens.unwrap_or_default())
+    }
 }

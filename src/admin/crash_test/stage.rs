@@ -23,7 +23,7 @@ const CONNECT_WITHIN: Duration = Duration::from_mins(1);
 const CONFIG: &str = r#"
 data_dir = "data"
 discord = { api_url = "${CHAT}", requests_per_second = 5000 }
-limits = { live_agents = 8, messages_per_minute = 100000 }
+limits = { live_agents = 8, messages_per_minute = 100000, join_within = "never" }
 recovery = { detach_grace = "2m" }
 agents.recorded = { command = ["${BINARY}", "${AGENT}", "${HOME}/work/record"] }
 sandbox.writable = ["work"]

@@ -13,6 +13,12 @@ const GRANT: &str =
 
 pub(super) async fn examine(config: &Config, report: &mut Report) {
     let accepted = |inquiry: &Inquiry| format!("accepted; the bot is {}", inquiry.bot_name);
+    if config.is_console_alone() {
+        report.step("token", anyhow::Ok(()), |()| {
+            "there is none, so `serve` runs the web console alone".into()
+        });
+        return;
+    }
     let Some(inquiry) = report.step("token", Inquiry::new(config).await, accepted) else { return };
     report.step("intents", inquiry.check_application().await, |()| "Message Content is on".into());
     let usable = channels(&inquiry, config, report).await;

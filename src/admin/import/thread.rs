@@ -173,6 +173,7 @@ impl Thread {
             ReminderOrder::Add(Reminder { description, prompt, schedule, monitor: false, author: None });
         let (policy, renderer) = (&project.policy, &project.renderer());
         let context = Context {
+            allowance: None,
             working_tree: &|_| None,
             agent_lost_its_dir: false,
             now: self.now,

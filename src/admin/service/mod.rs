@@ -24,6 +24,9 @@ pub enum Command {
         /// Only write its files
         #[arg(long)]
         no_start: bool,
+        /// Only print the unit, without the keys, which go in a file of their own
+        #[arg(long, conflicts_with = "no_start")]
+        print: bool,
     },
     /// Stop the service and remove its files. The config and the data stay
     Uninstall,
@@ -83,7 +86,14 @@ impl dyn Manager {
 impl Command {
     pub fn run(self, source: &Source) -> anyhow::Result<()> {
         match self {
-            Self::Install { no_start } => install(manager(), source, !no_start),
+            Self::Install { print: true, .. } => {
+                let service = Definition {
+                    private_env: BTreeMap::new(),
+                    ..Definition::capture(source, BTreeMap::new())?
+                };
+                Ok(write!(std::io::stdout(), "{}", manager().write(&service)[0])?)
+            }
+            Self::Install { no_start, .. } => install(manager(), source, !no_start),
             Self::Uninstall => uninstall(manager()),
             Self::Status => status(manager()),
         }

@@ -1,8 +1,9 @@
-//! Reading a journal from the command line. Nothing here writes to it, or reaches a bridge or an agent.
+//! Reading a journal from the command line. Nothing here writes to it, or reaches an agent.
 
 mod exit;
 mod inspect;
 mod names;
+mod overview;
 mod replay;
 mod screen;
 mod sessions;
@@ -26,6 +27,10 @@ pub enum Command {
     Replay(replay::Replay),
     /// Tell what became of one message
     Why(why::Why),
+    /// Show tokens and cost
+    Usage(overview::Usage),
+    /// Find prompts, answers and changed files
+    Search(overview::Search),
 }
 
 impl Command {
@@ -36,6 +41,8 @@ impl Command {
             Self::Inspect(view) => view.show(config, &mut screen),
             Self::Replay(view) => view.show(config, &mut screen),
             Self::Why(view) => view.show(config, &mut screen),
+            Self::Usage(view) => view.show(config, &mut screen),
+            Self::Search(view) => view.show(config, &mut screen),
         };
         // What could be read comes before the error about the rest.
         let shown = shown.and(screen.flush().map_err(Into::into));

@@ -19,26 +19,17 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Elsewhere Discord would say "no options match" under whatever is typed.
 pub fn has_suggestions(spec: &Spec) -> bool {
-    [
-        "agent",
-        "approvals",
-        "config",
-        "mode",
-        "model",
-        "path",
-        "provider",
-        "queue",
-        "quiet",
-        "reasoning",
-        "reminders",
-        "switch",
-    ]
-    .contains(&spec.name)
+    ["agent", "mode", "model", "path", "provider", "reasoning", "reminders", "switch"].contains(&spec.name)
 }
 
-/// Whole argument strings that begin as `typed` does.
-pub async fn complete(bridge: &Arc<Bridge>, session: &Session, spec: &Spec, typed: &str) -> Vec<String> {
-    let (done, partial) = typed.split_at(typed.trim_end_matches(|c: char| !c.is_whitespace()).len());
+/// The values for `option` that hold `partial`, where the arguments before it are `done`.
+pub async fn complete(
+    bridge: &Arc<Bridge>,
+    session: &Session,
+    spec: &Spec,
+    option: &str,
+    (done, partial): (&str, &str),
+) -> Vec<String> {
     let (config, conversation) = (bridge.config(), session.conversations.current());
     let (project, settings) = (config.project(session.project()), &conversation.settings);
     let known_and = |words: &[&str]| {
@@ -57,34 +48,28 @@ pub async fn complete(bridge: &Arc<Bridge>, session: &Session, spec: &Spec, type
             _ => Vec::new(),
         }
     };
-    let earlier: Vec<_> = done.split_whitespace().collect();
-    let candidates = match (spec.name, &earlier[..]) {
+    let earlier = crate::bridge::words::arguments(done);
+    let candidates = match (if option == "path" { option } else { spec.name }, &earlier[..]) {
         ("model", ["default" | "session" | "switch", rest @ ..] | rest) => models_after(settings, rest).await,
         ("agent", [name, rest @ ..]) if let Some(agent) = project.agents.get(&agent_name(name)) => {
             let has_path = rest.first().is_some_and(|word| word.starts_with(['/', '~']));
             models_after(&agent.defaults, &rest[usize::from(has_path)..]).await
         }
         ("reasoning", []) => levels(&models(bridge, session.project(), settings).await, conversation),
-        ("path", []) => {
+        ("path", _) => {
             let roots = [&project.work_dir].into_iter().chain(&project.allowed_roots);
-            roots.map(|dir| short_path(dir)).chain(known_and(&["reset"])).collect()
+            roots.map(|dir| short_path(dir)).chain((spec.name == "path").then(|| "reset".into())).collect()
         }
         ("agent" | "provider", []) => known_and(&["reset"]),
         ("mode", []) => known_and(&["next"]),
-        ("queue", []) => known_and(&["drop", "clear"]),
-        ("reminders", []) => known_and(&["pause", "resume", "remove"]),
-        ("reminders", [_]) => session.reminders.all.keys().map(ToString::to_string).collect(),
-        ("quiet", []) => known_and(&["full", "compact", "quiet"]),
-        ("config", []) => known_and(&["reload"]),
+
+        ("reminders", _) => session.reminders.all.keys().map(ToString::to_string).collect(),
+
         (_, []) => known_and(&[]),
         _ => Vec::new(),
     };
     let partial = partial.to_lowercase();
-    candidates
-        .iter()
-        .filter(|word| word.to_lowercase().contains(&partial))
-        .map(|word| format!("{done}{word}"))
-        .collect()
+    candidates.iter().filter(|word| word.to_lowercase().contains(&partial)).cloned().collect()
 }
 
 async fn models(bridge: &Arc<Bridge>, project: &str, settings: &Settings) -> Vec<Model> {

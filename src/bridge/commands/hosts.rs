@@ -27,6 +27,11 @@ const FROM_ANY_HOST: &[&str] = &[
     "quiet",
     "move",
     "help",
+    "deny",
+    "board",
+    "usage",
+    "search",
+    "web",
 ];
 
 pub async fn move_to(call: &Call<'_>) -> Planned {

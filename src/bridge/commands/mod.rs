@@ -6,10 +6,12 @@ mod catalog;
 mod choices;
 mod complete;
 mod conversations;
+mod help;
 mod hosts;
 mod landing;
 mod model;
 mod modes;
+pub mod overview;
 pub mod parse;
 mod reminders;
 mod review;
@@ -28,9 +30,10 @@ use threadkeeper_journal::{Body, MessageId, Settings, StreamId};
 
 pub use self::catalog::Catalog;
 pub use self::complete::{complete, has_suggestions};
+pub use self::overview::{Query, board_text};
 pub use self::parse::{Parsed, parse, split_task, subject_of_why};
-pub use self::status::help_text;
-pub use self::table::{Spec, TABLE, find};
+pub use self::review::changes;
+pub use self::table::{Kind, Spec, TABLE, find};
 use crate::bridge::Bridge;
 use crate::bridge::words::{self, is};
 use crate::bridge::workspace::Workspace;
@@ -49,6 +52,8 @@ pub struct Call<'a> {
     pub message: &'a Message,
     pub reply_to: Option<MessageId>,
     pub is_admin: bool,
+    /// Who will see what it shows.
+    pub readers: crate::bridge::access::Readers,
     pub spec: &'static Spec,
     pub args: &'a str,
 }
@@ -113,8 +118,7 @@ impl Call<'_> {
     }
 
     fn require_right_to(&self, command: &str) -> Result<(), String> {
-        let mut reserved = self.config.discord.admin_commands.iter().filter_map(|name| find(name));
-        if reserved.any(|spec| spec.name == command) { self.require_admin() } else { Ok(()) }
+        if is_reserved(self.config, command) { self.require_admin() } else { Ok(()) }
     }
 
     /// How the agent would be started with `settings`.
@@ -143,4 +147,9 @@ impl Call<'_> {
 
 fn change(change: Change) -> Planned {
     Ok(Plan::Ask(Request::Change(change)))
+}
+
+/// Whether the config keeps it for admins.
+pub fn is_reserved(config: &Config, command: &str) -> bool {
+    config.discord.admin_commands.iter().filter_map(|name| find(name)).any(|spec| spec.name == command)
 }

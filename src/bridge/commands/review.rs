@@ -2,11 +2,11 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use threadkeeper_actors::session::{Extent, Refusal, Request};
+use threadkeeper_actors::session::{Extent, Refusal, Request, Session};
 use threadkeeper_journal::{Media, TurnId, Upload};
 
 use super::{Call, Plan, Planned, is};
-use crate::bridge::workspace::{Diff, Scope};
+use crate::bridge::workspace::{Diff, Scope, Workspace};
 use crate::config::text::printable;
 use crate::render::markdown::{code_block, inline_code};
 use crate::render::{t, tail_block};
@@ -57,32 +57,43 @@ pub async fn fork(call: &Call<'_>) -> Planned {
     })))
 }
 
-pub async fn diff(call: &Call<'_>) -> Planned {
-    call.require_project()?;
-    let (renderer, history) = (call.renderer, &call.session.history);
-    let step = match call.arguments()[..] {
-        [word] if is(word, "turn") => Some(history.steps().next_back()),
-        [word, turn] if is(word, "turn") => {
-            Some(history.step(TurnId(number(turn).ok_or_else(|| call.usage())?)))
-        }
-        _ => None,
-    };
-    let below = if step.is_none() { call.path_below(call.whole_argument())? } else { PathBuf::new() };
-    let (scope, nothing) = match step {
+/// What the thread has changed `below` its directory, or what its `turn` has.
+pub async fn changes(
+    workspace: Workspace<'_>,
+    session: &Session,
+    turn: Option<TurnId>,
+    below: &Path,
+) -> Result<Diff, String> {
+    let renderer = workspace.project.renderer();
+    let scope = match turn.map(|turn| session.history.step(turn)) {
         Some(None) => return Err(renderer.refusal(&Refusal::NoSuchTurn)),
         Some(Some(step)) if step.is_unrecorded => {
             return Err(renderer.refusal(&Refusal::NoCheckpoint { turn: step.last }));
         }
-        Some(Some(step)) => (Scope::Turn(step), t!(renderer, "diff-empty-turn", turn = step.last.0)),
-        None if call.args.is_empty() => (Scope::Thread(&below), t!(renderer, "diff-empty")),
-        None => (
-            Scope::Thread(&below),
-            t!(renderer, "diff-empty-path", path = inline_code(call.whole_argument(), 200)),
-        ),
+        Some(Some(step)) => Scope::Turn(step),
+        None => Scope::Thread(below),
     };
-    let failed = |error: String| t!(renderer, "diff-failed", error = tail_block(&error));
-    let Diff { summary, patch, too_large } =
-        call.workspace().diff(call.session, scope).await.map_err(failed)?;
+    workspace
+        .diff(session, scope)
+        .await
+        .map_err(|error| t!(renderer, "diff-failed", error = tail_block(&error)))
+}
+
+pub async fn diff(call: &Call<'_>) -> Planned {
+    call.require_project()?;
+    let (renderer, latest) = (call.renderer, call.session.history.steps().next_back());
+    let turn = match call.arguments()[..] {
+        [word] if is(word, "turn") => Some(latest.map(|step| step.last).unwrap_or_default()),
+        [word, turn] if is(word, "turn") => Some(TurnId(number(turn).ok_or_else(|| call.usage())?)),
+        _ => None,
+    };
+    let below = if turn.is_none() { call.path_below(call.whole_argument())? } else { PathBuf::new() };
+    let nothing = match turn {
+        Some(turn) => t!(renderer, "diff-empty-turn", turn = turn.0),
+        None if call.args.is_empty() => t!(renderer, "diff-empty"),
+        None => t!(renderer, "diff-empty-path", path = inline_code(call.whole_argument(), 200)),
+    };
+    let Diff { summary, patch, too_large } = changes(call.workspace(), call.session, turn, &below).await?;
     let too_large = renderer.too_large(&too_large);
     if summary.is_empty() {
         return call.show(&too_large.unwrap_or(nothing));
@@ -99,8 +110,11 @@ pub async fn diff(call: &Call<'_>) -> Planned {
     let mut bodies = renderer.remark(&(summary + &inline.unwrap_or_default()));
     let files = call.bridge.files.clone();
     let storing = tokio::task::spawn_blocking(move || files.put("changes.diff", Media::Other {}, &patch));
-    let file =
-        storing.await.map_err(std::io::Error::other).flatten().map_err(|error| failed(error.to_string()))?;
+    let file = storing
+        .await
+        .map_err(std::io::Error::other)
+        .flatten()
+        .map_err(|error| t!(renderer, "diff-failed", error = tail_block(&error.to_string())))?;
     if let Some(last) = bodies.last_mut() {
         last.files.push(Upload::Stored { file });
     }

@@ -3,9 +3,9 @@
 use threadkeeper_actors::session::{Change, Request};
 use threadkeeper_journal::{State, Verbosity};
 
-use super::{Call, Plan, Planned, TABLE, change, is};
+use super::{Call, Plan, Planned, change, is};
 use crate::render::markdown::{code_block, inline_code, plain};
-use crate::render::{Renderer, approvals_name, short_path, t};
+use crate::render::{approvals_name, short_path, t};
 
 pub async fn status(call: &Call<'_>) -> Planned {
     let (renderer, session, settings) = (call.renderer, call.session, call.settings());
@@ -83,28 +83,4 @@ pub async fn config(call: &Call<'_>) -> Planned {
         .reload()
         .map_err(|error| t!(call.renderer, "reload-failed", error = code_block("", &format!("{error:#}"))))?;
     call.show(&t!(call.bridge.config().renderer(), "reloaded"))
-}
-
-pub async fn help(call: &Call<'_>) -> Planned {
-    let (mut text, theirs) = (help_text(call.renderer), call.session.agent_commands());
-    let theirs: Vec<_> = theirs
-        .iter()
-        .filter(|name| super::find(name).is_none())
-        .map(|name| inline_code(&format!("/{name}"), 100))
-        .collect();
-    if !theirs.is_empty() {
-        let agent = plain(&call.settings().agent, 100);
-        text += &format!(
-            "\n\n{}",
-            t!(call.renderer, "agent-commands", agent = agent, commands = theirs.join(" "))
-        );
-    }
-    call.show(&text)
-}
-
-pub fn help_text(renderer: &Renderer) -> String {
-    let lines = TABLE
-        .iter()
-        .map(|spec| format!("{} {}", spec.synopsis(), t!(renderer, &format!("help-{}", spec.name))));
-    lines.collect::<Vec<_>>().join("\n")
 }

@@ -29,7 +29,7 @@ async fn latest_message(call: &Call<'_>) -> Option<MessageId> {
             Event::MessageAdmitted { entry: Entry { origin: Origin::Message { id }, input, .. } }
                 if input.author.as_ref().map(|author| author.id) == asker =>
             {
-                Ok(latest.max(Some(id)))
+                Ok(Some(id))
             }
             _ => Ok(latest),
         })

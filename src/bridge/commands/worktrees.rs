@@ -23,7 +23,7 @@ pub async fn worktree(call: &Call<'_>) -> Planned {
 async fn enter(call: &Call<'_>, branch: Option<&str>) -> Planned {
     let settings = call.afresh_here()?;
     let source = if settings.dir.is_dir() { &settings.dir } else { &call.project.work_dir };
-    let dir = call.workspace().create_worktree(source, branch, Start::Base).await;
+    let dir = call.workspace().create_worktree((call.workspace(), source), branch, Start::Base).await;
     let dir = dir.map_err(|error| t!(call.renderer, "worktree-failed", error = tail_block(&error)))?;
     change(Change::Worktree(Settings { dir, ..settings }))
 }

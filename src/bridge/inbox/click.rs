@@ -2,17 +2,23 @@
 
 use threadkeeper_actors::SendError;
 use threadkeeper_actors::session::{Refusal, ReminderOrder, Request, Response, Session};
-use threadkeeper_journal::{Choice, IdempotencyKey, MessageId, StreamId, Topic, UserId};
+use threadkeeper_journal::{Author, Choice, IdempotencyKey, MessageId, PostId, StreamId, Topic};
 
 use super::Inbox;
 use crate::render::{Control, ReminderButton, VERDICTS};
 
+/// The message that has a control.
+#[derive(Clone, Copy)]
+pub enum Card {
+    Delivered(MessageId),
+    Queued(PostId),
+}
+
 pub struct Click {
     pub id: MessageId,
-    pub by: UserId,
+    pub by: Author,
     pub control: Control,
-    /// The message that has the control.
-    pub card: Option<MessageId>,
+    pub card: Option<Card>,
     /// What was picked from a menu.
     pub values: Vec<String>,
     /// What was typed into a form.
@@ -21,10 +27,14 @@ pub struct Click {
 
 impl Inbox {
     pub async fn click(&self, stream: StreamId, click: Click) -> Result<(), SendError> {
-        let key = IdempotencyKey::message(click.id);
+        let (key, author) = (IdempotencyKey::message(click.id), click.by.clone());
         let request =
             click.request(&*self.bridge.settled(stream).await?).ok_or(SendError::Refused(Refusal::Stale))?;
-        self.bridge.router.send(stream, Some(key), request).await.map(drop)
+        self.bridge
+            .router
+            .send(stream, Some(key), Request::By { author, command: None, request: Box::new(request) })
+            .await
+            .map(drop)
     }
 }
 
@@ -34,7 +44,11 @@ impl Click {
             Control::Pause(turn, choice) => Request::Resolve { choice, about: Topic::Pause { turn } },
             // Only the latest card lists what is held now.
             Control::Held(choice) => {
-                let is_latest = session.outbox.topic_of(self.card?) == Some(Topic::Held {});
+                let topic = match self.card? {
+                    Card::Delivered(message) => session.outbox.topic_of(message),
+                    Card::Queued(post) => session.outbox.topic_of_post(post),
+                };
+                let is_latest = topic == Some(Topic::Held {});
                 is_latest.then_some(Request::Resolve { choice, about: Topic::Held {} })?
             }
             Control::Reminder(reminder, button) => Request::Remind(match button {
@@ -48,6 +62,9 @@ impl Click {
                         Response::Verdict(VERDICTS.get(option)?.clone())
                     }
                     (Some(option), _) => Response::Options { part, chosen: vec![option] },
+                    (None, Some(reason)) if session.questions.get(question)?.parts().is_empty() => {
+                        Response::Verdict(threadkeeper_journal::Answer::DenyBecause { reason })
+                    }
                     (None, Some(text)) => Response::Text { part, text },
                     (None, None) => {
                         let chosen =
@@ -55,11 +72,16 @@ impl Click {
                         Response::Options { part, chosen }
                     }
                 };
-                Request::Respond { question, response, by: self.by }
+                Request::Respond { question, response, by: self.by.id }
             }
             Control::Tree(job) => Request::Resolve { choice: Choice::Continue, about: Topic::Tree { job } },
             Control::Proposal(job, choice) => Request::Resolve { choice, about: Topic::Proposal { job } },
-            Control::Pick(_) | Control::Diff(_) | Control::Undo(_) | Control::Worktree => return None,
+            Control::Pick(_)
+            | Control::Diff(_)
+            | Control::Undo(_)
+            | Control::Worktree
+            | Control::Stop(_)
+            | Control::LiftBudget => return None,
         })
     }
 }

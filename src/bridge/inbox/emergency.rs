@@ -27,11 +27,7 @@ impl Inbox {
     /// For a stop from somebody who may act, beside submitting it: ends the agent if the journal is failing.
     pub async fn stop_if_journal_fails(&self, stream: StreamId, id: MessageId, is_admin: bool) {
         let (config, journal) = (self.config(), &self.bridge.journal);
-        let is_reserved = config
-            .discord
-            .admin_commands
-            .iter()
-            .any(|name| commands::find(name).is_some_and(|it| it.name == "stop"));
+        let is_reserved = commands::is_reserved(&config, "stop");
         if journal.member().is_some() || (is_reserved && !is_admin) {
             return;
         }

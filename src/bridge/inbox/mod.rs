@@ -6,8 +6,10 @@ mod click;
 mod emergency;
 mod gaps;
 mod once;
+mod overview;
 mod sharing;
 mod submit;
+mod visitors;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,9 +20,10 @@ use threadkeeper_actors::{SendError, Setup, Subscription};
 use threadkeeper_journal::*;
 use tokio::sync::watch;
 
-pub use self::click::Click;
+pub use self::click::{Card, Click};
 pub use self::sharing::Claim;
 pub use self::submit::{Elsewhere, Submission};
+use super::workspace::{Diff, Workspace};
 use super::{Bridge, commands};
 use crate::config::{Config, Project};
 
@@ -46,6 +49,18 @@ impl Inbox {
         &self.bridge.files
     }
 
+    /// Keeps a file that a person has sent.
+    pub async fn store(&self, name: &str, bytes: Vec<u8>) -> anyhow::Result<Attachment> {
+        let (files, name) = (self.files().clone(), name.to_owned());
+        // The content decides: a long paste arrives with no type, and a name can claim anything.
+        let storing = move || match (Media::of_image(&bytes), crate::config::text::decode(&bytes)) {
+            (Some(image), _) => files.put(&name, image, &bytes),
+            (None, Some(text)) => files.put(&name, Media::Text {}, text.as_bytes()),
+            (None, None) => files.put(&name, Media::Other {}, &bytes),
+        };
+        Ok(tokio::task::spawn_blocking(storing).await??)
+    }
+
     /// Whether this bridge would run the thread.
     pub fn serves(&self, stream: StreamId) -> bool {
         self.bridge.chat.serves(stream)
@@ -59,6 +74,33 @@ impl Inbox {
     /// What is known of the thread without waking it.
     pub async fn summary(&self, stream: StreamId) -> Option<Summary> {
         Some(self.bridge.read(move |reader| reader.head(stream)).await.ok()??.summary)
+    }
+
+    pub async fn head(&self, stream: StreamId) -> Result<Head, Error> {
+        Ok(self.bridge.journal.read(move |reader| reader.head(stream)).await?.unwrap_or_default())
+    }
+
+    /// Runs `read` on the records that follow `after`, where it may block.
+    pub async fn read_records<T: Send + 'static>(
+        &self,
+        stream: StreamId,
+        after: Seq,
+        read: impl FnOnce(&mut dyn Iterator<Item = Result<Record, Error>>) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.bridge.journal.read(move |reader| read(&mut reader.records(stream, after))).await
+    }
+
+    /// What the thread has changed, or its `turn`. The error is for a person to read.
+    pub async fn changes(&self, stream: StreamId, turn: Option<TurnId>) -> Result<Diff, String> {
+        let config = self.config();
+        let session =
+            self.view(stream).await.map_err(|error| config.renderer().failure(&error).unwrap_or_default())?;
+        let project = config.project_of(session.project(), &session.conversations.current().settings.dir);
+        let project = project.ok_or_else(|| {
+            config.renderer().cause(&ExitCause::ProjectMissing { project: session.project().into() })
+        })?;
+        commands::changes(Workspace { config: &config, project, thread: stream }, &session, turn, "".as_ref())
+            .await
     }
 
     pub async fn view(&self, stream: StreamId) -> Result<Arc<Session>, SendError> {
@@ -100,10 +142,18 @@ impl Inbox {
         self.config().launch(stream, project, settings)
     }
 
-    /// Whole arguments of the command `name` that begin as `typed` does.
-    pub async fn suggest(&self, stream: StreamId, name: &str, typed: &str) -> Vec<String> {
+    /// Values for an option of the command `name`, given the arguments before it and what is typed of it.
+    pub async fn suggest(
+        &self,
+        stream: StreamId,
+        name: &str,
+        option: &str,
+        typed: (&str, &str),
+    ) -> Vec<String> {
         match (commands::find(name), self.view(stream).await) {
-            (Some(spec), Ok(session)) => commands::complete(&self.bridge, &session, spec, typed).await,
+            (Some(spec), Ok(session)) => {
+                commands::complete(&self.bridge, &session, spec, option, typed).await
+            }
             _ => Vec::new(),
         }
     }

@@ -5,6 +5,7 @@ use threadkeeper_actors::{Call, SendError};
 use threadkeeper_journal::*;
 
 use super::Inbox;
+use crate::bridge::access::{Person, Readers};
 use crate::bridge::commands::{self, Parsed, Plan, Spec};
 use crate::render::{markdown, t};
 
@@ -25,12 +26,23 @@ pub struct Submission {
     pub remarks: Vec<Body>,
     pub reply_to: Option<MessageId>,
     pub is_admin: bool,
+    /// It was not typed in the thread's own chat service, so it is repeated there.
+    pub is_from_elsewhere: bool,
 }
 
 /// The thread turned out to be another host's, so the message is still unhandled.
 pub struct Elsewhere;
 
 impl Submission {
+    /// `request` with who asked for it, and by which `command`.
+    fn signed(&self, request: Request, command: Option<&str>, renderer: &crate::render::Renderer) -> Request {
+        let Some(author) = self.input.author.clone() else { return request };
+        let echo = (self.is_from_elsewhere && !self.stream.is_local())
+            .then(|| Request::Echo(renderer.echo(&self.input)));
+        let request = Box::new(Request::All(echo.into_iter().chain([request]).collect()));
+        Request::By { author, command: command.map(|command| markdown::shorten(command, 500)), request }
+    }
+
     fn message(&self, session: &Session) -> Message {
         let (input, remarks) = (self.input.clone(), self.remarks.clone());
         Message {
@@ -47,7 +59,7 @@ impl Submission {
 impl Inbox {
     /// Returns once it is on disk. Whatever there is to say in return is posted in the thread.
     pub async fn submit(&self, submission: Submission) -> Result<(), Elsewhere> {
-        let reply = match self.handle(&submission).await {
+        let reply = match self.handle(&submission, false).await {
             Err(SendError::Elsewhere) => return Err(Elsewhere),
             handled => handled.unwrap_or_else(|error| self.explain_failure(&error)),
         };
@@ -60,7 +72,7 @@ impl Inbox {
 
     /// The same, but what there is to say is returned, for its author alone. Nothing was changed for that.
     pub async fn submit_privately(&self, submission: Submission) -> Vec<Body> {
-        self.handle(&submission).await.unwrap_or_else(|error| self.explain_failure(&error))
+        self.handle(&submission, true).await.unwrap_or_else(|error| self.explain_failure(&error))
     }
 
     /// Keeps the message `id` as context for the next prompt.
@@ -144,7 +156,7 @@ impl Inbox {
         renderer.remark(&renderer.failure(error).unwrap_or_default())
     }
 
-    async fn handle(&self, submission: &Submission) -> Result<Vec<Body>, SendError> {
+    async fn handle(&self, submission: &Submission, is_private: bool) -> Result<Vec<Body>, SendError> {
         let (bridge, Submission { stream, opening, input, .. }) = (&*self.bridge, submission);
         let (stream, renderer) = (*stream, self.config().renderer());
         let (line, task) = commands::split_task(&input.text);
@@ -156,8 +168,8 @@ impl Inbox {
                 let command = markdown::inline_code(&input.text, 60);
                 return Ok(renderer.remark(&t!(renderer, "command-before-restore", command = command)));
             }
-            Parsed::Command(spec, args) => match self.plan(submission, spec, args, task).await? {
-                Plan::Ask(request) => request.into(),
+            Parsed::Command(spec, args) => match self.plan(submission, is_private, spec, args, task).await? {
+                Plan::Ask(request) => submission.signed(request, Some(line), &renderer).into(),
                 Plan::Show(bodies) => return Ok(bodies),
             },
             parsed => {
@@ -167,7 +179,10 @@ impl Inbox {
                     let word = markdown::inline_code(word, 60);
                     return Ok(renderer.remark(&t!(renderer, "typo", word = word, nearest = nearest)));
                 }
-                within(opening.clone(), Request::Message(submission.message(&session)).into())
+                within(
+                    opening.clone(),
+                    submission.signed(Request::Message(submission.message(&session)), None, &renderer).into(),
+                )
             }
         };
         match bridge.router.send(stream, Some(IdempotencyKey::message(submission.id)), command).await {
@@ -182,6 +197,7 @@ impl Inbox {
     async fn plan(
         &self,
         submission: &Submission,
+        is_private: bool,
         spec: &'static Spec,
         args: &str,
         task: &str,
@@ -205,6 +221,14 @@ impl Inbox {
             message.input.attachments.clear();
             Message { input, ..message.clone() }
         });
+        let asker = Some(Person {
+            id: message.input.author.as_ref().map(|author| author.id).unwrap_or_default(),
+            is_admin: submission.is_admin,
+        });
+        // A thread that this very command opens has no status to speak of.
+        let is_outside =
+            submission.opening.as_ref().is_some_and(|opening| matches!(opening.place, Place::Mention { .. }));
+        let spec = commands::find("board").filter(|_| is_outside && spec.name == "status").unwrap_or(spec);
         let call = commands::Call {
             bridge,
             config: &config,
@@ -215,6 +239,7 @@ impl Inbox {
             message: &message,
             reply_to: submission.reply_to,
             is_admin: submission.is_admin,
+            readers: Readers { asker, channel: (!is_private).then_some(stream) },
             spec,
             args: &if spec.takes_keywords() { plainly(args) } else { args.into() },
         };

@@ -75,16 +75,17 @@ impl Workspace<'_> {
         )
     }
 
-    /// Checks `branch` out, creating it if need be. Returns the directory that corresponds to `source`.
+    /// Checks `branch` out, creating it if need be. Returns the directory that corresponds to `source`, in which
+    /// `owner` works.
     pub async fn create_worktree(
         self,
-        source: &Path,
+        (owner, source): (Workspace<'_>, &Path),
         branch: Option<&str>,
         start: Start<'_>,
     ) -> Result<PathBuf> {
         let (root, (path, branch)) = (self.worktree_root(), self.worktree_for(branch));
         private_dir(&root).map_err(said)?;
-        let git = self.locked_git(source, &[&root]).await?.without_filters().await?;
+        let git = owner.locked_git(source, &[&root]).await?.without_filters().await?;
         let below_top = git.text(&["rev-parse", "--show-prefix"]).await?;
         if branch.starts_with('-')
             || git.text(&["check-ref-format", &format!("refs/heads/{branch}")]).await.is_err()

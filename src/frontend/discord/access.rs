@@ -10,16 +10,10 @@ use threadkeeper_journal::{MessageId, Place, StreamId, Timestamp, UserId};
 
 use super::Discord;
 use super::model::{self, Convert};
+pub use crate::bridge::access::Rank;
 use crate::config::{Config, Project};
 
 const RATE_WINDOW: Duration = Duration::from_mins(1);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rank {
-    Stranger,
-    User,
-    Admin,
-}
 
 #[derive(Default)]
 pub struct Access {

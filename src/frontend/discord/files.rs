@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use serenity::all::Attachment;
-use threadkeeper_journal::{Body, Input, Media};
+use threadkeeper_journal::{Body, Input};
 use url::Url;
 
 use super::Discord;
 use crate::bridge::speech;
-use crate::config::{Config, text};
+use crate::config::Config;
 use crate::render::markdown::{inline_code, plain};
 use crate::render::t;
 
@@ -50,7 +50,7 @@ impl Discord {
                         Err(error) => renderer.announce(&t!(renderer, "speech-failed", error = why(error))),
                     },
                 ),
-                (false, _) => match async { self.store(&file.filename, download.await?).await }.await {
+                (false, _) => match async { self.inbox.store(&file.filename, download.await?).await }.await {
                     Ok(stored) => input.attachments.push(stored),
                     Err(error) => {
                         input.missing.push(file.filename.clone());
@@ -66,17 +66,6 @@ impl Discord {
             }
         }
         remarks
-    }
-
-    async fn store(&self, name: &str, bytes: Vec<u8>) -> anyhow::Result<threadkeeper_journal::Attachment> {
-        let (files, name) = (self.inbox.files().clone(), name.to_owned());
-        // The content decides: a long paste arrives with no type, and a name can claim anything.
-        let storing = move || match (Media::of_image(&bytes), text::decode(&bytes)) {
-            (Some(image), _) => files.put(&name, image, &bytes),
-            (None, Some(text)) => files.put(&name, Media::Text {}, text.as_bytes()),
-            (None, None) => files.put(&name, Media::Other {}, &bytes),
-        };
-        Ok(tokio::task::spawn_blocking(storing).await??)
     }
 
     async fn download(&self, file: &Attachment, limit: u64) -> anyhow::Result<Vec<u8>> {

@@ -20,7 +20,7 @@ use super::access::Rank;
 use super::model::{self, Convert};
 use super::payload::filled;
 use super::rest::{Error, Get, Patch, Post, code};
-use crate::bridge::Click;
+use crate::bridge::{Card, Click, commands};
 use crate::render::markdown::{inline_code, shorten};
 use crate::render::{Control, t};
 
@@ -37,8 +37,11 @@ pub struct Exchange {
 /// What somebody did.
 enum Gesture {
     Command(String),
+    /// In `option`, after the arguments that are `done`.
     Keystroke {
         command: String,
+        option: String,
+        done: String,
         typed: String,
     },
     /// `None` for a control that is not ours.
@@ -75,7 +78,7 @@ fn read(interaction: &Interaction) -> Option<(Exchange, Gesture)> {
             Some(command) => Gesture::Command(command),
             None => Gesture::Click(control.map(|control| Click {
                 id: exchange.id,
-                by: exchange.author.id,
+                by: exchange.author.clone(),
                 control,
                 card,
                 values,
@@ -87,8 +90,15 @@ fn read(interaction: &Interaction) -> Option<(Exchange, Gesture)> {
     Some(match interaction {
         Interaction::Command(it) => (exchange!(it), Gesture::Command(typed(it))),
         Interaction::Autocomplete(it) => {
-            let typed = it.data.autocomplete().map(|option| option.value.to_owned()).unwrap_or_default();
-            (exchange!(it), Gesture::Keystroke { command: it.data.name.clone(), typed })
+            let (focus, command) = (it.data.autocomplete()?, it.data.name.clone());
+            let spec = commands::find(&command)?;
+            let earlier: Vec<_> =
+                spec.options.iter().map(|(name, _)| *name).take_while(|name| *name != focus.name).collect();
+            let done = spec.arguments(values(it).filter(|(name, _)| earlier.contains(name)).collect());
+            (
+                exchange!(it),
+                Gesture::Keystroke { command, option: focus.name.into(), done, typed: focus.value.into() },
+            )
         }
         Interaction::Component(it) => {
             let values = if let ComponentInteractionDataKind::StringSelect { values } = &it.data.kind {
@@ -96,13 +106,19 @@ fn read(interaction: &Interaction) -> Option<(Exchange, Gesture)> {
             } else {
                 Vec::new()
             };
-            click(exchange!(it), &it.data.custom_id, Some(it.message.id.convert()), values, None)
+            click(
+                exchange!(it),
+                &it.data.custom_id,
+                Some(Card::Delivered(it.message.id.convert())),
+                values,
+                None,
+            )
         }
         Interaction::Modal(it) => {
             let ActionRowComponent::InputText(input) = it.data.components.first()?.components.first()? else {
                 return None;
             };
-            let card = it.message.as_ref().map(|message| message.id.convert());
+            let card = it.message.as_ref().map(|message| Card::Delivered(message.id.convert()));
             click(
                 exchange!(it),
                 &it.data.custom_id,
@@ -115,16 +131,23 @@ fn read(interaction: &Interaction) -> Option<(Exchange, Gesture)> {
     })
 }
 
-/// The command as it would have been typed.
-fn typed(CommandInteraction { data, .. }: &CommandInteraction) -> String {
-    match data.target_id {
-        Some(message) => format!("/why {message}"),
-        None => format!(
+/// The command as it would have been typed, so that it is parsed exactly as that is.
+fn typed(command: &CommandInteraction) -> String {
+    match (command.data.target_id, commands::find(&command.data.name)) {
+        (Some(message), _) => format!("/why {message}"),
+        (None, spec) => format!(
             "/{} {}",
-            data.name,
-            data.options.first().and_then(|it| it.value.as_str()).unwrap_or_default()
+            command.data.name,
+            spec.map(|spec| spec.arguments(values(command).collect())).unwrap_or_default()
         ),
     }
+}
+
+fn values(command: &CommandInteraction) -> impl Iterator<Item = (&str, String)> {
+    let text = |value: &serenity::all::CommandDataOptionValue| {
+        value.as_str().map(str::to_owned).or(value.as_i64().map(|number| number.to_string()))
+    };
+    command.data.options.iter().filter_map(move |option| Some((option.name.as_str(), text(&option.value)?)))
 }
 
 /// `has_room` says whether the channel's lane could take a command.
@@ -156,10 +179,10 @@ impl Discord {
         let may_act = rank != Rank::Stranger && (!is_known || self.is_still_allowed(&config, stream).await);
         let (renderer, limit) = (config.renderer(), config.messages_per_minute);
         let refusal = match gesture {
-            Gesture::Keystroke { command, typed } => {
-                tokio::spawn(
-                    async move { self.suggest(&exchange, &command, &typed, may_act && is_known).await },
-                );
+            Gesture::Keystroke { command, option, done, typed } => {
+                tokio::spawn(async move {
+                    self.suggest(&exchange, &command, &option, (&done, &typed), may_act && is_known).await
+                });
                 return None;
             }
             _ if !may_act => t!(renderer, "not-allowed"),
@@ -223,9 +246,19 @@ impl Discord {
         Ok(())
     }
 
-    async fn suggest(&self, exchange: &Exchange, command: &str, typed: &str, may_see: bool) {
-        let suggestions =
-            if may_see { self.inbox.suggest(exchange.channel, command, typed).await } else { Vec::new() };
+    async fn suggest(
+        &self,
+        exchange: &Exchange,
+        command: &str,
+        option: &str,
+        typed: (&str, &str),
+        may_see: bool,
+    ) {
+        let suggestions = if may_see {
+            self.inbox.suggest(exchange.channel, command, option, typed).await
+        } else {
+            Vec::new()
+        };
         let fitting = suggestions.iter().filter(|text| text.len() <= 100).take(25);
         let choices = fitting
             .fold(CreateAutocompleteResponse::new(), |choices, text| choices.add_string_choice(text, text));
@@ -241,7 +274,9 @@ impl Discord {
         }
         let clicked = match click {
             Some(click) => {
-                click.card.inspect(|card| self.api.remember_click(*card, exchange.token.clone()));
+                if let Some(Card::Delivered(card)) = click.card {
+                    self.api.remember_click(card, exchange.token.clone());
+                }
                 self.inbox.click(exchange.channel, click).await
             }
             None => Err(SendError::Refused(Refusal::Stale)),
@@ -252,7 +287,7 @@ impl Discord {
         }
     }
 
-    /// The modal that takes a secret, if that is what this click asks for.
+    /// The modal that takes a secret or a reason, if that is what this click asks for.
     async fn modal(&self, channel: StreamId, click: Option<&Click>) -> Option<CreateModal> {
         let control @ Control::Ask { question, part, option: None } =
             click.filter(|it| it.text.is_none())?.control
@@ -260,11 +295,19 @@ impl Discord {
             return None;
         };
         let session = self.inbox.view(channel).await.ok()?;
-        let part = session.questions.get(question)?.parts().get(part).filter(|part| part.secret)?;
-        let title = t!(self.inbox.config().renderer(), "modal-secret");
-        let label =
-            Some(shorten(part.text.trim(), 45)).filter(|label| !label.is_empty()).unwrap_or(title.clone());
-        let input = CreateActionRow::InputText(CreateInputText::new(InputTextStyle::Short, label, "secret"));
+        let (question, renderer) = (session.questions.get(question)?, self.inbox.config().renderer());
+        let (title, label, style) = match question.parts().get(part) {
+            None => (t!(renderer, "modal-reason"), String::new(), InputTextStyle::Paragraph),
+            Some(part) if part.secret => {
+                (t!(renderer, "modal-secret"), shorten(part.text.trim(), 45), InputTextStyle::Short)
+            }
+            Some(_) => return None,
+        };
+        let input = CreateActionRow::InputText(CreateInputText::new(
+            style,
+            if label.is_empty() { &title } else { &label },
+            "text",
+        ));
         Some(CreateModal::new(control.to_string(), title).components(vec![input]))
     }
 }

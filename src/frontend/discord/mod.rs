@@ -9,6 +9,7 @@ mod access;
 mod api;
 mod backlog;
 mod catch_up;
+mod directory;
 mod fence;
 mod files;
 mod gateway;
@@ -53,6 +54,7 @@ struct Discord {
     access: Access,
     backlog: Backlog,
     servers: Servers,
+    answers: directory::Answers,
     first_start: OnceLock<MessageId>,
 }
 
@@ -69,8 +71,10 @@ impl Discord {
 /// Serves until it is dropped, or fails in a way that only a person can mend.
 pub async fn serve(inbox: Inbox, api: Arc<Api>, token: SecretString) -> anyhow::Result<Infallible> {
     let _ = inbox.member().map(|member| api.rest.member.set(member.clone()));
-    let (access, backlog, servers, first_start) = Default::default();
-    let discord = Arc::new(Discord { api: api.clone(), inbox, access, backlog, servers, first_start });
+    let (access, backlog, servers, answers, first_start) = Default::default();
+    let discord =
+        Arc::new(Discord { api: api.clone(), inbox, access, backlog, servers, answers, first_start });
+    discord.inbox.provide_directory(discord.clone());
     let _ = discord.first_start.set(discord.find_first_start().await?);
     let (events, dispatches) = tokio::sync::mpsc::channel(EVENTS_IN_HAND);
     let registrar = discord.clone();

@@ -181,6 +181,17 @@ impl Chat for Api {
                 .await
             }
             Call::Direct { to, nonce, body } => self.tell_about(channel, to, nonce, body).await,
+            // The limit is two in ten minutes, and the thread's replies must not wait for that.
+            Call::Rename { title } => {
+                let name = json!({ "name": title });
+                let renaming = self.rest.send(Patch, Route::Channel { channel_id }, &name);
+                tokio::time::timeout(Duration::from_secs(5), renaming)
+                    .await
+                    .unwrap_or(Err(Error::RateLimited(Duration::ZERO)))
+            }
+            Call::Pin { message } => {
+                bare(Put, Route::ChannelPin { channel_id, message_id: message.convert() }).await
+            }
             Call::Typing => bare(Post, Route::ChannelTyping { channel_id }).await,
         };
         result.map(|_| None).map_err(|error| failure(error, false))

@@ -8,7 +8,7 @@ use serenity::http::Route;
 
 use super::Discord;
 use super::rest::Put;
-use crate::bridge::commands::{Spec, TABLE, has_suggestions};
+use crate::bridge::commands::{Kind, Spec, TABLE, has_suggestions};
 use crate::render::markdown::shorten;
 use crate::render::{Renderer, t};
 
@@ -54,14 +54,20 @@ async fn register_if_changed(Discord { api, inbox, .. }: &Discord) {
     }
 }
 
-/// Its one option is the rest of the line, so that it is parsed exactly as the text form is.
 fn command(name: &str, spec: &Spec, renderer: &Renderer) -> CreateCommand {
-    let option =
-        CreateCommandOption::new(CommandOptionType::String, "args", shorten(spec.usage, DESCRIPTION));
+    let option = |(name, kind): &(&str, Kind)| {
+        let option = |kind| CreateCommandOption::new(kind, *name, t!(renderer, &format!("option-{name}")));
+        match kind {
+            Kind::Number | Kind::Labelled => option(CommandOptionType::Integer).min_int_value(1),
+            Kind::Choice(words) => words.iter().fold(option(CommandOptionType::String), |option, word| {
+                option.add_string_choice(*word, *word)
+            }),
+            Kind::Word => option(CommandOptionType::String).set_autocomplete(has_suggestions(spec)),
+            Kind::Text => option(CommandOptionType::String),
+        }
+    };
     CreateCommand::new(name)
         .kind(CommandType::ChatInput)
         .description(shorten(&t!(renderer, &format!("help-{}", spec.name)), DESCRIPTION))
-        .set_options(Vec::from_iter(
-            (!spec.usage.is_empty()).then(|| option.set_autocomplete(has_suggestions(spec))),
-        ))
+        .set_options(spec.options.iter().map(option).collect())
 }

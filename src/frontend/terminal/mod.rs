@@ -19,9 +19,6 @@ use crate::bridge::{Inbox, Submission};
 use crate::config::{Config, DEMO, Project};
 use crate::render::t;
 
-/// Whoever can reach the bridge's files is its owner.
-const USER: UserId = UserId(1);
-
 pub struct Terminal {
     inbox: Inbox,
     request: ChatRequest,
@@ -195,15 +192,12 @@ format!("the running bridge has no project in {}\nhelp: add one to its config an
             id: next_id(),
             posted: Timestamp::now(),
             horizon: Box::new(move |_| horizon),
-            input: Input {
-                text,
-                author: Some(Author { id: USER, name: "terminal".into() }),
-                ..Input::default()
-            },
+            input: Input { text, author: Some(author()), ..Input::default() },
             plain: true,
             remarks,
             reply_to: None,
             is_admin: true,
+            is_from_elsewhere: true,
         };
         inbox.submit(submission).await.map_err(elsewhere)
     }
@@ -220,6 +214,10 @@ format!("the running bridge has no project in {}\nhelp: add one to its config an
             let _ = self.printed.subscribe().wait_for(|printed| *printed >= session.position).await;
         }
     }
+}
+
+fn author() -> Author {
+    Author { id: crate::bridge::access::OWNER, name: "terminal".into() }
 }
 
 fn cursor_note(stream: StreamId) -> String {

@@ -36,7 +36,7 @@ impl Printer {
             Event::MessageAdmitted {
                 entry: Entry { input, work: Work::Prompt {}, origin: Origin::Message { .. }, .. },
             } => {
-                let author = input.author.as_ref().filter(|author| author.id != super::USER)?;
+                let author = input.author.as_ref().filter(|author| **author != super::author())?;
                 format!("{}> {}", author.name, input.text)
             }
             Event::ToolStarted { call, title, .. } => {
@@ -48,7 +48,10 @@ impl Printer {
             }
             Event::TurnFinished { .. } => return self.tools.drain().last().and(None),
             // The tools are shown as they run, and the rest of that card is about to be the answer.
-            Event::ReplyQueued { meaning: Some(Meaning::Card { topic: Topic::Progress { .. } }), .. } => {
+            Event::ReplyQueued {
+                meaning: Some(Meaning::Card { topic: Topic::Progress { .. } } | Meaning::Echo {}),
+                ..
+            } => {
                 return None;
             }
             Event::ReplyQueued { item: Outgoing::Message { body, .. }, fallback: None, .. } => {

@@ -183,7 +183,7 @@ impl Narrator {
             Event::TurnInterrupted { turn } => {
                 (Pause, format!("Turn {turn} is paused: its outcome is unknown"))
             }
-            Event::PauseResolved { turn, choice, automatic } => {
+            Event::PauseResolved { turn, choice, automatic, .. } => {
                 let who = if *automatic { "The config" } else { "A person" };
                 (Note, format!("{who} decided about turn {turn}: {}", words(choice)))
             }
@@ -207,6 +207,7 @@ impl Narrator {
                 )
             }
 
+            Event::Commanded { by, command } => (Note, format!("{}: {command}", by.name)),
             Event::JobStarted { job, .. } => (Detail, words(job)),
             Event::JobFinished { outcome: JobOutcome::Failed { error }, .. } => (Fault, error.clone()),
             Event::JobFinished { outcome, .. } => (Detail, words(outcome)),
@@ -257,6 +258,7 @@ impl Narrator {
             }
             Outgoing::Message { body, .. } => body.text.clone(),
             Outgoing::Direct { to, body } => format!("to {to} in private: {}", body.text),
+            Outgoing::Rename { title } => format!("rename the thread to {title}"),
             Outgoing::CreateThread { .. } => "create the thread".into(),
             Outgoing::Edit { card, .. } => format!("edit post {card}"),
             Outgoing::Remove { card } => format!("remove post {card}"),

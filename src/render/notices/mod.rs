@@ -104,8 +104,17 @@ impl session::Renderer for Renderer {
         let remark = |text: String| self.remark(&text);
         match *notice {
             Notice::Working => vec![self.progress_card(&Preview::default(), session)],
-            Notice::TurnEnded { turn, outcome, answer, usage, branch, review } => {
-                self.turn_ended(turn, outcome, answer, (usage, branch), review)
+            Notice::TurnEnded { turn, outcome, answer, usage, branch, review, took } => {
+                let is_long =
+                    self.display.ping_after.is_some_and(|long| took >= long) && turn.stopped_by.is_none();
+                let asker = turn
+                    .entry
+                    .input
+                    .author
+                    .as_ref()
+                    .map(|author| author.id)
+                    .filter(|id| is_long && !id.is_local());
+                pinging(self.turn_ended(turn, outcome, answer, (usage, branch), review), asker)
             }
             Notice::Reviewed { turn, review } => self.reviewed(turn, review),
             Notice::TreeAwaited { job, holder } => self.tree_awaited(job, holder, session.turn().is_none()),
@@ -125,6 +134,11 @@ impl session::Renderer for Renderer {
             Notice::Unprompted { text } => self.announce(&markdown::name_local_links(text)),
             Notice::File { file } => self.file(file.clone(), None),
             Notice::UsageLimit { error, resets } => self.announce(&self.usage_limit(error, resets)),
+            Notice::BudgetReached { until } => {
+                let lift = buttons([(Control::LiftBudget, t!(self, "button-lift-budget"), Tone::Primary)]);
+                self.card(&t!(self, "budget-reached", time = time(until, 'R')), vec![lift], None)
+            }
+            Notice::NotRenamed { error } => remark(t!(self, "not-renamed", error = plain(error, 200))),
             Notice::Missed => remark(t!(self, "missed")),
             Notice::Left => remark(t!(self, "left")),
             Notice::AtCapacity => remark(t!(self, "at-capacity")),
@@ -209,13 +223,16 @@ impl session::Renderer for Renderer {
     fn amend(&self, card: &Body, change: &Amendment<'_>) -> Option<Body> {
         let line = match *change {
             Amendment::PartAnswered { question, part } => return self.part_answered(card, question, part),
-            Amendment::Settled { question, answer } => return Some(self.settled(card, question, answer)),
-            Amendment::Resolved(Choice::Continue) => t!(self, "resolved-continue"),
-            Amendment::Resolved(Choice::Retry) => t!(self, "resolved-retry"),
-            Amendment::Resolved(Choice::Skip) => t!(self, "resolved-skip"),
-            Amendment::Resolved(Choice::Replace) => t!(self, "resolved-replace"),
-            Amendment::Decided { agreed: true } => t!(self, "decided-yes"),
-            Amendment::Decided { agreed: false } => t!(self, "decided-no"),
+            Amendment::Settled { question, answer, by } => {
+                return Some(self.settled(card, question, answer, by));
+            }
+            Amendment::Resolved(Choice::Continue, by) => self.signed(t!(self, "resolved-continue"), by),
+            Amendment::Resolved(Choice::Retry, by) => self.signed(t!(self, "resolved-retry"), by),
+            Amendment::Resolved(Choice::Skip, by) => self.signed(t!(self, "resolved-skip"), by),
+            Amendment::Resolved(Choice::Replace, by) => self.signed(t!(self, "resolved-replace"), by),
+            Amendment::Decided { agreed, by } => {
+                self.signed(t!(self, if agreed { "decided-yes" } else { "decided-no" }), by)
+            }
             Amendment::Outdated => t!(self, "outdated"),
             Amendment::ReminderResumed => t!(self, "resumed"),
         };
@@ -229,12 +246,57 @@ impl session::Renderer for Renderer {
     fn verdict(&self, text: &str) -> Option<Answer> {
         let word = session::plainly(text).trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
         let lists = [t!(self, "words-allow"), t!(self, "words-always"), t!(self, "words-deny")];
-        VERDICTS
-            .into_iter()
-            .zip(lists)
-            .find(|(_, list)| list.split(", ").any(|known| known == word))
-            .map(|(verdict, _)| verdict)
+        let is_in = |list: &str, word: &str| list.split(", ").any(|known| known == word);
+        let verdict =
+            VERDICTS.into_iter().zip(&lists).find(|(_, list)| is_in(list, &word)).map(|(verdict, _)| verdict);
+        // A sign must part the two, as in "no, use pnpm". "No need to hurry" is a message.
+        let (first, reason) = text
+            .split_once([',', '.', ':', ';', '!', '-', '–', '—', '\n', '，', '。', '：', '；', '！', '、'])
+            .unwrap_or_default();
+        let is_denial = is_in(&lists[2], &session::plainly(first).trim().to_lowercase())
+            && !text.to_lowercase().starts_with("no-");
+        verdict.or_else(|| is_denial.then(|| Answer::DenyBecause { reason: reason.trim().into() }))
     }
+}
+
+impl Renderer {
+    /// `line` with who did what it says. An edit pings nobody.
+    fn signed(&self, line: String, by: Option<UserId>) -> String {
+        match by {
+            Some(by) if by.is_local() => format!("{line} — {}", t!(self, "the-owner")),
+            Some(by) => format!("{line} — <@{by}>"),
+            None => line,
+        }
+    }
+
+    /// What a person has said in another front end.
+    pub fn echo(&self, input: &Input) -> Vec<Body> {
+        let author = plain(input.author.as_ref().map_or("", |author| &author.name), EXCERPT);
+        let files = input
+            .attachments
+            .iter()
+            .map(|file| format!("\n📎 {}", markdown::inline_code(&file.name, EXCERPT)));
+        let said: String = [format!("\n> {}", plain(&input.text, CARD))]
+            .into_iter()
+            .filter(|_| !input.text.is_empty())
+            .chain(files)
+            .collect();
+        self.remark(&(t!(self, "echo", author = author) + &said))
+    }
+}
+
+/// Has the last of `bodies` be the one that notifies, and name `person`.
+fn pinging(mut bodies: Vec<Body>, person: Option<UserId>) -> Vec<Body> {
+    let Some(person) = person else { return bodies };
+    bodies.iter_mut().for_each(|body| body.silent = true);
+    let last = bodies.pop_if(|last| fits(&format!("{}\n<@{person}>", last.text))).unwrap_or_default();
+    bodies.push(Body {
+        text: format!("{}\n<@{person}>", last.text).trim_start().into(),
+        ping: Some(person),
+        silent: false,
+        ..last
+    });
+    bodies
 }
 
 /// `card` with a line added if that fits, and the rows that `disable` picks disabled.

@@ -18,7 +18,13 @@ impl Renderer {
         let verdicts = |labels: [(&str, Tone); 3]| {
             let offered = (0..VERDICTS.len()).filter(|at| question.verdicts().contains(&VERDICTS[*at]));
             let control = |option| Control::Ask { question: question.id, part: 0, option: Some(option) };
-            vec![buttons(offered.map(|at| (control(at), t!(self, labels[at].0), labels[at].1)))]
+            let reason = (
+                Control::Ask { question: question.id, part: 0, option: None },
+                t!(self, "button-reason"),
+                Tone::Plain,
+            );
+            let reason = Some(reason).filter(|_| !matches!(question.ask, Ask::Trust { .. }));
+            vec![buttons(offered.map(|at| (control(at), t!(self, labels[at].0), labels[at].1)).chain(reason))]
         };
         let always = ("button-always", Tone::Plain);
         match &question.ask {
@@ -124,7 +130,13 @@ impl Renderer {
             .then(|| amended(card, &self.answer_line(question, part), |row| part_of(row) == Some(part)))
     }
 
-    pub(super) fn settled(&self, card: &Body, question: &Question, answer: &Answer) -> Body {
+    pub(super) fn settled(
+        &self,
+        card: &Body,
+        question: &Question,
+        answer: &Answer,
+        by: Option<UserId>,
+    ) -> Body {
         let own: Vec<_> = (0..question.parts().len()).filter(|part| shows(card, question, *part)).collect();
         let is_trust = matches!(question.ask, Ask::Trust { .. });
         let outcome = match answer {
@@ -141,6 +153,7 @@ impl Renderer {
             Answer::AllowOnce {} => t!(self, "settled-allowed"),
             Answer::AllowAlways {} => t!(self, "settled-always"),
             Answer::Deny {} | Answer::Forbidden { .. } => t!(self, "settled-denied"),
+            Answer::DenyBecause { reason } => t!(self, "settled-denied-because", reason = plain(reason, 300)),
             Answer::Expired {} if question.asker == (Asker::Nobody {}) => t!(self, "settled-lapsed"),
             Answer::Expired {} => t!(self, "settled-expired"),
             Answer::Replaced {} => t!(self, "settled-replaced"),
@@ -151,7 +164,7 @@ impl Renderer {
             let end = card.text[start + 1..].find('\n').map_or(card.text.len(), |length| start + 1 + length);
             card.text.replace_range(start..end, "");
         }
-        amended(&card, &outcome, |_| true)
+        amended(&card, self.signed(outcome, by).trim_start(), |_| true)
     }
 
     fn answer_line(&self, question: &Question, part: usize) -> String {

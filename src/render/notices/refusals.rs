@@ -42,6 +42,7 @@ impl Renderer {
             Refusal::NotQueued { queued } => t!(self, "refused-not-queued", count = *queued),
             Refusal::NothingToStop => t!(self, "refused-nothing-to-stop"),
             Refusal::NothingPaused => t!(self, "refused-nothing-paused"),
+            Refusal::NothingToDeny => t!(self, "refused-nothing-to-deny"),
             Refusal::Unseen => t!(self, "refused-unseen"),
             Refusal::NothingToSteer => t!(self, "refused-nothing-to-steer"),
             Refusal::CannotSteer => t!(self, "refused-cannot-steer"),

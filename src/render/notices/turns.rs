@@ -22,10 +22,7 @@ impl Renderer {
             let shown = if is_full { TOOLS_SHOWN } else { 1 } * usize::from(self.display.tools);
             lines.extend(turn.tools[turn.tools.len().saturating_sub(shown)..].iter().map(tool_line));
         }
-        lines.extend(preview.delay.as_ref().map(|delay| match delay {
-            Delay::Retry { error } => t!(self, "working-retry", error = plain(error, 2 * EXCERPT)),
-            Delay::Compaction => t!(self, "working-compaction"),
-        }));
+        lines.extend(preview.delay.as_ref().map(|delay| self.delay(delay)));
         if is_full && self.display.thinking && preview.text.is_empty() {
             let thought = preview.thought.lines().rfind(|line| !line.trim().is_empty());
             lines.extend(thought.map(|thought| format!("💭 {}", plain(thought, 3 * EXCERPT))));
@@ -35,7 +32,21 @@ impl Renderer {
         }
         lines.insert(0, format!("-# {}", status.join(" · ")));
         let text = markdown::split(&lines.join("\n"), super::MESSAGE).swap_remove(0);
-        Body { text, silent: true, ..Body::default() }
+        let stop = session.turn().map(|turn| {
+            super::buttons([(super::Control::Stop(turn.id), t!(self, "button-stop"), Tone::Danger)])
+        });
+        Body { text, rows: Vec::from_iter(stop), silent: true, ..Body::default() }
+    }
+
+    pub fn delay(&self, delay: &Delay) -> String {
+        match delay {
+            Delay::Retry { error } => t!(self, "working-retry", error = plain(error, 2 * EXCERPT)),
+            Delay::Compaction => t!(self, "working-compaction"),
+        }
+    }
+
+    pub fn shows_thinking(&self) -> bool {
+        self.display.thinking
     }
 
     pub(super) fn turn_ended(
@@ -70,7 +81,7 @@ impl Renderer {
                 Some(t!(self, "turn-incomplete", reason = plain(reason, 600)))
             }
             (Outcome::Completed {}, None) => Some(t!(self, "no-answer")),
-            _ => Some(t!(self, "stopped")),
+            _ => Some(self.signed(t!(self, "stopped"), turn.stopped_by)),
         };
         let mut bodies = self.remark(&markdown::name_local_links(answer));
         // Whatever follows is split apart from the answer, so that no fence left open there swallows it.
@@ -112,7 +123,13 @@ impl Renderer {
         let facts =
             names.into_iter().chain([self.context_used(usage)]).flatten().filter(|_| self.display.footer);
         let is_late = matches!(turn.entry.origin, Origin::Reminder { monitor: true, late: true, .. });
-        let facts: Vec<_> = facts.chain(is_late.then(|| t!(self, "late"))).collect();
+        let monitor = if let Origin::Reminder { id, monitor: true, .. } = turn.entry.origin {
+            Some(t!(self, "from-monitor", id = id.0))
+        } else {
+            None
+        };
+        let facts: Vec<_> =
+            monitor.into_iter().chain(facts).chain(is_late.then(|| t!(self, "late"))).collect();
         (!facts.is_empty()).then(|| format!("-# {}", facts.join(" · ")))
     }
 

@@ -164,6 +164,14 @@ impl Renderer {
                 let pushed = t!(self, key, branch = code(branch), url = url.unwrap_or_default());
                 [pushed].into_iter().chain(error.as_deref().map(tail_block)).collect::<Vec<_>>().join("\n")
             }
+            JobOutcome::Ran { code: status, output } => {
+                let command = if let Job::Run { command, .. } = job { command } else { "" };
+                let ending = status
+                    .map_or_else(|| t!(self, "ran-ended"), |status| t!(self, "ran-exited", code = status));
+                let shown = crate::config::text::printable(format!("$ {command}\n{output}").trim_end());
+                format!("{}\n-# {ending}", crate::render::markdown::code_block("", &shown))
+            }
+            JobOutcome::Unknown {} => t!(self, "ran-unknown"),
             JobOutcome::TreeBusy { holder } => t!(self, "tree-busy", holder = self.thread(holder)),
             JobOutcome::Failed { error } => format!("{}\n{}", t!(self, failure_key(job)), tail_block(error)),
             // The core tells of these in other ways.
@@ -202,5 +210,6 @@ fn failure_key(job: &Job) -> &'static str {
         Job::Commit { .. } => "commit-failed",
         Job::PlanMerge { .. } | Job::Merge { .. } => "merge-failed",
         Job::Publish { .. } => "pr-failed",
+        Job::Run { .. } => "run-failed",
     }
 }

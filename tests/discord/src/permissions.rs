@@ -7,6 +7,8 @@ use crate::{BOT, BOT_ROLE, GUILD, ROLE};
 
 pub(crate) const VIEW_CHANNEL: u64 = 1 << 10;
 pub(crate) const READ_HISTORY: u64 = 1 << 16;
+/// To read, and to write in channels and threads.
+const EVERYONE: u64 = VIEW_CHANNEL | READ_HISTORY | 1 << 11 | 1 << 38;
 /// What the invite link asks for.
 const INVITED: u64 = 0x48_0001_8c40;
 
@@ -35,7 +37,7 @@ impl World {
             })
         };
         json!([
-            role(GUILD, "@everyone", 0),
+            role(GUILD, "@everyone", if self.history_withheld { EVERYONE & !READ_HISTORY } else { EVERYONE }),
             role(BOT_ROLE, "threadkeeper", self.granted()),
             role(ROLE, "oncall", 0)
         ])

@@ -89,6 +89,13 @@ impl World {
         match (call.method.as_str(), rest) {
             ("GET", []) => self.channel(channel).map(Channel::json),
             ("PATCH", []) => self.modify_channel(channel, &call.body),
+            // A private thread has only its maker and the bot.
+            ("GET", ["thread-members", user]) if [BOT, self.channel(channel)?.owner].contains(&id(user)?) => {
+                Ok(json!({ "user_id": user }))
+            }
+            ("GET", ["thread-members", _]) => Err(Refusal::UNKNOWN_MEMBER),
+            // The invite link does not ask for that.
+            ("PUT", ["pins", _]) => Err(Refusal::FORBIDDEN),
             ("POST", ["typing"]) => Ok(Value::Null),
             ("GET", ["messages"]) if withheld => Ok(json!([])),
             ("GET", ["messages", _] | [.., "archived", _]) if withheld => Err(Refusal::FORBIDDEN),

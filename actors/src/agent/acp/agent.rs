@@ -36,6 +36,7 @@ impl Agent {
             compact: self.kind != Kind::Other,
             change_model: self.settings.model.is_some(),
             one_shot: false,
+            deny_with_reason: false,
         };
         Handshake { can, memo: json!(self).to_string() }
     }

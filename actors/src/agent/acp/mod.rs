@@ -68,6 +68,11 @@ impl Peer for Session {
             },
             Incoming::Notification { method, params } => match method {
                 "session/update" => self.updated(launch, params, signals),
+                opencode::STEP_FINISHED
+                    if let (Ok(step), Some(usage)) = (rpc::read::<opencode::Step>(params), self.usage()) =>
+                {
+                    step.add_to(usage)
+                }
                 "_claude/sdkMessage" => signals.extend(claude::background_work(params)),
                 "$/cancel_request" if let Ok(CancelRequest { request_id }) = rpc::read(params) => {
                     requests.withdraw(&request_id, signals);

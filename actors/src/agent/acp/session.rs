@@ -46,6 +46,10 @@ impl Session {
         self.turn.as_mut().map_or(&mut self.unprompted, |turn| &mut turn.transcript)
     }
 
+    pub fn usage(&mut self) -> Option<&mut Usage> {
+        self.turn.as_mut().map(|turn| &mut turn.usage)
+    }
+
     pub fn kind(&self) -> Kind {
         self.agent.kind
     }

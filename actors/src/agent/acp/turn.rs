@@ -109,7 +109,14 @@ impl Turn {
                 self.call_updated(call, signals);
             }
             Update::ToolCallChanged(call) => self.call_updated(call, signals),
-            Update::Usage { used, size } => {
+            Update::Usage { used, size, cost } => {
+                let dollars = cost
+                    .and_then(|cost| rpc::read::<super::wire::Cost>(&cost).ok())
+                    .filter(|cost| cost.currency == "USD");
+                let cost = dollars.and_then(|cost| crate::agent::wording::cost(cost.amount));
+                self.usage.meter = cost
+                    .map(|cost| threadkeeper_journal::Meter { cost: Some(cost), ..Default::default() })
+                    .or(self.usage.meter);
                 (self.usage.context_used, self.usage.context_size) = (Some(used), Some(size));
             }
             Update::AgentThoughtChunk(_)
@@ -179,8 +186,14 @@ impl Turn {
             Ok(Ok(result)) => {
                 let tokens: Tokens =
                     result.usage.as_ref().and_then(|it| rpc::read(it).ok()).unwrap_or_default();
-                (self.usage.input_tokens, self.usage.output_tokens) =
-                    (tokens.input_tokens, tokens.output_tokens);
+                // These two count only their last call of the model there.
+                if !matches!(kind, Kind::Opencode | Kind::Codex) {
+                    let cached =
+                        [tokens.cached_read_tokens, tokens.cached_write_tokens].into_iter().flatten();
+                    self.usage.input_tokens =
+                        tokens.input_tokens.map(|input| cached.fold(input, u64::saturating_add));
+                    self.usage.output_tokens = tokens.output_tokens;
+                }
                 self.outcome_of(kind, &result)
             }
             Ok(Err(error)) => rpc::unreadable(&error),

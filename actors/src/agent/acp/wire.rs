@@ -155,6 +155,8 @@ fn present<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Value>, D::Erro
 #[serde(rename_all = "camelCase")]
 pub struct Tokens {
     pub input_tokens: Option<u64>,
+    pub cached_read_tokens: Option<u64>,
+    pub cached_write_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
 }
 
@@ -202,6 +204,8 @@ pub enum Update {
     Usage {
         used: u64,
         size: u64,
+        /// A [`Cost`], which is a running total.
+        cost: Option<Value>,
     },
     #[serde(rename = "config_option_update")]
     Configured(Configured),
@@ -489,4 +493,10 @@ pub struct Selected {
 #[serde(rename_all = "camelCase")]
 pub struct CancelRequest {
     pub request_id: Value,
+}
+
+#[derive(Deserialize)]
+pub struct Cost {
+    pub amount: f64,
+    pub currency: String,
 }

@@ -44,6 +44,7 @@ pub(super) const DRIVER: Driver = Driver {
 
 const INITIALIZE: &str = "initialize";
 const RESTRICT: &str = "restrict";
+const METER: &str = "meter";
 /// Names a run that Claude Code begins by itself, among its background tasks.
 const OWN_RUN: &str = "own-run";
 
@@ -138,6 +139,12 @@ impl Protocol for Claude {
     fn due(&self, intent: &Intent, out: &mut Writes<'_>) {
         let mut stopping = false;
         if !self.ready {
+            // Nothing waits for this, and an older Claude Code refuses it.
+            if self.launch.session.is_some() || self.launch.branch.is_some() {
+                out.frame(METER, || {
+                    control(METER, json!({ "subtype": "get_usage", "skip_behaviors": true }))
+                });
+            }
             out.frame(RESTRICT, || control(RESTRICT, process::restrictions(&self.launch)));
             out.frame(INITIALIZE, || control(INITIALIZE, process::initialize(&self.launch)));
         } else if let Some(turn) = &intent.turn {
@@ -244,12 +251,22 @@ impl Claude {
             (Err(_), _) => return,
         };
         match (response.request_id.as_str(), response.reply(), &mut self.tracker) {
+            (METER, Ok(reply), _) if let Ok(wire::UsageReport { session }) = read(reply) => {
+                signals.push(Signal::Metered {
+                    meter: output::meter(&session.model_usage, Some(session.total_cost_usd)),
+                })
+            }
             (INITIALIZE | RESTRICT, Err(error), _) => signals.push(cannot_start(error.into())),
             (INITIALIZE, Ok(reply), _) => match read(reply) {
                 Ok(Initialized { models, commands: offered }) => {
                     self.ready = true;
-                    let can =
-                        Capabilities { steer: true, compact: true, change_model: true, one_shot: false };
+                    let can = Capabilities {
+                        steer: true,
+                        compact: true,
+                        change_model: true,
+                        one_shot: false,
+                        deny_with_reason: true,
+                    };
                     signals.push(Signal::Offers { models: output::models(models) });
                     signals.extend(offered.map(|offered| commands(offered, &self.launch)));
                     signals.push(Signal::Ready { handshake: Handshake { can, memo: String::new() } });

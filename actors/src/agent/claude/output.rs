@@ -1,6 +1,6 @@
 //! Reads what Claude Code says: text, tool calls, background tasks, results and its models.
 
-use threadkeeper_journal::{ExitCause, Outcome, Timestamp};
+use threadkeeper_journal::{ExitCause, Meter, Outcome, Quota, Timestamp};
 
 use super::wire::{Assistant, Block, Conclusion, Delta, Message, OfferedModel, RateLimit, System};
 use crate::agent::tracker::TurnTracker;
@@ -105,6 +105,8 @@ pub fn conclude(result: &Conclusion, limit: Option<&RateLimit>, tracker: &mut Tu
     let (usage, tokens) = (&mut tracker.usage, result.usage.unwrap_or_default());
     add(&mut usage.input_tokens, tokens.input());
     add(&mut usage.output_tokens, tokens.output());
+    usage.meter = (!result.model_usage.is_empty()).then(|| meter(&result.model_usage, result.total_cost_usd));
+    usage.quotas = Vec::from_iter(limit.and_then(quota));
     usage.context_size = context_size(result, usage.model.as_deref());
 
     let reason = result.terminal_reason.as_deref().filter(|reason| *reason != "completed");
@@ -127,6 +129,34 @@ pub fn conclude(result: &Conclusion, limit: Option<&RateLimit>, tracker: &mut Tu
         _ if let Some(reason) = reason.or(stop) => Outcome::Incomplete { reason: reason.into() },
         _ => Outcome::Completed {},
     });
+}
+
+/// Unlike a result's own `usage`, this counts sub-agents.
+pub fn meter(
+    models: &std::collections::BTreeMap<String, super::wire::ModelUsage>,
+    dollars: Option<f64>,
+) -> Meter {
+    let inputs = models
+        .values()
+        .flat_map(|it| [it.input_tokens, it.cache_read_input_tokens, it.cache_creation_input_tokens]);
+    Meter {
+        input_tokens: Some(inputs.fold(0, u64::saturating_add)),
+        output_tokens: Some(models.values().map(|it| it.output_tokens).fold(0, u64::saturating_add)),
+        cost: dollars.map(|dollars| crate::agent::wording::cost(dollars).unwrap_or_default()),
+    }
+}
+
+fn quota(limit: &RateLimit) -> Option<Quota> {
+    let used = limit.utilization.or((limit.status == "rejected").then_some(1.0))?;
+    let minutes = match limit.rate_limit_type.as_deref().unwrap_or_default() {
+        "five_hour" => Some(5 * 60),
+        name => name.starts_with("seven_day").then_some(7 * 24 * 60),
+    };
+    Some(Quota {
+        minutes,
+        used_percent: (used * 100.0).round() as u8,
+        resets: limit.resets_at.map(|at| Timestamp(at.saturating_mul(1000))),
+    })
 }
 
 /// A model with a larger window is listed with a suffix, such as `[1m]`, that its messages lack.

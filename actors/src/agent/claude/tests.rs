@@ -185,6 +185,7 @@ fn a_turn_answers_without_its_commentary() {
         output_tokens: Some(5),
         context_used: Some(7),
         context_size: Some(99),
+        ..Usage::default()
     };
     assert_eq!(
         wire.hear(with(result(&prompt), totals)),

@@ -334,6 +334,7 @@ pub struct Conclusion {
     pub stop_reason: Option<String>,
     pub local_command: Option<String>,
     pub usage: Option<Tokens>,
+    pub total_cost_usd: Option<f64>,
     #[serde(default, rename = "modelUsage")]
     pub model_usage: BTreeMap<String, ModelUsage>,
 }
@@ -341,6 +342,14 @@ pub struct Conclusion {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ModelUsage {
+    #[serde(default)]
+    pub input_tokens: u64,
+    #[serde(default)]
+    pub cache_read_input_tokens: u64,
+    #[serde(default)]
+    pub cache_creation_input_tokens: u64,
+    #[serde(default)]
+    pub output_tokens: u64,
     pub context_window: Option<u64>,
 }
 
@@ -352,7 +361,21 @@ pub struct RateLimitEvent {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RateLimit {
+    pub rate_limit_type: Option<String>,
+    /// From 0 to 1.
+    pub utilization: Option<f64>,
     pub status: String,
     /// In seconds.
     pub resets_at: Option<u64>,
+}
+
+#[derive(Deserialize)]
+pub struct UsageReport {
+    pub session: SessionUsage,
+}
+
+#[derive(Deserialize)]
+pub struct SessionUsage {
+    pub total_cost_usd: f64,
+    pub model_usage: BTreeMap<String, ModelUsage>,
 }

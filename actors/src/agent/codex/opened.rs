@@ -22,7 +22,7 @@ pub struct Settings {
 
 impl Opened {
     pub fn handshake(&self) -> Handshake {
-        let can = Capabilities { steer: true, compact: true, change_model: true, one_shot: false };
+        let can = Capabilities { steer: true, compact: true, change_model: true, ..Capabilities::default() };
         Handshake { can, memo: json!(self).to_string() }
     }
 }

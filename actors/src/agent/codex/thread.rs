@@ -64,7 +64,7 @@ impl Thread {
 
     pub fn notified(&mut self, method: &str, params: &Value, signals: &mut Vec<Signal>) {
         if let ("account/rateLimits/updated", Some(turn)) = (method, &mut self.live.turn) {
-            return turn.resets = rpc::read(params).ok().and_then(RateLimitsUpdated::reset).or(turn.resets);
+            return turn.limited(rpc::read(params).map(RateLimitsUpdated::quotas).unwrap_or_default());
         }
         let scope: Scope = match (rpc::read(params), &mut self.live.turn) {
             (Ok(scope), _) => scope,
@@ -84,6 +84,13 @@ impl Thread {
             }
         } else if is_ours {
             self.own_notification(&scope, method, params, signals);
+        } else if let (
+            "thread/tokenUsage/updated",
+            Some(turn),
+            Ok(super::wire::UsageUpdated { token_usage }),
+        ) = (method, &mut self.live.turn, rpc::read(params))
+        {
+            turn.count(&scope.thread_id, &token_usage, true);
         } else if method == "turn/started" {
             let task = short_id(&scope.thread_id);
             signals.push(Signal::BackgroundStarted { task, title: "Sub-agent".into() });

@@ -75,6 +75,9 @@ pub struct Turn {
     pub is_retrying: bool,
     /// When the account's usage limit ends, if it is used up.
     pub resets: Option<Timestamp>,
+    /// The latest total that Codex has reported for this thread, and for each sub-agent's.
+    pub totals: BTreeMap<String, Option<u64>>,
+    pub has_heard_model: bool,
 }
 
 impl Turn {
@@ -95,7 +98,9 @@ impl Turn {
                 signals.extend(delta().map(|delta| Signal::Thought { delta }));
             }
             "thread/tokenUsage/updated" if let Ok(UsageUpdated { token_usage }) = rpc::read(params) => {
-                self.count(&token_usage);
+                self.count("", &token_usage, self.has_heard_model);
+                (self.usage.context_used, self.usage.context_size) =
+                    (Some(token_usage.last.total_tokens), token_usage.model_context_window);
                 self.response.clear();
             }
             "error" if let Ok(Trouble { will_retry: true, error }) = rpc::read(params) => {
@@ -109,6 +114,7 @@ impl Turn {
     }
 
     pub fn item(&mut self, item: &Item<'_>, signals: &mut Vec<Signal>) {
+        self.has_heard_model |= item.kind != ItemKind::UserMessage;
         match (&item.kind, item.is_complete) {
             (ItemKind::UserMessage, _) => self.echoed(item, signals),
             (ItemKind::AgentMessage | ItemKind::Plan, false) => {}
@@ -175,12 +181,26 @@ impl Turn {
         }
     }
 
-    /// Codex reports after each response of the model. Its totals are those of the whole thread.
-    fn count(&mut self, TokenUsage { last, model_context_window }: &TokenUsage) {
-        add(&mut self.usage.input_tokens, last.input_tokens);
-        add(&mut self.usage.output_tokens, last.output_tokens);
-        self.usage.context_used = Some(last.total_tokens);
-        self.usage.context_size = *model_context_window;
+    /// Codex reports after each response of the model, and repeats its last report when it gets none.
+    pub fn count(&mut self, thread: &str, TokenUsage { last, total, .. }: &TokenUsage, may_be_first: bool) {
+        let total = total.as_ref().map(|total| total.total_tokens);
+        let has_room = self.totals.len() < MAX_OPEN;
+        let is_new = match has_room.then(|| self.totals.insert(short_id(thread), total)).flatten() {
+            Some(earlier) => earlier != total || total.is_none(),
+            None => may_be_first,
+        };
+        if is_new {
+            add(&mut self.usage.input_tokens, last.input_tokens);
+            add(&mut self.usage.output_tokens, last.output_tokens);
+        }
+    }
+
+    pub fn limited(&mut self, quotas: Vec<threadkeeper_journal::Quota>) {
+        let used_up = quotas.iter().filter(|quota| quota.used_percent >= 100);
+        self.resets = used_up.filter_map(|quota| quota.resets).max().or(self.resets);
+        if !quotas.is_empty() {
+            self.usage.quotas = quotas;
+        }
     }
 
     fn outcome_of(&self, completed: &Value) -> Outcome {

@@ -174,6 +174,8 @@ pub struct UsageUpdated {
 pub struct TokenUsage {
     /// Of the model's latest response.
     pub last: Tokens,
+    /// Of its whole thread.
+    pub total: Option<Tokens>,
     pub model_context_window: Option<u64>,
 }
 
@@ -226,15 +228,18 @@ struct RateLimits {
 #[serde(rename_all = "camelCase")]
 struct Window {
     used_percent: f64,
+    window_duration_mins: Option<u64>,
     resets_at: Option<u64>,
 }
 
 impl RateLimitsUpdated {
-    /// When the last of the limits that are used up ends.
-    pub fn reset(self) -> Option<Timestamp> {
-        let windows = [self.rate_limits.primary, self.rate_limits.secondary].into_iter().flatten();
-        let seconds = windows.filter(|it| it.used_percent >= 100.0).filter_map(|it| it.resets_at).max()?;
-        Some(Timestamp(seconds.saturating_mul(1000)))
+    pub fn quotas(self) -> Vec<threadkeeper_journal::Quota> {
+        let quota = |it: Window| threadkeeper_journal::Quota {
+            minutes: it.window_duration_mins,
+            used_percent: it.used_percent as u8,
+            resets: it.resets_at.map(|seconds| Timestamp(seconds.saturating_mul(1000))),
+        };
+        [self.rate_limits.primary, self.rate_limits.secondary].into_iter().flatten().map(quota).collect()
     }
 }
 

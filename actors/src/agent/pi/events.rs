@@ -58,6 +58,7 @@ fn replied(reply: Reply, tracker: &mut TurnTracker) {
     usage.reasoning = reply.thinking_level.or(usage.reasoning.take());
     add(&mut usage.input_tokens, input);
     add(&mut usage.output_tokens, output);
+    wording::cost(reply.usage.cost.total).into_iter().for_each(|cost| add(&mut usage.cost, cost));
     if input > 0 {
         usage.context_used = Some(input.saturating_add(output));
     }

@@ -110,6 +110,12 @@ impl Greeting {
 }
 
 fn handshake(model: Option<String>) -> Handshake {
-    let can = Capabilities { steer: true, compact: true, change_model: true, one_shot: false };
+    let can = Capabilities {
+        steer: true,
+        compact: true,
+        change_model: true,
+        one_shot: false,
+        deny_with_reason: true,
+    };
     Handshake { can, memo: Value::from(model).to_string() }
 }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use threadkeeper_journal::Point;
 
+use super::settings::{directory, sessions_dir};
 use crate::agent::{Launch, Signal, stored};
 
 const MAX_HEADER_BYTES: u64 = 64 << 10;
@@ -25,10 +26,6 @@ struct Header {
     cwd: PathBuf,
     #[serde(flatten)]
     rest: Map<String, Value>,
-}
-
-pub fn directory(launch: &Launch) -> PathBuf {
-    launch.state_dir.join("pi")
 }
 
 fn name(launch: &Launch) -> &str {
@@ -70,7 +67,7 @@ fn copy_into(file: File, state_dir: &Path, name: &str) -> io::Result<String> {
 pub fn lend(launch: &Launch, session: &str, state_dir: &Path) -> io::Result<String> {
     let (dir, name) = match session.split_once(':') {
         Some((name, _)) => (directory(launch), name),
-        None => (super::settings::sessions_dir(launch), session),
+        None => (sessions_dir(launch), session),
     };
     let source = stored::open(&dir.join(format!("{name}.jsonl")), OFlags::RDONLY | OFlags::NOFOLLOW)?;
     copy_into(source, state_dir, name)

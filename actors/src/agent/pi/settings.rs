@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::session;
 use crate::agent::{Footprint, Launch, stored};
 
 /// What Pi loads from its own directory, and from the `.pi` of a project that it trusts.
@@ -37,6 +36,11 @@ fn agent_dir(launch: &Launch) -> PathBuf {
     dir.strip_prefix("~").map_or_else(|_| dir.clone(), |below| launch.home().join(below))
 }
 
+/// Where a thread's own sessions are kept.
+pub fn directory(launch: &Launch) -> PathBuf {
+    launch.state_dir.join("pi")
+}
+
 /// Where Pi keeps the sessions that were begun in a terminal.
 pub fn sessions_dir(launch: &Launch) -> PathBuf {
     let name = launch.dir.to_string_lossy().trim_start_matches('/').replace(['/', '\\', ':'], "-");
@@ -47,7 +51,7 @@ pub fn footprint(launch: &Launch) -> Footprint {
     let dir = agent_dir(launch);
     Footprint {
         settings: RESOURCES.iter().chain(&USER_SETTINGS).map(|name| dir.join(name)).collect(),
-        state_dirs: [dir].into_iter().chain((!launch.survey).then(|| session::directory(launch))).collect(),
+        state_dirs: [dir].into_iter().chain((!launch.survey).then(|| directory(launch))).collect(),
         read_only: launch.permissions.read_only,
         ..Footprint::default()
     }

@@ -202,6 +202,7 @@ fn only_settling_ends_a_turn() {
         output_tokens: Some(12),
         context_used: Some(7),
         context_size: Some(99),
+        ..Usage::default()
     };
     assert_eq!(
         wire.hear(settled()),

@@ -211,6 +211,14 @@ pub struct Tokens {
     cache_read: u64,
     cache_write: u64,
     pub output: u64,
+    pub cost: Cost,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Cost {
+    /// In US dollars.
+    pub total: f64,
 }
 
 impl Tokens {

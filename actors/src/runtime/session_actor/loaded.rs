@@ -139,7 +139,9 @@ impl LoadedSession {
             Command::Open { opening, .. } if !session.is_open() => &opening.project,
             _ => session.project(),
         };
+        let has_budget = setup.policy(project).daily_tokens.is_some();
         let context = Context {
+            allowance: if has_budget { self.runtime.worker.allowance(project).await } else { None },
             now: Timestamp::now(),
             caught_up: self.runtime.is_caught_up(self.stream),
             restored: self.runtime.restored.max(self.runtime.journal.restored()),
@@ -154,7 +156,12 @@ impl LoadedSession {
         };
         let (write, pending) = self.driver.decide(cause, command, &context).map_err(SendError::Refused)?;
         match write {
-            Some(Write::Append(append)) => drop(self.runtime.journal.append(*append).await?),
+            Some(Write::Append(append)) => {
+                // One that fails may have landed.
+                let appended = self.runtime.journal.append(*append).await;
+                self.runtime.feeds.commits.note(Some(self.stream));
+                appended?;
+            }
             Some(Write::Receipt(cause)) => self.runtime.journal.turn_away(cause).await?,
             None => {}
         }

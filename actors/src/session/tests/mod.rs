@@ -100,6 +100,7 @@ impl Story {
     fn when(&mut self, command: impl Into<Command>) -> &mut Self {
         let Self { now, caught_up, restored, hosting, .. } = *self;
         let context = Context {
+            allowance: None,
             working_tree: &|dir| {
                 dir.starts_with("/git").then(|| WorkingTree { top: dir.into(), branch: None })
             },

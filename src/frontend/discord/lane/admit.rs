@@ -120,6 +120,7 @@ impl Lane {
             remarks: Vec::new(),
             reply_to: None,
             is_admin: rank == Rank::Admin,
+            is_from_elsewhere: false,
         }
     }
 
@@ -159,12 +160,10 @@ impl Lane {
                 config.renderer().remark(&discord.inbox.explain(self.id, message).await)
             }
             None | Some(Route::New { place: Place::Mention { .. }, .. }) => {
-                config.renderer().remark(&match commands::parse(&invocation.text) {
-                    Parsed::Command(spec, _) if spec.name == "help" => {
-                        commands::help_text(&config.renderer())
-                    }
-                    _ => t!(config.renderer(), "refused-no-thread"),
-                })
+                let author = &invocation.exchange.author;
+                let asker =
+                    crate::bridge::access::Person { id: author.id, is_admin: invocation.rank == Rank::Admin };
+                discord.inbox.ask_outside(self.id, id, (asker, &author.name), &invocation.text).await
             }
             Some(route) => {
                 let (stream, opening, remarks) = self.open(route, id, "").await;

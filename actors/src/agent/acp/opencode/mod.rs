@@ -18,6 +18,7 @@ use crate::agent::{Footprint, Launch, TOOL_SERVER};
 const PLUGIN: &str = include_str!("plugin.ts");
 /// The plugin's notification. opencode runs on, asking nothing, if it fails to load a plugin.
 pub const PLUGIN_LOADED: &str = "_threadkeeper/plugin_loaded";
+pub const STEP_FINISHED: &str = "_threadkeeper/step_finished";
 pub const PLUGIN_MISSING: &str = "opencode did not load the plugin that enforces approvals and modes. \
     Run it without `--pure` or OPENCODE_PURE, and keep OPENCODE_CONFIG_CONTENT, if you set it, to plain JSON";
 
@@ -45,8 +46,7 @@ const USER_SETTINGS: [&str; 16] = [
 pub fn install(launch: &Launch, trusts_repository: bool) -> io::Result<Value> {
     let plugin = launch.assets_dir.join("opencode-plugin.ts");
     fs::write(&plugin, PLUGIN)?;
-    let options =
-        json!({ "permissions": launch.permissions, "tool_server": TOOL_SERVER, "loaded": PLUGIN_LOADED });
+    let options = json!({ "permissions": launch.permissions, "tool_server": TOOL_SERVER, "loaded": PLUGIN_LOADED, "step": STEP_FINISHED });
     let mut config = json!({
         "plugin": [[plugin.to_string_lossy(), options]],
         // Otherwise a denial would end the turn.
@@ -165,5 +165,31 @@ pub fn action(request: &ToolCall) -> Option<Action> {
 impl PatchedFile {
     fn moved(&self) -> Option<String> {
         Some(format!("move: {:?} to {:?}", self.file_path, self.move_path.as_ref()?))
+    }
+}
+
+/// One call of the model.
+#[derive(serde::Deserialize)]
+pub struct Step {
+    tokens: StepTokens,
+    cost: f64,
+}
+
+/// No token is in two of these.
+#[derive(serde::Deserialize)]
+struct StepTokens {
+    input: u64,
+    output: u64,
+    reasoning: u64,
+    cache: std::collections::BTreeMap<String, u64>,
+}
+
+impl Step {
+    pub fn add_to(self, usage: &mut threadkeeper_journal::Usage) {
+        use crate::agent::wording::{add, cost};
+        let StepTokens { input, output, reasoning, cache } = self.tokens;
+        add(&mut usage.input_tokens, cache.into_values().fold(input, u64::saturating_add));
+        add(&mut usage.output_tokens, output.saturating_add(reasoning));
+        cost(self.cost).into_iter().for_each(|cost| add(&mut usage.cost, cost));
     }
 }

@@ -17,6 +17,8 @@ interface Options {
   tool_server: string;
   /** The notification that tells the bridge that this plugin is in force. */
   loaded: string;
+  /** The method of the notification that follows each call of the model. */
+  step: string;
 }
 
 type Action = "allow" | "ask" | "deny";
@@ -227,7 +229,11 @@ export default async function threadkeeper({ worktree }: { worktree: string }, o
       env.OPENCODE_SERVER_PASSWORD = "";
     },
 
-    async event({ event }: { event: { type: string; properties: PermissionRequest } }) {
+    async event({ event }: { event: { type: string; properties: PermissionRequest & { part?: { type: string } } } }) {
+      // The prompt's result counts only the last call of the model, and no sub-agent's.
+      if (event.type === "message.part.updated" && event.properties.part?.type === "step-finish") {
+        process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", method: options.step, params: event.properties.part })}\n`);
+      }
       if (event.type === "permission.asked") complete(event.properties);
       if (event.type === "session.idle" && event.properties.sessionID === conversation) calls.clear();
     },
