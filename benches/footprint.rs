@@ -55,13 +55,18 @@ pub fn reminders(size: usize) {
 pub fn live_threads(size: usize) {
     let rig = serving();
     open_threads(&rig, 100 * size);
-    let keepers = keepers(&rig);
-    let (bridge, kept) = (memory(rig.pid(), "Pss:"), keepers.iter().map(|pid| memory(*pid, "Pss:")).sum());
+    let (keepers, bridge) = (keepers(&rig), memory(rig.pid(), "Pss:"));
+    let sandboxes = rig
+        .processes()
+        .into_iter()
+        .filter(|it| it.command.split(' ').next().is_some_and(|program| program.ends_with("bwrap")));
+    let [kept, confined] = [keepers, sandboxes.map(|it| it.pid).collect()]
+        .map(|pids| pids.iter().map(|pid| memory(*pid, "Pss:")).sum::<u64>());
     println!(
-        "  PSS {}: the bridge {}, {} keepers {}",
-        mib(bridge + kept),
+        "  PSS {}: the bridge {}, the keepers {}, the sandboxes {}",
+        mib(bridge + kept + confined),
         mib(bridge),
-        keepers.len(),
-        mib(kept)
+        mib(kept),
+        mib(confined)
     );
 }

@@ -44,7 +44,7 @@ pub fn appends(size: usize) {
         let started = Instant::now();
         let writers = (0..threads).map(|stream| append_until(stream, started + WINDOW));
         let counts = block_on(async { writers.collect::<JoinSet<u32>>().join_all().await });
-        started.elapsed() / counts.into_iter().sum()
+        started.elapsed() / counts.into_iter().sum::<u32>()
     };
     // SQLite has one writer at a time, so one that never waits for a lock is its best case.
     let floor = || {

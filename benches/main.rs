@@ -5,9 +5,11 @@
 
 mod agent;
 mod checkpoints;
+mod console;
 mod footprint;
 mod journal;
 mod latency;
+mod overview;
 #[path = "../tests/agents/rig.rs"]
 mod real;
 mod sandbox;
@@ -15,13 +17,14 @@ mod stage;
 #[path = "../tests/support/mod.rs"]
 mod support;
 mod turns;
+mod waiting;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// Takes how many times the usual size to work at.
 type Benchmark = fn(usize);
 
-const BENCHMARKS: [(&str, Benchmark); 13] = [
+const BENCHMARKS: [(&str, Benchmark); 16] = [
     ("latency", latency::of_a_turn),
     ("noise", latency::beside_a_flood),
     ("idle", footprint::idle),
@@ -34,6 +37,9 @@ const BENCHMARKS: [(&str, Benchmark); 13] = [
     ("throughput", turns::throughput),
     ("sandbox", sandbox::start_of_an_agent),
     ("checkpoints", checkpoints::in_a_large_repository),
+    ("waiting", waiting::for_an_agent),
+    ("overview", overview::over_many_threads),
+    ("console", console::pages),
     ("soak", turns::soak),
 ];
 

@@ -19,7 +19,11 @@ agents.scripted.command = ["${TEST_AGENT}", "--as-agent"]
 "#;
 
 pub fn rig() -> Rig {
-    let rig = Rig::with_agent(&std::env::current_exe().unwrap(), CONFIG);
+    rig_with("")
+}
+
+pub fn rig_with(config: &str) -> Rig {
+    let rig = Rig::with_agent(&std::env::current_exe().unwrap(), &format!("{CONFIG}{config}"));
     rig.discord.set_global_limit(false);
     rig
 }
@@ -28,6 +32,27 @@ pub fn serving() -> Rig {
     let mut rig = rig();
     rig.start();
     rig
+}
+
+/// Starts the bridge with a thread that has had so many turns: a hundred real ones, and copies of their events.
+pub fn aged_thread(rig: &mut Rig, turns: usize) -> u64 {
+    skip_catching_up(rig);
+    rig.start();
+    let thread = StreamId(open_thread(rig));
+    traffic(rig, &[thread.0], 99);
+    rig.end(Signal::INT);
+    let events =
+        Reader::open(&rig.path("data")).unwrap().records(thread, Seq(0)).map(|record| record.unwrap().event);
+    let events: Vec<_> = events.skip_while(|event| !matches!(event, Event::MessageAdmitted { .. })).collect();
+    block_on(async {
+        let journal = Journal::open(&rig.path("data")).unwrap();
+        let mut appender = Appender { head: journal.claim(thread).await.unwrap(), journal, stream: thread };
+        for _ in 1..turns / 100 {
+            appender.append(events.clone(), appender.head.summary.clone()).await;
+        }
+    });
+    rig.start();
+    thread.0
 }
 
 /// From its next start.

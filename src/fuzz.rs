@@ -8,6 +8,7 @@ use crate::admin::import::plan;
 use crate::bridge::commands::parse::{Parsed, parse};
 use crate::bridge::when::When;
 use crate::bridge::words::{arguments, first_word};
+use crate::frontend::web;
 use crate::render::Control;
 use crate::render::markdown;
 
@@ -45,6 +46,20 @@ pub fn markdown(text: &str) {
     assert!([&plain, &code].iter().all(|line| line.chars().count() <= 80 && !line.contains('\n')));
     assert!(!plain.contains("@everyone") && !plain.contains("<@1"));
     assert_eq!(markdown::code_block(text, text).matches("```").count(), 2);
+}
+
+/// Whatever a file or an agent holds, none of it becomes markup.
+pub fn console(text: &str) {
+    const OURS: &str =
+        "a b blockquote br code del em h3 hr li ol p pre span strong table tbody td th thead time tr ul";
+    assert!(web::parse_patch(text).into_iter().flat_map(|file| file.lines).count() <= text.lines().count());
+    for page in [web::markdown(text, &Default::default()), web::highlight(text, "rs")] {
+        for tag in
+            page.0.split('<').skip(1).filter_map(|tag| tag.trim_start_matches('/').split([' ', '>']).next())
+        {
+            assert!(OURS.split(' ').any(|name| name == tag), "{tag}");
+        }
+    }
 }
 
 /// The config, the sessions and the cron jobs, with a line of `===` between them. True if they were taken.
@@ -94,6 +109,11 @@ mod tests {
         #[test]
         fn any_markdown(text in "([-a |:>*`~\\[\\]()\\\\\n\r\u{301}漢👍]|\n```|\n\\|-\\|-\\|\n|@everyone){0,80}") {
             markdown(&text);
+        }
+
+        #[test]
+        fn any_page(text in "([-+a <>@#:'\"`\\[\\]()!\n漢]|<img|<t:1:|\n```|diff --git |\n@@ -1 [+]1){0,60}") {
+            console(&text);
         }
 
         #[test]

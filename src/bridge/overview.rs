@@ -8,8 +8,10 @@ use threadkeeper_journal::{Holder, StreamId, Timestamp};
 
 use super::Bridge;
 use super::access::Readers;
-use super::index::{Dimension, Hit, Index, Listed, Reported, Spent};
+use super::index::{Activity, Dimension, Hit, Index, Listed, Reported, Spent};
+use crate::render::markdown::plain;
 use crate::render::plain::instant;
+use crate::render::{Renderer, t, time};
 
 /// How often, at most, the commits of other hosts are looked for.
 const OTHER_HOSTS_EVERY: Duration = Duration::from_secs(2);
@@ -126,4 +128,26 @@ impl Bridge {
 /// Holds the end of the latest day on which an admin lifted the project's budget.
 fn lifted_note(project: &str) -> String {
     format!("budget-lifted:{project}")
+}
+
+/// With the first `most` of each activity.
+pub fn board_text(renderer: &Renderer, board: &[Listed], most: usize) -> String {
+    let mut lines = Vec::new();
+    for group in board.chunk_by(|a, b| a.activity == b.activity) {
+        let activity: &str = group[0].activity.unwrap_or(Activity::Queued).into();
+        lines.push(format!("**{} ({})**", t!(renderer, &format!("board-{activity}")), group.len()));
+        for Listed { thread, project, since, queued, .. } in group.iter().take(most) {
+            let queued =
+                (*queued > 0).then(|| format!(" · {}", t!(renderer, "board-more-queued", count = *queued)));
+            lines.push(format!(
+                "- {} · {} · {}{}",
+                renderer.thread(thread),
+                plain(project, 40),
+                time(*since, 'R'),
+                queued.unwrap_or_default()
+            ));
+        }
+        lines.extend((group.len() > most).then(|| "- …".into()));
+    }
+    if lines.is_empty() { t!(renderer, "board-empty") } else { lines.join("\n") }
 }

@@ -9,7 +9,7 @@ use threadkeeper_journal::{Body, MessageId, StreamId, Undeliverable};
 
 use super::Bridge;
 use super::access::Readers;
-use super::commands::board_text;
+use super::overview::board_text;
 
 /// The notes that hold each channel's board, or 0.
 const NOTES: &str = "board:";

@@ -51,7 +51,7 @@ fn continue_tells_the_agent_and_does_not_repeat_the_prompt() {
         "the session of the first turn was saved, and resumed"
     );
 
-    assert!(rig.wait_retired(&notice).content.ends_with("Continued."));
+    assert!(rig.wait_retired(&notice).content.ends_with(&format!("Continued. — <@{OWNER}>")));
     assert!(rig.click(&notice, "Run again").wait_reply("no longer open").ephemeral());
 }
 

@@ -35,6 +35,17 @@ needs_postgres! {
         }
     }
 
+    fn any_host_shows_the_board_the_usage_the_search_and_the_page_of_anothers_thread() {
+    let (cluster, thread) = Cluster::with_thread(&[STEADY, &format!("{STEADY}{}", console_config())]);
+    cluster.ask(thread, "@approve launch the zeppelin", "Allow");
+    cluster.discord.slash(CHANNEL, "board", &[]).wait_reply(&format!("<#{thread}>"));
+    let owner = Rig::owner(&cluster);
+    owner.wait_page("/", "Waiting for an answer");
+    owner.wait_page(&format!("/threads/{thread}"), "Allow once");
+    assert!(owner.say(thread, "elsewhere").body.contains("Another host"));
+    assert_eq!((cluster.json(&["usage"])[0]["turns"].as_u64(), cluster.json(&["search", "zeppelin"]).len()), (Some(1), 1));
+}
+
     fn one_host_answers_each_command_and_click() {
         let (cluster, thread) = Cluster::with_thread(&[STEADY; 3]);
         cluster.ask(thread, "/status", "Host: `a`");

@@ -3,6 +3,8 @@
 // Each test target uses its own part of this.
 #![allow(dead_code)]
 
+mod browser;
+mod console;
 mod monitoring;
 mod processes;
 
@@ -18,7 +20,7 @@ use tempfile::TempDir;
 pub use threadkeeper_discord_double::*;
 
 #[allow(unused_imports)]
-pub use self::{monitoring::*, processes::*};
+pub use self::{browser::*, console::*, monitoring::*, processes::*};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_threadkeeper");
 
@@ -36,6 +38,7 @@ projects = [{ name = "shop", work_dir = "work", agent = "scripted" }]
 /// bridge broke none of Discord's rules and never panicked.
 pub struct Rig {
     pub discord: Discord,
+    /// The one that cargo has built, unless `THREADKEEPER_TEST_BINARY` names another.
     pub binary: PathBuf,
     /// The whole environment of everything that the rig runs.
     pub env: Vec<(String, OsString)>,
@@ -69,7 +72,8 @@ impl Rig {
             ("TEST_ROOT", root.path().into()),
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value)).into();
-        let rig = Self { discord, binary: BINARY.into(), env, root, bridge: None };
+        let binary = std::env::var_os("THREADKEEPER_TEST_BINARY").map_or(BINARY.into(), Into::into);
+        let rig = Self { discord, binary, env, root, bridge: None };
         rig.configure(config);
         rig
     }

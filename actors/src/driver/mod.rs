@@ -6,6 +6,7 @@
 mod follower;
 mod runner;
 mod session;
+pub mod snapshot;
 
 pub use self::follower::{DesiredState, Follower};
 pub use self::runner::ProtocolRunner;

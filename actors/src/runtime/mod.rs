@@ -17,6 +17,7 @@ mod project_files;
 mod router;
 mod session_actor;
 mod slots;
+mod snapshots;
 mod supervisor;
 mod survey;
 mod tool_socket;
@@ -35,6 +36,7 @@ pub use self::chat::{Call, Chat, Failure};
 pub use self::courier::Courier;
 pub use self::feed::{Commits, Scene, Subscription};
 pub use self::router::{Options, SendError, SessionRouter};
+pub use self::snapshots::Snapshots;
 pub use self::survey::Survey;
 pub use self::tool_socket::ToolClient;
 pub use self::worker::{Assignment, Worker};
@@ -68,6 +70,7 @@ struct RuntimeContext {
     setup: watch::Sender<Arc<dyn Setup>>,
     restored: Option<Timestamp>,
     slots: slots::AgentSlots,
+    snapshots: Snapshots,
     gate: Mutex<Gate>,
     feeds: feed::Feeds,
     /// Backends that read a flood take turns here, so that many delay other threads no more than one does.

@@ -80,6 +80,7 @@ impl SessionRouter {
             journal.read(move |reader| Trees::recover(reader, host.as_deref())).await.unwrap_or_default();
         let (setup, (feeds, floods)) = (watch::Sender::new(setup), Default::default());
         let runtime = Arc::new(RuntimeContext {
+            snapshots: super::Snapshots::new(&data_dir),
             data_dir,
             journal,
             files,
@@ -188,6 +189,13 @@ impl SessionRouter {
     /// Wakes the threads that another host has left work in.
     pub fn wake_due(&self) {
         let _ = self.supervisor.cast(Message::ReadIndex);
+    }
+
+    /// Somebody is about to write in the thread.
+    pub async fn anticipate(&self, stream: StreamId) {
+        if self.runtime.slots.has_room() {
+            let _ = self.send(stream, None, Command::Anticipate).await;
+        }
     }
 
     /// How many more agents could be busy.

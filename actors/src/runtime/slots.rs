@@ -50,15 +50,23 @@ impl AgentSlots {
         self.update(|table| table.limit.saturating_sub(table.holders.values().filter(is_busy).count()))
     }
 
+    pub fn has_room(&self) -> bool {
+        self.update(|table| table.holders.len() < table.limit)
+    }
+
     /// Joins the line, and says through `granted` when it is our turn. Without `granted` the agent is
     /// running already, and takes a slot whatever the limit.
-    pub fn enter(&self, granted: Option<Grant>, evict: impl Fn() + Send + 'static) -> Slot {
+    pub fn enter(
+        &self,
+        granted: Option<Grant>,
+        activity: Activity,
+        evict: impl Fn() + Send + 'static,
+    ) -> Slot {
         let ticket = self.update(|table| {
             table.tickets += 1;
-            table.holders.insert(
-                table.tickets,
-                Holder { waiting: granted, activity: Activity::Busy, evict: Box::new(evict) },
-            );
+            table
+                .holders
+                .insert(table.tickets, Holder { waiting: granted, activity, evict: Box::new(evict) });
             table.tickets
         });
         Slot { slots: self.clone(), ticket }
@@ -114,7 +122,9 @@ mod tests {
         let enter = |name: &'static str| {
             let (evicted, (tell, granted)) = (evicted.clone(), std::sync::mpsc::channel());
             (
-                slots.enter(Some(Box::new(move || _ = tell.send(()))), move || evicted.send(name).unwrap()),
+                slots.enter(Some(Box::new(move || _ = tell.send(()))), Activity::Busy, move || {
+                    evicted.send(name).unwrap()
+                }),
                 granted,
             )
         };

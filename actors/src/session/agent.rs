@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
 use super::{Draft, Notice, Session, Standing, plainly};
 use crate::task::backoff;
 
 const START_ATTEMPTS: u32 = 3;
+/// After an early start that no turn has followed, typing starts no agent for this long.
+const EARLY_PAUSE: Duration = Duration::from_mins(1);
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Process {
     /// Set from before its keeper is spawned until its whole tree has ended.
     pub agent: Option<Agent>,
@@ -18,10 +21,11 @@ pub struct Process {
     pub(super) commands: BTreeMap<String, Vec<String>>,
     last_keeper: KeeperId,
     failed_starts: u32,
+    last_early_start: Option<Timestamp>,
     pub(super) retry_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Agent {
     pub keeper: KeeperId,
     pub conversation: ConversationId,
@@ -42,12 +46,15 @@ pub struct Agent {
     /// A digest of the settings of its sandbox.
     pub(super) sandbox: String,
     pub(super) has_worked: bool,
+    /// It was started for a message that was being typed, and has had no turn.
+    pub is_early: bool,
     /// Its running count after its latest turn, if that is known.
     pub(super) meter: Option<Meter>,
 }
 
 impl Process {
     pub(super) fn start(&mut self, agent: Agent) {
+        self.last_early_start = agent.is_early.then_some(agent.last_busy);
         (self.last_keeper, self.retry_at, self.agent) = (agent.keeper, None, Some(agent));
     }
 
@@ -57,8 +64,10 @@ impl Process {
     }
 
     pub(super) fn take_turn(&mut self, settings: &Settings) {
-        self.failed_starts = 0;
-        self.agent.iter_mut().for_each(|agent| (agent.has_worked, agent.settings) = (true, settings.clone()));
+        (self.failed_starts, self.last_early_start) = (0, None);
+        self.agent.iter_mut().for_each(|agent| {
+            (agent.has_worked, agent.is_early, agent.settings) = (true, false, settings.clone())
+        });
     }
 }
 
@@ -83,6 +92,7 @@ impl Agent {
             idle_limit: Duration::ZERO,
             sandbox: String::new(),
             has_worked: false,
+            is_early: false,
             meter: None,
         }
     }
@@ -154,6 +164,7 @@ impl Draft<'_> {
                     settings,
                     idle_limit: self.cx.policy.idle_limit,
                     sandbox: self.cx.policy.sandbox.clone(),
+                    early: self.session.queue.next().is_none(),
                 });
             }
             Some(agent) if !agent.attached || agent.dismissed.is_some() => {}
@@ -171,9 +182,29 @@ impl Draft<'_> {
         None
     }
 
+    /// Starts the agent that the next message will need. One that must branch off waits, since that counts only
+    /// once it has had a turn.
+    pub(super) fn anticipate(&mut self) {
+        let session = &self.session;
+        let is_at_rest = session.is_open()
+            && session.agent().is_none()
+            && !session.has_unfinished_work()
+            && session.turn().is_none()
+            && session.queue.next().is_none();
+        let may_start = self.cx.caught_up
+            && !self.is_away()
+            && !session.audience.has_left
+            && self.budget_ends().is_none();
+        let has_tried =
+            session.process.last_early_start.is_some_and(|at| self.cx.now.since(at) < EARLY_PAUSE);
+        if is_at_rest && may_start && !has_tried && session.conversations.current().branch.is_none() {
+            self.ready_agent_for(session.conversations.current_id);
+        }
+    }
+
     pub(super) fn retire_idle_agent(&mut self) {
         let never_needed = !self.session.awaits_tree()
-            && self.session.idle_agent().is_some_and(|agent| agent.handshake.is_none());
+            && self.session.idle_agent().is_some_and(|agent| agent.handshake.is_none() && !agent.is_early);
         if never_needed || self.session.idle_deadline().is_some_and(|deadline| deadline <= self.cx.now) {
             self.dismiss(Dismissal::Idle);
         }

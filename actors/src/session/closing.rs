@@ -3,12 +3,13 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
 use super::{Draft, Notice, Prepared, Session, Turn, prompt};
 
 /// A turn that is over, and has yet to be told of.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Closing {
     pub turn: Turn,
     /// `None` if it was interrupted.
@@ -17,7 +18,7 @@ pub struct Closing {
     pub(super) is_told: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Ending {
     pub outcome: Outcome,
     pub answer: String,

@@ -21,6 +21,8 @@ pub enum Command {
     Recover,
     /// Time has passed, or the thread has caught up.
     Tick,
+    /// Somebody is typing, and there is room for another agent.
+    Anticipate,
     /// Makes this host the thread's own. With a `dir`, the old host's files are out of reach.
     Adopt {
         dir: Option<PathBuf>,

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
 use super::{Change, Draft, Notice, Refusal, Ruling, SettingsChange};
@@ -16,7 +17,7 @@ const KEPT: usize = 1000;
 /// Beyond this many, the oldest thing that was always allowed is asked about again.
 const RULES_KEPT: usize = 100;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversations {
     pub all: BTreeMap<ConversationId, Conversation>,
     pub current_id: ConversationId,
@@ -26,7 +27,7 @@ pub struct Conversations {
     pub(super) serving: ConversationId,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     pub name: Option<String>,
     pub settings: Settings,

@@ -147,12 +147,13 @@ impl Session {
                 (queued.standing, queued.entry.conversation) = (Standing::Waiting, *conversation);
             }),
 
-            Event::AgentStarted { keeper, conversation, settings, idle_limit, sandbox } => {
+            Event::AgentStarted { keeper, conversation, settings, idle_limit, sandbox, early } => {
                 // Only after records were lost can its conversation be unknown.
                 if self.conversations.all.keys().next_back() < Some(conversation) {
                     self.conversations.open(*conversation, None, settings.clone());
                 }
-                let agent = Agent::new(*keeper, *conversation, settings.clone(), at);
+                let agent =
+                    Agent { is_early: *early, ..Agent::new(*keeper, *conversation, settings.clone(), at) };
                 self.turns.budget.iter_mut().for_each(|(_, is_waiting)| *is_waiting = false);
                 let meter =
                     (!self.conversations.get(*conversation).has_history).then_some(super::spending::ZERO);

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
 use super::{Conversation, Turn};
@@ -19,7 +20,7 @@ const KEPT_CHARS: usize = 2000;
 const SPANS_KEPT: usize = 16;
 
 /// Every decision copies the session, so what is large here is shared.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
     steps: Arc<VecDeque<Arc<Step>>>,
     undone: VecDeque<Arc<Undone>>,
@@ -27,7 +28,7 @@ pub struct History {
 }
 
 /// A turn, together with its retries and continuations.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub first: TurnId,
     pub last: TurnId,
@@ -47,7 +48,7 @@ pub struct Step {
 }
 
 /// All that it takes to redo an undo.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Undone {
     pub id: ConversationId,
     pub conversation: Conversation,
@@ -59,7 +60,7 @@ pub(super) struct Undone {
 }
 
 /// A directory as the thread found it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Base {
     pub site: Site,
     pub checkpoint: Checkpoint,

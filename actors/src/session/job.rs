@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
 use super::{Amendment, Draft, Notice, Refusal, Ruling, Session, prompt};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Jobs {
     /// The first is under way. People can start one only if there is none, so a turn's own are the only others.
     pub(super) open: VecDeque<OpenJob>,
@@ -16,7 +17,7 @@ pub struct Jobs {
     pub(super) forks: u64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OpenJob {
     pub id: JobId,
     pub site: Site,

@@ -43,6 +43,7 @@ mod turn;
 mod typed;
 mod waiting;
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::{Event, Outgoing, Place, Seq, Timestamp, UserId, Verbosity};
 
 pub use self::agent::{Agent, Process};
@@ -72,7 +73,7 @@ pub use self::typed::plainly;
 pub use crate::sandbox::WorkingTree;
 
 /// Everything that the rules need to know of a thread. Every part of it is bounded.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     pub thread: Option<Thread>,
     pub residence: Residence,
@@ -94,7 +95,7 @@ pub struct Session {
     pub updated: Timestamp,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Thread {
     pub place: Place,
     pub project: String,
@@ -169,6 +170,7 @@ impl Draft<'_> {
 
             Command::Recover => self.recover(),
             Command::Tick => {}
+            Command::Anticipate => self.anticipate(),
             Command::Adopt { dir, remarks } => return self.adopt(dir, remarks),
             Command::AbandonMove { to } => return self.abandon_move(&to),
             Command::Dismiss(_) if self.is_away() => {}

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
 use super::{Amendment, Delivery, Draft, Horizon, Notice, Refusal, Ruling};
@@ -9,7 +10,7 @@ use super::{Amendment, Delivery, Draft, Horizon, Notice, Refusal, Ruling};
 /// With this much undelivered, no turn starts and nothing optional is added.
 const BACKLOG: usize = 200;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outbox {
     pending: VecDeque<Pending>,
     /// Where in `pending` the next stand-in for the latest refused post goes.
@@ -24,7 +25,7 @@ pub struct Outbox {
     last_delivered: Option<MessageId>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Pending {
     pub post: PostId,
     queued: Timestamp,
@@ -32,7 +33,7 @@ pub(super) struct Pending {
     pub fallback: Option<Fallback>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Card {
     topic: Topic,
     body: Body,

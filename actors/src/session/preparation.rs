@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
 use super::{Amendment, Change, Draft, Notice, OpenJob, Refusal, Ruling, Session, Standing};
@@ -9,7 +10,7 @@ use super::{Amendment, Change, Draft, Notice, OpenJob, Refusal, Ruling, Session,
 /// A checkpoint that has waited longer for its agent is taken again, or a person's edits would count as the turn's.
 const STALE_AFTER: Duration = Duration::from_secs(15);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prepared {
     pub site: Site,
     pub checkpoint: Option<Checkpoint>,

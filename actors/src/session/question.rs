@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
 use super::approval::{hollow_if_huge, subject};
@@ -12,7 +13,7 @@ const MAX_OPEN: usize = 32;
 /// Enough for every request that a protocol can have open.
 const ANSWERS_KEPT: usize = 256;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Questions {
     pub open: Vec<Question>,
     /// The answers that the agent may have yet to get.
@@ -26,7 +27,7 @@ pub struct Questions {
     pub(super) unanswered: Option<Question>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub id: QuestionId,
     conversation: ConversationId,

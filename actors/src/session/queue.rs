@@ -1,10 +1,11 @@
 //! Admission, and the durable queue of what has yet to run.
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
 use super::{Amendment, Draft, Guard, Message, Notice, Refusal, Ruling, Which, talk};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Queue {
     pub entries: Vec<Queued>,
     last: EntryId,
@@ -17,7 +18,7 @@ pub struct Queue {
     pub(super) last_author: Option<UserId>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Queued {
     pub entry: Entry,
     pub standing: Standing,
@@ -27,7 +28,7 @@ pub struct Queued {
     pub(super) admitted: Seq,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Standing {
     Waiting,
     /// Offered to the running turn. It keeps its place in case it comes back.

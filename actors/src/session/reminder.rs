@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
 use super::{Amendment, Draft, Notice, Refusal, ReminderOrder, Ruling, Session, Turn, prompt, schedule};
@@ -12,13 +13,13 @@ const LATE_AFTER: Duration = Duration::from_mins(2);
 const MAX_TEXT_BYTES: usize = 8000;
 const MAX_REASON_CHARS: usize = 500;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reminders {
     pub all: BTreeMap<ReminderId, Scheduled>,
     pub last: ReminderId,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scheduled {
     pub id: ReminderId,
     pub spec: Reminder,
@@ -28,7 +29,7 @@ pub struct Scheduled {
     pub status: ReminderStatus,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ReminderStatus {
     Armed,
     /// Its run is queued or under way.

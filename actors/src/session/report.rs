@@ -12,6 +12,12 @@ impl Draft<'_> {
     pub(super) fn hear(&mut self, news: AgentNews) {
         let Some(agent) = self.session.agent().cloned() else { return };
         match news {
+            // Nobody has asked for anything yet, so nobody is told or asked anything.
+            AgentNews::WaitingForSlot | AgentNews::NeedsTrust { .. }
+                if agent.is_early && self.session.queue.next().is_none() =>
+            {
+                self.dismiss(Dismissal::Idle)
+            }
             AgentNews::WaitingForSlot => self.tell(&Notice::WaitingForSlot),
             AgentNews::NeedsTrust { request, files } => {
                 self.ask(Asker::Agent { request }, Ask::Trust { files })

@@ -5,11 +5,12 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
 use super::{Draft, Move, Notice, Refusal, Ruling, Session, Turn};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Residence {
     pub host: Option<String>,
     pub moving_to: Option<String>,

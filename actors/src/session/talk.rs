@@ -1,5 +1,6 @@
 //! What people say in a thread, and not to the agent.
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::{Event, Talk};
 
 use super::{Draft, Notice, Ruling};
@@ -8,7 +9,7 @@ use super::{Draft, Notice, Ruling};
 pub const MAX_TALK: usize = 30;
 const MAX_CHARS: usize = 2000;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Audience {
     /// What has been said since the last message for the agent.
     pub(super) talk: Vec<Talk>,

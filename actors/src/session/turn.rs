@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
 use super::closing::Ending;
@@ -16,7 +17,7 @@ const PROGRESS_AFTER: Duration = Duration::from_secs(2);
 /// How many tools a turn remembers by name. The journal has them all.
 const TOOLS_KEPT: usize = 64;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turns {
     /// The in-flight guard.
     pub open: Option<Turn>,
@@ -30,7 +31,7 @@ pub struct Turns {
     pub(super) last_admitted: Option<(Origin, Seq)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     pub id: TurnId,
     pub entry: Entry,
@@ -59,7 +60,7 @@ pub struct Turn {
     pub(super) exit: Option<Exit>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Guard {
     Running,
     /// Paused until its keeper's log says more.
@@ -68,7 +69,7 @@ pub enum Guard {
     Interrupted,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tool {
     pub call: String,
     pub title: String,

@@ -5,10 +5,12 @@ use std::sync::Mutex;
 use std::task::{self, Poll, Waker};
 
 use threadkeeper_actors::agent::Launch;
+use threadkeeper_actors::driver::snapshot;
 use threadkeeper_actors::driver::{DesiredState, Duties, SessionDriver, Write};
+use threadkeeper_actors::session::Allowance;
 use threadkeeper_actors::session::{Command, Context, Delivery, OpenJob, Policy, Session, WorkingTree};
 use threadkeeper_actors::{Courier, Failure, SendError};
-use threadkeeper_journal::{Error, Generation, IdempotencyKey, Timestamp};
+use threadkeeper_journal::{Error, Generation, IdempotencyKey, Seq, Timestamp};
 
 use crate::backend::{Backend, Phase};
 use crate::discord::{Client, Discord};
@@ -31,6 +33,14 @@ pub struct Actor {
 impl Actor {
     pub fn claim(disk: &mut Disk, env: &mut Env) -> Result<Self, Error> {
         let generation = disk.claim(env)?.generation;
+        let records = |after: Seq| disk.records[after.0 as usize..].iter().cloned().map(Ok::<_, Error>);
+        if let Some(resumed) =
+            disk.snapshot.take().and_then(|snapshot| snapshot::resume("", &snapshot, records))
+        {
+            assert!(resumed == disk.folded, "diverged: a snapshot gives another state than a full fold");
+            env.count("session: snapshots resumed");
+        }
+        disk.snapshot = env.chance(20).then(|| snapshot::encode("", &disk.folded)).flatten();
         Ok(Self {
             courier: Courier::new(STREAM, disk.folded.outbox.undelivered() > 0),
             driver: SessionDriver::new(STREAM, generation, disk.folded.clone()),
@@ -57,7 +67,8 @@ impl Actor {
         env.trace(format_args!("generation {} decides {command:?}", self.generation));
         let is_repository = env.tree.is_repository;
         let context = Context {
-            allowance: None,
+            allowance: (env.is_over_budget && !env.calm)
+                .then(|| Allowance { tokens: 0, until: Timestamp(env.now().0 / 20_000 * 20_000 + 20_000) }),
             working_tree: &|dir| is_repository.then(|| WorkingTree { top: dir.into(), branch: None }),
             agent_lost_its_dir: false,
             now: env.now(),

@@ -13,6 +13,7 @@ pub struct Disk {
     pub records: Vec<Record>,
     /// The records, folded as they land.
     pub folded: Session,
+    pub snapshot: Option<String>,
     receipts: BTreeSet<IdempotencyKey>,
     /// The percentage of commits that fail in each of the two ways.
     failures: u32,

@@ -20,6 +20,9 @@ pub struct Env {
     pub skew: i64,
     /// The faults have stopped.
     pub calm: bool,
+    pub is_over_budget: bool,
+    /// The commands of `/run` that have been started.
+    pub ran: std::collections::BTreeSet<threadkeeper_journal::JobId>,
     pub audit: Audit,
     pub tree: crate::files::Tree,
     /// The tools that the agent has run since the world last looked.
@@ -36,6 +39,8 @@ impl Env {
             elapsed: Duration::ZERO,
             skew: 0,
             calm: false,
+            is_over_budget: false,
+            ran: Default::default(),
             audit: Audit::default(),
             tree: Default::default(),
             tools_run: Vec::new(),

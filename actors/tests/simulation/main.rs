@@ -37,7 +37,9 @@ use self::world::World;
 const QUICK_SEEDS: u64 = 400;
 
 /// A run in which one of these never happened has proved less than it claims.
-const MUST_HAPPEN: [&str; 27] = [
+const MUST_HAPPEN: [&str; 29] = [
+    "session: commands run",
+    "session: snapshots resumed",
     "agent: recaps taken",
     "session: forks",
     "session: merges",

@@ -108,6 +108,9 @@ impl World {
                 self.env.audit.chose(&body.text, "allow");
                 respond(Response::Verdict(Answer::AllowOnce {}))
             }
+            "approval" if self.env.chance(50) => {
+                respond(Response::Verdict(Answer::DenyBecause { reason: "not so".into() }))
+            }
             "approval" => respond(Response::Verdict(Answer::Deny {})),
             "form" if self.env.chance(60) => {
                 let (chosen, label) = self.env.pick(&[(0, "x"), (1, "y")]);

@@ -7,7 +7,9 @@ use threadkeeper_actors::SendError;
 use threadkeeper_actors::session::{
     Change, Command, Message, Opening, Policy, Refusal, ReminderOrder, Request, Session,
 };
-use threadkeeper_journal::{IdempotencyKey, MessageId, Place, State, StreamId, Timestamp, Topic};
+use threadkeeper_journal::{
+    IdempotencyKey, Job, JobOutcome, MessageId, Place, State, StreamId, Timestamp, Topic,
+};
 
 use crate::actor::Actor;
 use crate::agent::Agent;
@@ -144,6 +146,12 @@ impl World {
                     self.env.tree.person_writes(file, &self.disk.folded);
                 }
                 620..650 if self.env.tree.is_repository => self.someone_reviews(),
+                580..585 => self.env.is_over_budget = self.env.chance(20),
+                585..595 if self.disk.folded.is_open() => self.tell(Command::Anticipate),
+                595..600 => {
+                    let (id, command) = (MessageId(self.env.number()), String::new());
+                    self.post(id, Request::Job(Job::Run { command, limit: Duration::ZERO }));
+                }
                 600 => self.maybe_delete_thread(),
                 // A part that has nothing to do gives its step to another.
                 _ => drop((0..8).any(|_| self.env.pick(&parts)(self))),
@@ -195,6 +203,18 @@ impl World {
 
     fn work(&mut self) -> bool {
         let Some(job) = self.actor.as_ref().and_then(|actor| actor.job.clone()) else { return false };
+        if let Job::Run { .. } = job.job {
+            assert!(self.env.ran.insert(job.id), "repeated: a person's command was run again");
+            self.env.count("session: commands run");
+            self.tell(Command::Job {
+                id: job.id,
+                news: threadkeeper_actors::session::JobNews::Finished(JobOutcome::Ran {
+                    code: Some(0),
+                    output: String::new(),
+                }),
+            });
+            return true;
+        }
         crate::files::work(&job, &mut self.env).into_iter().for_each(|news| self.tell(news));
         true
     }

@@ -92,6 +92,9 @@ pub enum Event {
         /// A digest of the sandbox's settings. Empty if it is off.
         #[serde(default, skip_serializing_if = "String::is_empty")]
         sandbox: String,
+        /// Somebody was typing, and no work was waiting yet.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        early: bool,
     },
     /// The agent's own name for the conversation, by which it is resumed.
     SessionAssigned { conversation: ConversationId, session: String },

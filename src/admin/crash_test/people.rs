@@ -94,10 +94,14 @@ impl People {
     /// Perhaps presses a button. True if any card awaits a decision.
     pub fn decide(&mut self) -> bool {
         let cards = self.busy.iter().flat_map(|(thread, _)| self.discord.replies(*thread));
-        let cards: Vec<_> =
-            cards.filter(|card| card.components.iter().any(|button| !button.disabled)).collect();
+        let cards: Vec<_> = cards
+            .filter(|card| {
+                card.components.iter().any(|button| !button.disabled)
+                    && !card.content.starts_with("-# Working")
+            })
+            .collect();
         let Some(card) = self.rng.choice(&cards) else { return false };
-        // Held messages are always run: to skip one would look like a loss.
+        // Held messages are always run, and no turn is stopped: either would look like a loss.
         let is_wanted = |id: &str| Control::parse(id) != Some(Control::Held(Choice::Skip));
         let buttons: Vec<_> =
             card.components.iter().map(|it| &it.custom_id).filter(|id| is_wanted(id)).collect();

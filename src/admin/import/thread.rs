@@ -118,6 +118,7 @@ impl Thread {
     fn recount(&mut self, conversation: ConversationId, settings: Settings, history: Vec<(String, String)>) {
         let keeper = KeeperId(conversation.0);
         self.emit(Event::AgentStarted {
+            early: false,
             sandbox: String::new(),
             keeper,
             conversation,

@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::ensure;
+use threadkeeper_actors::Snapshots;
+use threadkeeper_actors::keeper::ThreadDir;
+use threadkeeper_actors::session::Session;
 use threadkeeper_journal::*;
 
 use crate::admin::views::{self, Damaged};
@@ -33,6 +36,21 @@ pub fn verify(config: &Config) -> anyhow::Result<String> {
     let lost = references.contents(&Files::new(&config.data_dir)).filter_map(Result::err).collect::<Vec<_>>();
     problems.extend(lost.iter().map(|error| format!("{error:#}")));
 
+    let (reader, snapshots) = (views::open(config), Snapshots::new(&config.data_dir));
+    for (reader, stream) in
+        reader.iter().flat_map(|reader| ThreadDir::all(&config.data_dir).map(move |stream| (reader, stream)))
+    {
+        let last = threads.get(&stream).map(|thread| thread.read).unwrap_or_default();
+        if let Some(resumed) = snapshots.resume(reader, stream, last)
+            && Session::replay(reader.records(stream, Seq(0)).take(last.0 as usize))
+                .is_ok_and(|folded| folded != resumed)
+        {
+            problems.push(format!(
+                "the snapshot of thread {stream} differs from its events; delete {}",
+                snapshots.path(stream).display()
+            ));
+        }
+    }
     let listed: String =
         problems.iter().take(LISTED).map(|problem| format!("\n  {}", printable(problem))).collect();
     ensure!(

@@ -30,7 +30,7 @@ use threadkeeper_journal::{Body, MessageId, Settings, StreamId};
 
 pub use self::catalog::Catalog;
 pub use self::complete::{complete, has_suggestions};
-pub use self::overview::{Query, board_text};
+pub use self::overview::Query;
 pub use self::parse::{Parsed, parse, split_task, subject_of_why};
 pub use self::review::changes;
 pub use self::table::{Kind, Spec, TABLE, find};

@@ -5,8 +5,8 @@ use threadkeeper_journal::{Author, MessageId, StreamId};
 use super::{Call, Planned, Spec, help, is};
 use crate::bridge::Bridge;
 use crate::bridge::access::{OWNER, Person, Readers};
-use crate::bridge::index::{Activity, Dimension, Listed, MARKS, Reported, Spent};
-use crate::bridge::overview::Period;
+use crate::bridge::index::{Dimension, MARKS, Reported, Spent};
+use crate::bridge::overview::{Period, board_text};
 use crate::bridge::pinned::MAX_BOARDS;
 use crate::bridge::sign_in::LINK_LIFE;
 use crate::render::markdown::plain;
@@ -213,26 +213,4 @@ pub fn quota_text(renderer: &Renderer, Reported { project, agent, quota }: &Repo
         .chain(resets)
         .collect::<Vec<_>>()
         .join(" · ")
-}
-
-/// With the first `most` of each activity.
-pub fn board_text(renderer: &Renderer, board: &[Listed], most: usize) -> String {
-    let mut lines = Vec::new();
-    for group in board.chunk_by(|a, b| a.activity == b.activity) {
-        let activity: &str = group[0].activity.unwrap_or(Activity::Queued).into();
-        lines.push(format!("**{} ({})**", t!(renderer, &format!("board-{activity}")), group.len()));
-        for Listed { thread, project, since, queued, .. } in group.iter().take(most) {
-            let queued =
-                (*queued > 0).then(|| format!(" · {}", t!(renderer, "board-more-queued", count = *queued)));
-            lines.push(format!(
-                "- {} · {} · {}{}",
-                renderer.thread(thread),
-                plain(project, 40),
-                time(*since, 'R'),
-                queued.unwrap_or_default()
-            ));
-        }
-        lines.extend((group.len() > most).then(|| "- …".into()));
-    }
-    if lines.is_empty() { t!(renderer, "board-empty") } else { lines.join("\n") }
 }

@@ -117,6 +117,15 @@ impl Inbox {
         self.bridge.router.view_when(stream, patience, ready).await
     }
 
+    /// Somebody who may act in the thread is typing there.
+    pub async fn anticipate(&self, stream: StreamId) {
+        let home =
+            self.summary(stream).await.and_then(|summary| summary.placement).map(|placement| placement.host);
+        if self.member().is_none_or(|us| home.as_deref() == Some(us.name())) {
+            self.bridge.router.anticipate(stream).await;
+        }
+    }
+
     pub fn subscribe(&self, stream: StreamId) -> Subscription {
         self.bridge.router.subscribe(stream)
     }

@@ -21,6 +21,8 @@ use crate::bridge::Gap;
 const LANE_LENGTH: usize = 1024;
 /// A search that takes longer goes on in the background, while each channel with a live event reads its own history.
 const SEARCH_PATIENCE: Duration = Duration::from_secs(2);
+/// While so many people's typing is being looked at, that of others is ignored.
+const TYPISTS: usize = 16;
 const SEARCH_AGAIN_AFTER: Duration = Duration::from_secs(30);
 
 pub(super) async fn run(discord: Arc<Discord>, mut events: mpsc::Receiver<Box<Event>>) {
@@ -35,6 +37,7 @@ pub(super) async fn run(discord: Arc<Discord>, mut events: mpsc::Receiver<Box<Ev
         found,
         read_unasked: None,
         awaits_replay: false,
+        typists: Arc::new(tokio::sync::Semaphore::new(TYPISTS)),
     };
     loop {
         tokio::select! {
@@ -64,6 +67,7 @@ struct Ingress {
     read_unasked: Option<HashSet<StreamId>>,
     /// The gate is closed until the gateway has resumed, and the lanes have handled what that brings.
     awaits_replay: bool,
+    typists: Arc<tokio::sync::Semaphore>,
 }
 
 impl Ingress {
@@ -74,6 +78,7 @@ impl Ingress {
                 self.watch_stop(&event.message);
                 self.send(event.message.channel_id.convert(), Job::Posted(Box::new(event.message)))
             }
+            Event::TypingStart(event) => self.anticipate(event),
             Event::MessageUpdate(event) => self.edited(&event),
             Event::MessageDelete(event) => {
                 self.send(event.channel_id.convert(), Job::Deleted(event.message_id.convert()))
@@ -109,6 +114,22 @@ impl Ingress {
             Event::Unknown(event) => self.salvage(&event.kind, event.value),
             _ => {}
         }
+    }
+
+    fn anticipate(&self, typing: serenity::all::TypingStartEvent) {
+        let Ok(permit) = self.typists.clone().try_acquire_owned() else { return };
+        let (discord, channel) = (self.discord.clone(), typing.channel_id.convert());
+        let roles = typing.member.map(|member| member.roles).unwrap_or_default();
+        Task::spawn(async move {
+            if discord.rank(typing.user_id.convert(), typing.guild_id, Some(&roles)).await != Rank::Stranger
+                && discord.inbox.knows(channel).await
+                && discord.is_still_allowed(&discord.inbox.config(), channel).await
+            {
+                discord.inbox.anticipate(channel).await;
+            }
+            drop(permit);
+        })
+        .detach();
     }
 
     /// Its lane may be waiting for the journal.

@@ -170,6 +170,14 @@ function saveDraft(form) {
 }
 
 /**
+ * @param {string} action
+ * @param {FormData} [body]
+ */
+function post(action, body) {
+  return fetch(action, { method: "POST", body, headers: { "X-Write-Key": localStorage.getItem("key") ?? "" } });
+}
+
+/**
  * Tries until the bridge answers. Its key keeps a form from taking effect twice.
  * @param {string} action
  * @param {FormData} body
@@ -177,7 +185,7 @@ function saveDraft(form) {
  */
 async function deliver(action, body, attempt = 0) {
   try {
-    const response = await fetch(action, { method: "POST", body, headers: { "X-Write-Key": localStorage.getItem("key") ?? "" } });
+    const response = await post(action, body);
     const reply = parse(await response.text()).getElementById("reply") ?? undefined;
     // Anything else is from a proxy that has not reached the bridge.
     if (response.status === 204 || reply) return { response, reply };
@@ -225,6 +233,13 @@ function keepDraft(form) {
   form.addEventListener("input", ({ target }) => {
     if (target instanceof HTMLInputElement) renewKey(form);
     saveDraft(form);
+  });
+  let typed = 0;
+  text.addEventListener("input", () => {
+    if (Date.now() - typed < 10_000 || !form.action.endsWith("/messages")) return;
+    typed = Date.now();
+    // The thread's agent can start meanwhile.
+    post(form.action.replace(/messages$/, "typing")).catch(() => undefined);
   });
   text.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.isComposing) form.requestSubmit();

@@ -11,7 +11,8 @@ use tokio::sync::watch;
 
 use super::guard::Visit;
 use super::live::{self, Source};
-use super::page::{Page, Place, Problem, composer, time};
+use super::markdown::time;
+use super::page::{Page, Place, Problem, composer};
 use crate::bridge::index::MARKS;
 use crate::render::{Renderer, t};
 

@@ -156,6 +156,11 @@ pub async fn send(visit: ThreadVisit, body: Multipart) -> Result<Response, Probl
         .await)
 }
 
+pub async fn typing(visit: ThreadVisit) -> Result<StatusCode, Problem> {
+    visit.0.console.inbox.anticipate(visit.writer().await?.0).await;
+    Ok(StatusCode::NO_CONTENT)
+}
+
 pub async fn begin(visit: Visit, body: Multipart) -> Result<Response, Problem> {
     let Visit { console, visitor, .. } = &visit;
     let (inbox, config, mut form) =

@@ -10,7 +10,7 @@ use pulldown_cmark::{
 use threadkeeper_journal::{Timestamp, UserId};
 
 use super::highlight::highlight;
-use super::page::time;
+use crate::render::plain::instant;
 
 const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH);
 /// Begins a line of small print.
@@ -101,6 +101,11 @@ fn code_block(language: &str, code: &str) -> Markup {
         _ => None,
     };
     html! { pre { code { @for line in code.split_inclusive('\n') { span class=[change(line)] { (highlight(line, language)) } } } } }
+}
+
+/// The script rewrites it for the reader's zone, in one of Discord's styles.
+pub fn time(at: Timestamp, style: &str) -> Markup {
+    html! { time datetime=(instant(at)) data-style=(style) { (instant(at).strftime("%F %R UTC")) } }
 }
 
 /// The people whom `text` mentions.

@@ -36,8 +36,8 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use url::Url;
 
-#[cfg(feature = "fuzz")]
-pub use self::patch::fuzz;
+#[cfg(any(test, feature = "fuzz"))]
+pub use self::{highlight::highlight, markdown::markdown, patch::parse as parse_patch};
 use crate::bridge::{Inbox, http};
 use crate::config::Config;
 use crate::render::Renderer;
@@ -100,6 +100,7 @@ fn routes(console: Shared) -> Router {
         .route("/threads/{thread}/live", get(thread::live))
         .route("/threads/{thread}/messages", post(input::send))
         .route("/threads/{thread}/clicks", post(input::click))
+        .route("/threads/{thread}/typing", post(input::typing))
         .route("/threads/{thread}/file", get(files::serve))
         .route("/threads/{thread}/review", get(review::show))
         .route("/threads/{thread}/timeline", get(timeline::show))

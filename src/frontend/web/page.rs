@@ -3,13 +3,12 @@
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
-use threadkeeper_journal::{StreamId, Timestamp};
+use threadkeeper_journal::StreamId;
 
 use super::Console;
 use super::markdown::{Names, markdown};
 use crate::config::Language;
 use crate::render::markdown::plain;
-use crate::render::plain::instant;
 use crate::render::{Renderer, t};
 
 pub struct Page(Markup);
@@ -104,11 +103,6 @@ impl Console {
         let why = t!(self.renderer(), "web-failed", error = plain(&format!("{error:#}"), 600));
         self.refusal(StatusCode::INTERNAL_SERVER_ERROR, &why)
     }
-}
-
-/// The script rewrites it for the reader's zone, in one of Discord's styles.
-pub fn time(at: Timestamp, style: &str) -> Markup {
-    html! { time datetime=(instant(at)) data-style=(style) { (instant(at).strftime("%F %R UTC")) } }
 }
 
 /// Makes what a form sends take effect once. The script replaces it after each success.

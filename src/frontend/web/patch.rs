@@ -58,24 +58,6 @@ fn path(name: &str, prefix: &str) -> String {
     name.strip_prefix(prefix).unwrap_or(name).to_owned()
 }
 
-/// Whatever a file or an agent holds, none of it becomes markup.
-#[cfg(feature = "fuzz")]
-pub fn fuzz(text: &str) {
-    let lines = parse(text).into_iter().flat_map(|file| file.lines).count();
-    assert!(lines <= text.lines().count());
-    for page in
-        [super::markdown::markdown(text, &Default::default()), super::highlight::highlight(text, "rs")]
-    {
-        let ours =
-            "a b blockquote br code del em h3 hr li ol p pre span strong table tbody td th thead time tr ul";
-        for tag in
-            page.0.split('<').skip(1).filter_map(|tag| tag.trim_start_matches('/').split([' ', '>']).next())
-        {
-            assert!(ours.split(' ').any(|name| name == tag), "{tag}");
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::Line::*;

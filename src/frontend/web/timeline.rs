@@ -8,8 +8,8 @@ use serde::Deserialize;
 use threadkeeper_journal::{MessageId, Seq};
 
 use super::guard::ThreadVisit;
-use super::markdown::{Names, markdown};
-use super::page::{Page, Place, Problem, time};
+use super::markdown::{Names, markdown, time};
+use super::page::{Page, Place, Problem};
 use crate::config::text::printable;
 use crate::render::history::{Kind, Moment, Narrator, object, words};
 use crate::render::markdown::shorten;

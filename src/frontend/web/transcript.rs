@@ -6,8 +6,7 @@ use maud::{Markup, html};
 use threadkeeper_journal::*;
 
 use super::files;
-use super::markdown::{Names, mentioned};
-use super::page::time;
+use super::markdown::{Names, mentioned, time};
 use super::post::Post;
 use crate::config::text::printable;
 use crate::render::{Renderer, t};

@@ -92,6 +92,7 @@ impl Renderer {
 }
 
 fn addressed(mut bodies: Vec<Body>, rows: Vec<Row>, person: Option<UserId>) -> Vec<Body> {
+    let person = person.filter(|person| !person.is_local());
     if let Some(last) = bodies.last_mut() {
         last.text.extend(person.map(|person| format!("\n<@{person}>")));
         (last.rows, last.ping, last.silent) = (rows, person, false);

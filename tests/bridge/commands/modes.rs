@@ -47,7 +47,7 @@ fn unlocking_and_approving_everything_are_for_admins() {
     for command in ["/unlock", "/approvals all", "/config reload"] {
         rig.reply_after(thread, friend.say(thread, command), "Only an admin");
     }
-    friend.slash(thread, "approvals", &[("args", "all")]).wait_reply("Only an admin");
+    friend.slash(thread, "approvals", &[("level", "all")]).wait_reply("Only an admin");
     rig.reply_after(thread, friend.say(thread, "/approvals edits"), "now `edits`");
     rig.ask(thread, "/mode compose", "is locked");
 

@@ -48,10 +48,15 @@ fn with_nothing_to_act_on_a_command_says_so() {
 #[test]
 fn help_the_slash_commands_and_the_manual_list_the_same_commands() {
     let (rig, thread) = talking("");
-    rig.ask(thread, "/help", "`/help`");
-    let help: String = rig.replies(thread).into_iter().map(|reply| reply.content + "\n").collect();
-    let listed: Vec<_> =
-        help.lines().filter_map(|line| line.strip_prefix("`/")?.split([' ', '`']).next()).collect();
+    let help = rig.ask(thread, "/help", "`/help`").content;
+    assert!(help.len() < 1000 && help.lines().count() < 10, "it fits no phone's screen: {help}");
+    let listed: Vec<_> = help
+        .lines()
+        .filter(|line| line.starts_with("**"))
+        .flat_map(|line| line.split("`/").skip(1))
+        .map(|name| name.trim_end_matches([' ', '`']))
+        .collect();
+    rig.ask(thread, "/help Changes", "`/undo [N]` ");
 
     let registered =
         rig.discord.wait_for("the commands", |it| Some(it.commands()).filter(|all| !all.is_empty()));

@@ -59,7 +59,7 @@ fn an_edit_or_a_deletion_while_the_bridge_is_down_counts_too() {
 fn a_steer_that_came_back_can_be_edited_and_is_not_taken_for_deleted() {
     let (mut rig, thread) = busy("");
     rig.write("agent/reject-steers", "");
-    rig.discord.slash(thread, "steer", &[("args", "left")]);
+    rig.discord.slash(thread, "steer", &[("text", "left")]);
     let typed = rig.discord.say(thread, "/steer rihgt");
     rig.reply(thread, "so it is queued: rihgt");
     rig.discord.edit(typed, "/steer right");

@@ -10,14 +10,14 @@ fn registrations(rig: &Rig) -> usize {
 fn a_change_shows_in_the_thread_and_all_else_is_private() {
     let (mut rig, thread) = talking("");
     assert!(
-        rig.discord.slash(thread, "model", &[("args", "huge")]).wait_reply("no model `huge`").ephemeral()
+        rig.discord.slash(thread, "model", &[("model", "huge")]).wait_reply("no model `huge`").ephemeral()
     );
     assert!(rig.discord.slash(thread, "status", &[]).wait_reply("Agent: scripted").ephemeral());
     assert!(rig.discord.slash(thread, "help", &[]).wait_reply("`/help`").ephemeral());
     assert_eq!(rig.headlines(thread), ["echo: hello"]);
 
     pick(&rig, &rig.discord.slash(thread, "model", &[]).wait_reply("Choices"), "large").wait_reply("✓");
-    rig.discord.slash(thread, "reasoning", &[("args", "max")]).wait_reply("✓ `/reasoning max`");
+    rig.discord.slash(thread, "reasoning", &[("reasoning", "max")]).wait_reply("✓ `/reasoning max`");
     rig.restart();
     rig.reply(thread, "now `large` (max)");
     rig.ask(thread, "@model", "model: large max");
@@ -30,8 +30,8 @@ fn the_common_aliases_are_in_the_picker_too() {
         rig.discord.wait_for("the commands", |it| Some(it.commands()).filter(|all| !all.is_empty()));
     for (alias, args, expected) in [
         ("current", &[][..], "Agent: scripted"),
-        ("dir", &[("args", "sub")], "is not absolute"),
-        ("session", &[("args", "2")], "no conversation `2`"),
+        ("dir", &[("path", "sub")], "is not absolute"),
+        ("session", &[("conversation", "2")], "no conversation `2`"),
     ] {
         assert!(registered.iter().any(|command| command["name"] == alias), "{alias}");
         rig.discord.slash(thread, alias, args).wait_reply(expected);
@@ -41,7 +41,7 @@ fn the_common_aliases_are_in_the_picker_too() {
 #[test]
 fn a_turn_can_be_steered_and_stopped() {
     let (rig, thread) = busy("");
-    rig.discord.slash(thread, "steer", &[("args", "use \"tabs\"")]).wait_reply("✓");
+    rig.discord.slash(thread, "steer", &[("text", "use \"tabs\"")]).wait_reply("✓");
     let steer = wait_until("the steer", || rig.agent_calls("_session/steering").pop());
     assert_eq!(steer["prompt"][0]["text"], "use \"tabs\"");
     rig.discord.slash(thread, "stop", &[]).wait_reply("✓");
@@ -49,7 +49,7 @@ fn a_turn_can_be_steered_and_stopped() {
 }
 
 #[test]
-fn outside_a_thread_only_help_works() {
+fn outside_a_thread_only_what_needs_none_works() {
     let rig = Rig::serving("");
     rig.discord.slash(CHANNEL, "help", &[]).wait_reply("`/stop`");
     rig.discord.slash(CHANNEL, "new", &[]).wait_reply("Mention me in a channel");
@@ -64,24 +64,25 @@ fn suggestions_are_this_threads_valid_choices() {
     rig.reply(thread, "no model `none`");
     let work = rig.path("work").display().to_string();
     for (command, typed, expected) in [
-        ("model", "", &["small", "large"][..]),
-        ("model", "LAR", &["large"]),
-        ("model", "default small\u{3000}", &["default small\u{3000}low", "default small\u{3000}high"]),
-        ("model", "large max ", &[]),
-        ("reasoning", "", &["low", "high"]),
-        ("agent", "oth", &["other"]),
-        ("agent", "other ~/x large u", &["other ~/x large ultra"]),
-        ("mode", "", &["build", "plan", "next"]),
-        ("provider", "", &["local", "reset"]),
-        ("approvals", "", &["ask", "edits", "all"]),
-        ("path", "", &[&work, "reset"]),
-        ("switch", "", &["1"]),
+        ("model", &[("model", "")][..], &["small", "large"][..]),
+        ("model", &[("model", "LAR")], &["large"]),
+        ("model", &[("scope", "default"), ("model", "small"), ("reasoning", "")], &["low", "high"]),
+        ("reasoning", &[("reasoning", "")], &["low", "high"]),
+        ("agent", &[("agent", "oth")], &["other"]),
+        ("agent", &[("agent", "other"), ("path", "~/x"), ("model", "large"), ("reasoning", "u")], &["ultra"]),
+        ("mode", &[("mode", "")], &["build", "plan", "next"]),
+        ("provider", &[("provider", "")], &["local", "reset"]),
+        ("path", &[("path", "")], &[&work, "reset"]),
+        ("switch", &[("conversation", "")], &["1"]),
     ] {
-        let suggested = rig.discord.autocomplete(thread, command, &[("args", typed)]).wait_choices();
-        assert_eq!(suggested, expected, "/{command} {typed}");
+        assert_eq!(
+            rig.discord.autocomplete(thread, command, typed).wait_choices(),
+            expected,
+            "/{command} {typed:?}"
+        );
     }
     assert!(
-        rig.discord.acting_as(FRIEND).autocomplete(thread, "path", &[("args", "")]).wait_choices().is_empty()
+        rig.discord.acting_as(FRIEND).autocomplete(thread, "path", &[("path", "")]).wait_choices().is_empty()
     );
 }
 

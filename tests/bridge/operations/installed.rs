@@ -3,9 +3,7 @@
 use super::*;
 
 fn rig() -> Rig {
-    let mut rig = Rig::new("projects = [{ agent = 'demo' }]");
-    rig.binary = std::env::var_os("THREADKEEPER_TEST_INSTALLED").map_or(BINARY.into(), Into::into);
-    rig
+    Rig::new(&format!("{}projects = [{{ agent = 'demo' }}]", console_config()))
 }
 
 #[test]
@@ -22,4 +20,23 @@ fn it_serves() {
     let mut rig = rig();
     rig.start();
     rig.reply(rig.discord.mention(CHANNEL, "!echo $((6 * 7))"), "\n42\n");
+}
+
+#[test]
+fn it_serves_the_console_with_its_assets() {
+    let mut rig = rig();
+    rig.start();
+    let owner = rig.owner();
+    let board = owner.get("/").body;
+    for (asset, kind) in
+        [("/app.css", "text/css"), ("/app.js", "text/javascript"), ("/icon.svg", "image/svg+xml")]
+    {
+        let response = owner.get(asset);
+        assert!(
+            board.contains(asset)
+                && response.header("content-type").starts_with(kind)
+                && !response.body.is_empty(),
+            "{asset}"
+        );
+    }
 }

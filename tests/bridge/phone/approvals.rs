@@ -13,7 +13,7 @@ fn it_shows_the_exact_command_pings_whoever_started_the_turn_and_has_no_deadline
     let card = rig.reply_after(thread, asked, "Allow");
     assert!(card.content.contains(&format!("```sh\n{command}\n```")) && card.notified, "{card:?}");
     assert_eq!(card.pinged, [Ping::User(FRIEND)]);
-    assert_eq!(labels(&card), ["Allow once", "Always allow", "Deny"]);
+    assert_eq!(labels(&card), ["Allow once", "Always allow", "Deny", "Say why not…"]);
     assert!(rig.wait_events(thread, "QuestionAsked", 1)[0]["expires"].is_null());
 }
 
@@ -24,7 +24,7 @@ fn an_edit_shows_its_diff_and_keeps_it_once_answered() {
     let (_, card) = asked(&rig, &format!("@permit {}", json!({ "kind": "edit", "content": [change] })));
     rig.click(&card, "Deny");
     let expected = format!(
-        "🔐 Allow this change?\nFiles: `a.sh`\n```diff\na.sh\n-# old\n+new \u{fffd}\n```\n<@{OWNER}>\n🚫 Denied."
+        "🔐 Allow this change?\nFiles: `a.sh`\n```diff\na.sh\n-# old\n+new \u{fffd}\n```\n<@{OWNER}>\n🚫 Denied. — <@{OWNER}>"
     );
     assert_eq!(rig.wait_retired(&card).content, expected);
 }
@@ -34,7 +34,7 @@ fn a_very_long_command_is_attached_whole_above_its_buttons() {
     let rig = Rig::serving("");
     let command = format!("{}; rm last", "true ".repeat(4000));
     let (thread, card) = asked(&rig, &format!("@approve {command}"));
-    assert!(card.files[0].text().contains(&command) && card.content.contains("type yes or no"));
+    assert!(card.files[0].text().contains(&command) && card.content.contains("type yes, no"));
     rig.click(&card, "Deny");
     rig.reply(thread, "decision: reject_once");
     assert_eq!(rig.wait_retired(&card).files.len(), 1);
@@ -56,7 +56,7 @@ fn a_button_its_label_its_number_or_a_plain_word_settles_it_and_the_card_tells_t
     ] {
         let card = rig.ask(thread, step, "Allow");
         rig.ask(thread, typed, &format!("decision: {decision}"));
-        assert!(rig.wait_retired(&card).content.ends_with(outcome), "{typed}");
+        assert!(rig.wait_retired(&card).content.ends_with(&format!("{outcome} — <@{OWNER}>")), "{typed}");
     }
 }
 

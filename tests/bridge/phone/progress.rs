@@ -31,9 +31,7 @@ fn fifty_tools_cause_exactly_one_notifying_message() {
     rig.wait_state(thread, "idle");
 
     let [answer] = &notifications(&rig, thread)[..] else { panic!("not one notification") };
-    let dir = rig.path("work").display().to_string().replace('_', "\\_");
-    let footer = answer.content.strip_prefix("all done\n-# scripted · small · low · ").unwrap();
-    assert!(dir.ends_with(footer.strip_suffix(" · context 25% used").unwrap().trim_start_matches('…')));
+    assert_eq!(answer.content, "all done\n-# scripted · small · low · shop · context 25% used");
     assert_eq!((answer.edits, rig.discord.replies(thread).len()), (0, 1));
     assert_eq!(rig.discord.deleted(thread).iter().map(|it| it.id).collect::<Vec<_>>(), [progress.id]);
     assert!(requests(&rig, "PATCH", "/messages/") < 10 && requests(&rig, "POST", "/typing") > 0);

@@ -22,7 +22,7 @@ fn a_few_options_are_buttons_and_the_card_ends_up_showing_the_choice() {
     rig.click(&card, "Dark blue");
     assert_eq!(answer(&rig, thread), accepted(json!({ "colour": "Dark blue" })));
     let settled = rig.wait_retired(&card).content;
-    assert!(settled.ends_with(&format!("`3` Green\n<@{OWNER}>\n✅ Dark blue")), "{settled}");
+    assert!(settled.ends_with(&format!("`3` Green\n<@{OWNER}>\n✅ Dark blue — <@{OWNER}>")), "{settled}");
 }
 
 #[test]
@@ -96,7 +96,11 @@ fn more_than_five_questions_go_on_in_a_silent_message_and_each_shows_its_own_ans
 
         for (card, own) in [(first, 1..=5), (second, 6..=7)] {
             let text = rig.wait_retired(&card).content;
-            let answers: Vec<_> = text.lines().filter(|line| line.starts_with('✅')).collect();
+            let answers: Vec<_> = text
+                .lines()
+                .filter(|line| line.starts_with('✅'))
+                .map(|line| line.trim_end_matches(&format!(" — <@{OWNER}>")))
+                .collect();
             assert_eq!(answers, Vec::from_iter(own.map(|number| format!("✅ Q{number}: c2"))));
         }
     }

@@ -34,7 +34,7 @@ fn of_clicks_that_race_one_counts_and_the_others_are_told() {
     let colour = answer(&rig, thread)["content"]["colour"].as_str().unwrap().to_owned();
     let told = || clicks.iter().flat_map(Interaction::messages).filter(Message::ephemeral).count();
     rig.discord.wait_for("two explanations", |_| (told() == 2).then_some(()));
-    assert!(rig.wait_retired(&card).content.ends_with(&format!("✅ {colour}")));
+    assert!(rig.wait_retired(&card).content.ends_with(&format!("✅ {colour} — <@{OWNER}>")));
     assert_eq!(responses(&rig), 1);
 }
 
@@ -77,7 +77,7 @@ fn an_edit_that_a_kill_cut_off_is_made_after_it() {
     rig.kill();
     stuck.clear();
     rig.start();
-    assert!(rig.wait_retired(&card).content.ends_with("✅ Red"));
+    assert!(rig.wait_retired(&card).content.ends_with(&format!("✅ Red — <@{OWNER}>")));
     assert_eq!((answer(&rig, thread), responses(&rig)), (accepted(json!({ "colour": "Red" })), 1));
 }
 

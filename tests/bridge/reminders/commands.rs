@@ -93,8 +93,9 @@ fn every_button_has_a_text_form() {
     scene.pass(2 * HOUR);
     scene.say("/reminders resume #1", "Resumed reminder 1");
     assert_eq!(scene.all("ReminderFired").len(), 0);
-    let typing = scene.discord.autocomplete(scene.thread, "reminders", &[("args", "remove ")]);
-    assert_eq!(typing.wait_choices(), ["remove 1"]);
+    let typing =
+        scene.discord.autocomplete(scene.thread, "reminders", &[("action", "remove"), ("reminder", "")]);
+    assert_eq!(typing.wait_choices(), ["1"]);
     scene.say("/reminders remove 1", "Removed reminder 1");
     scene.say("/reminders", "no reminders");
 }

@@ -1,6 +1,6 @@
 //! Reminders and monitors, the agent's tools, and `send`.
 
-mod clock;
+pub mod clock;
 mod commands;
 mod files;
 mod mcp;

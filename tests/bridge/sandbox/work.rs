@@ -60,11 +60,12 @@ fn no_program_of_the_repositorys_runs_with_the_sandbox_off_either() {
 fn assert_runs_nothing_planted(rig: &Rig, thread: u64) {
     let planted = format!("touch {}; cat", rig.path("agent/planted").display());
     rig.shell(&format!(
-        "echo '* filter=own diff=own' > .gitattributes && git add . && git commit -qm attributes && echo new > kept.txt
+        "echo '* filter=own diff=own' > .gitattributes && git add . && git commit -qm attributes
          for key in filter.own.clean filter.own.smudge diff.own.textconv diff.external core.fsmonitor; do
              git config $key '{planted}'
          done"
     ));
+    rig.ask(thread, "@sh echo new > kept.txt", "1 file");
     assert!(rig.ask(thread, "/diff", "kept.txt").files[0].text().contains("+new"));
     rig.ask(thread, "/worktree", "is new");
     rig.ask(thread, "/path reset", "is new");

@@ -109,7 +109,7 @@ fn one_thread_is_told_nothing_of_another() {
     let thread = rig.thread("hello");
     rig.ask(thread, &format!("/why {private}"), "belongs to another thread");
     rig.discord
-        .slash(CHANNEL, "why", &[("args", &private.to_string())])
+        .slash(CHANNEL, "why", &[("message", &private.to_string())])
         .wait_reply("belongs to another thread");
     // Nor does a link to the answer, which names its own channel, bring anything across.
     rig.ask(thread, &format!("/why https://discord.com/channels/@me/{direct}/{answer}"), "no record of it");

@@ -37,3 +37,11 @@ fn a_crash_in_the_middle_of_a_fork_leaves_one_thread_and_one_worktree() {
     assert_eq!((rig.replies(CHANNEL).len(), rig.shell("git worktree list").lines().count()), (1, 2));
     assert!(rig.worktree(fork).join("a").exists());
 }
+
+#[test]
+fn a_thread_in_a_worktree_of_its_own_can_be_forked() {
+    let rig = repository("projects = [{ worktree = true }]");
+    let thread = rig.begin("echo one > a");
+    rig.discord.say(thread, "/fork");
+    assert!(rig.worktree(forked(&rig, thread)).join("a").exists());
+}

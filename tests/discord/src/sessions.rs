@@ -12,6 +12,7 @@ use crate::world::{id_of, list};
 pub(crate) const GUILDS: u64 = 1 << 0;
 pub(crate) const GUILD_MESSAGES: u64 = 1 << 9;
 pub(crate) const DIRECT_MESSAGES: u64 = 1 << 12;
+pub(crate) const GUILD_MESSAGE_TYPING: u64 = 1 << 11;
 pub(crate) const MESSAGE_CONTENT: u64 = 1 << 15;
 
 /// A client that falls further behind than this loses its session.

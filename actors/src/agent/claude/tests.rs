@@ -176,7 +176,7 @@ fn a_turn_answers_without_its_commentary() {
     wire.hear(last);
 
     let totals = json!({
-        "usage": { "input_tokens": 10, "output_tokens": 5 }, "modelUsage": { "m[1m]": { "contextWindow": 99 } },
+        "usage": { "input_tokens": 10, "output_tokens": 5 }, "modelUsage": { "m[1m]": { "contextWindow": 99, "inputTokens": 30, "outputTokens": 8 } },
     });
     let usage = Usage {
         model: Some("m".into()),
@@ -185,6 +185,11 @@ fn a_turn_answers_without_its_commentary() {
         output_tokens: Some(5),
         context_used: Some(7),
         context_size: Some(99),
+        meter: Some(threadkeeper_journal::Meter {
+            input_tokens: Some(30),
+            output_tokens: Some(8),
+            cost: None,
+        }),
         ..Usage::default()
     };
     assert_eq!(

@@ -8,6 +8,7 @@ use threadkeeper_journal::*;
 use uuid::Uuid;
 
 use super::{Address, LONGEST_SLEEP, Message};
+use crate::Snapshots;
 use crate::agent::Launch;
 use crate::driver::{DesiredState, Duties, SessionDriver, Write};
 use crate::keeper::ThreadDir;
@@ -59,9 +60,9 @@ impl LoadedSession {
         if term.is_over() {
             return Err(Error::Storage("this host has no lease".into()));
         }
-        let Head { generation, summary, .. } = runtime.journal.claim(stream).await?;
-        let session =
-            runtime.journal.read(move |reader| Session::replay(reader.records(stream, Seq(0)))).await?;
+        let Head { generation, summary, last, .. } = runtime.journal.claim(stream).await?;
+        let snapshots = runtime.snapshots.clone();
+        let session = runtime.journal.read(move |reader| snapshots.load(reader, stream, last)).await?;
         if session.repaired.is_some() {
             // Its agent's log may tell of what the journal no longer knows to have been posted.
             let dir = ThreadDir::of(&runtime.data_dir, stream);
@@ -165,8 +166,14 @@ impl LoadedSession {
             Some(Write::Receipt(cause)) => self.runtime.journal.turn_away(cause).await?,
             None => {}
         }
+        let earlier = self.driver.session().position;
         let duties = self.driver.commit(pending);
-        Ok(self.perform(duties).await?)
+        self.perform(duties).await?;
+        if Snapshots::is_due(earlier, self.driver.session()) {
+            let (snapshots, stream, session) = (self.runtime.snapshots.clone(), self.stream, self.session());
+            let _ = tokio::task::spawn_blocking(move || snapshots.keep(stream, earlier, &session)).await;
+        }
+        Ok(())
     }
 
     async fn perform(&mut self, Duties { agent: desired, delivery, job, wake }: Duties) -> Result<(), Error> {
@@ -223,6 +230,8 @@ impl LoadedSession {
     async fn drive(&mut self, agent: &Agent, desired: DesiredState) -> Result<(), Error> {
         let activity = match self.driver.session().idle_agent() {
             _ if desired.end => Activity::Leaving,
+            // It gives way to any other, so it takes nobody's slot.
+            Some(idle) if idle.is_early => Activity::IdleSince(Timestamp(0)),
             Some(idle) => Activity::IdleSince(idle.last_busy),
             None => Activity::Busy,
         };
@@ -232,13 +241,18 @@ impl LoadedSession {
                 backend.actor.send(backend::Message::Desire(Box::new(desired.clone())));
                 backend.desired = desired;
             }
-            None => self.backend = Some(self.start_backend(agent, desired).await?),
+            None => self.backend = Some(self.start_backend(agent, desired, activity).await?),
         }
         self.backend.iter().for_each(|backend| backend.slot.set(activity));
         Ok(())
     }
 
-    async fn start_backend(&self, agent: &Agent, desired: DesiredState) -> Result<Backend, Error> {
+    async fn start_backend(
+        &self,
+        agent: &Agent,
+        desired: DesiredState,
+        activity: Activity,
+    ) -> Result<Backend, Error> {
         let (keeper, project) = (agent.keeper, self.driver.session().project());
         // Recovery marks any earlier agent as detached, so one that is attached has only now been decided on.
         let start = match agent.attached {
@@ -260,7 +274,7 @@ impl LoadedSession {
         let (waiting, address) = (actor.actor(), self.address.clone());
         let grant = Box::new(move || drop(waiting.cast(backend::Message::SlotGranted)));
         let evict = move || address.send(Command::Dismiss(Dismissal::Evicted), None);
-        let slot = self.runtime.slots.enter(agent.attached.then_some(grant), evict);
+        let slot = self.runtime.slots.enter(agent.attached.then_some(grant), activity, evict);
         let _tools = Task::spawn(tool_socket::serve(self.dir(), self.stream, self.runtime.tools.clone()));
         Ok(Backend { keeper, actor, desired, slot, _tools })
     }

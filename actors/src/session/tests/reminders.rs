@@ -150,7 +150,7 @@ fn an_interrupted_run_is_never_continued_unasked() {
 #[test]
 fn a_reminder_pauses_when_its_conversation_is_left_and_resumes_only_on_its_agent() {
     let mut story = given();
-    story.when(every_minute(false)).when(new_conversation("other")).after(60);
+    story.when(every_minute(false)).when(new_conversation("other"));
     story.then(paused(ReminderPause::ConversationChanged {}));
     story.when(resume()).then_refused(Refusal::ReminderElsewhere { conversation: ConversationId(1) });
     story

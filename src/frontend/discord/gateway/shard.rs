@@ -14,6 +14,8 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 const INTENTS: GatewayIntents = GatewayIntents::GUILDS
     .union(GatewayIntents::GUILD_MESSAGES)
     .union(GatewayIntents::DIRECT_MESSAGES)
+    .union(GatewayIntents::GUILD_MESSAGE_TYPING)
+    .union(GatewayIntents::DIRECT_MESSAGE_TYPING)
     .union(GatewayIntents::MESSAGE_CONTENT);
 
 /// The shard runs until this is dropped.

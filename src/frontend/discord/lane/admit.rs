@@ -159,7 +159,8 @@ impl Lane {
             {
                 config.renderer().remark(&discord.inbox.explain(self.id, message).await)
             }
-            None | Some(Route::New { place: Place::Mention { .. }, .. }) => {
+            None => config.renderer().remark(&t!(config.renderer(), "refused-no-thread")),
+            Some(Route::New { place: Place::Mention { .. }, .. }) => {
                 let author = &invocation.exchange.author;
                 let asker =
                     crate::bridge::access::Person { id: author.id, is_admin: invocation.rank == Rank::Admin };

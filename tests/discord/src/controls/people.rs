@@ -190,6 +190,17 @@ impl Discord {
         self.shared.change(|world| world.delete_message(message)).expect("a message to delete");
     }
 
+    /// In a guild's channel.
+    pub fn start_typing(&self, channel: u64) {
+        self.shared.change(|world| {
+        let typing = serde_json::json!({
+            "channel_id": channel.to_string(), "guild_id": GUILD.to_string(), "user_id": self.user.to_string(),
+            "timestamp": 1, "member": world.member_json(self.user),
+        });
+        world.gateway.dispatch(crate::sessions::GUILD_MESSAGE_TYPING, "TYPING_START", typing);
+    });
+    }
+
     pub fn archive(&self, thread: u64) {
         self.update_thread(thread, |it| it.archived = true);
     }

@@ -91,7 +91,7 @@ function finalDenials(rules: Rule[]): [string, Action][] {
 
 /** An object with the entries in this order. Of two with the same key, the later one counts. */
 function ordered<T>(entries: [string, T][]): Record<string, T> {
-  return Object.fromEntries(entries.filter(([key], at) => entries.findLastIndex(([it]) => it === key) === at));
+  return Object.fromEntries(entries.filter(([name], at) => entries.findLastIndex(([it]) => it === name) === at));
 }
 
 /** All that a scope says about one permission, in order. */
@@ -173,8 +173,11 @@ export default async function threadkeeper({ worktree }: { worktree: string }, o
     return editRules.some((rules) => rules.findLast(([pattern]) => matches(pattern, file))?.[1] === "ask");
   }
 
+  function isFile(path: string): boolean {
+    return existsSync(resolve(worktree, path.replace(/^~\//, `${homedir()}/`)));
+  }
+
   function withoutMentions(prompt: string): string {
-    const isFile = (path: string) => existsSync(resolve(worktree, path.replace(/^~\//, `${homedir()}/`)));
     return prompt.replaceAll(MENTION, (mention, path) => (path && isFile(path) ? path : mention));
   }
 
