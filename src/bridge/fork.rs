@@ -37,11 +37,15 @@ impl Bridge {
         let dir = target
             .create_worktree((source, &site.dir), own_branch.as_deref(), Start::Commit(fork.head.as_deref()))
             .await?;
-        let outcome =
-            JobOutcome::Forked { thread: placed.map(|(thread, _)| thread), dir: dir.clone(), branch };
+        let forked = |left| JobOutcome::Forked {
+            thread: placed.map(|(thread, _)| thread),
+            dir: dir.clone(),
+            branch,
+            left,
+        };
         // People may have worked there since.
         if placed.is_some() && self.knows(target.thread).await {
-            return Ok(outcome);
+            return Ok(forked(Vec::new()));
         }
         let after = match &fork.files {
             Some(files) => files.clone(),
@@ -49,7 +53,9 @@ impl Bridge {
         };
         let tree = working_tree(&dir).ok_or("the new worktree is gone")?.top;
         let checkpoints = target.checkpoints(&Site { dir: dir.clone(), tree }).await?;
-        checkpoints.restore(&Span { before: checkpoints.look().await?, after }).await?;
+        let restored = checkpoints.restore(&Span::new(checkpoints.look().await?, after)).await?;
+        let outcome =
+            forked(if let JobOutcome::Restored { left, .. } = restored { left } else { Vec::new() });
         drop(checkpoints);
 
         let Some((thread, place)) = placed else { return Ok(outcome) };

@@ -43,19 +43,23 @@ impl Bridge {
                 let after = after?;
                 Ok(JobOutcome::Reviewed { changes: checkpoints.count(before, &after).await?, after, head })
             }
-            Job::PlanRestore { spans, overwrite, .. } => {
-                workspace.checkpoints(site).await?.plan_restore(spans, *overwrite).await
+            Job::PlanRestore { spans, agreed, .. } => {
+                workspace.checkpoints(site).await?.plan_restore(spans, agreed).await
             }
             Job::Restore { span, .. } => workspace.checkpoints(site).await?.restore(span).await,
             Job::Fork { fork } => self.fork(workspace, assignment, fork).await,
-            Job::Commit { message, spans } => workspace.commit(site, message, spans.as_deref()).await,
+            Job::Commit { message, spans, agreed } => {
+                workspace.commit(site, message, spans.as_deref(), agreed).await
+            }
             Job::PlanMerge { message, into } => workspace.plan_merge(site, message, into.as_deref()).await,
             Job::Merge { merge } => workspace.merge(site, merge, |tree| assignment.take_tree(tree)).await,
             Job::Run { command, limit } => {
                 let ran = workspace.shell(&site.dir, command, *limit).await?;
                 Ok(JobOutcome::Ran { code: ran.code, output: self.without_secrets(ran.output) })
             }
-            Job::Publish { title, spans } => workspace.publish(site, title, spans.as_deref()).await,
+            Job::Publish { title, spans, agreed } => {
+                workspace.publish(site, title, spans.as_deref(), agreed).await
+            }
         }
     }
 

@@ -6,6 +6,8 @@ use threadkeeper_journal::*;
 
 use super::Bridge;
 
+/// For about two minutes, since a fork holds up its thread.
+const TRIES: u32 = 12;
 /// The notes that hold the id of each thread that is in no chat service.
 pub const LOCAL_THREADS: &str = "terminal:";
 
@@ -41,6 +43,7 @@ impl Bridge {
             let pause = match self.post_starter(near, key, &starter).await {
                 Ok(placed) => return Ok(placed),
                 Err(Failure::Refused(why)) => return Err(why.error().to_owned()),
+                Err(Failure::Doubtful(error)) if failures >= TRIES => return Err(error),
                 Err(Failure::RateLimited(pause)) => pause,
                 Err(Failure::Doubtful(_)) => backoff(
                     failures,

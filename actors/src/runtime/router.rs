@@ -233,9 +233,10 @@ impl SessionRouter {
         &self,
         project: &str,
         settings: &Settings,
-        sessions_of: Option<StreamId>,
+        thread: StreamId,
+        lists_sessions: bool,
     ) -> Result<Survey, Exit> {
-        survey::survey(self.runtime.clone(), project, settings, sessions_of).await
+        survey::survey(self.runtime.clone(), project, settings, (thread, lists_sessions)).await
     }
 
     /// Starts nothing more, ends every agent, and gives the threads `patience` to be told.

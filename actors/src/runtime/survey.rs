@@ -26,12 +26,12 @@ pub(super) async fn survey(
     runtime: Arc<RuntimeContext>,
     project: &str,
     settings: &Settings,
-    sessions_of: Option<StreamId>,
+    (thread, lists_sessions): (StreamId, bool),
 ) -> Result<Survey, Exit> {
     let (setup, unique) = (runtime.setup(), Uuid::new_v4().to_string());
     let dir = ThreadDir::at(runtime.data_dir.join("surveys").join(&unique));
-    let lists_sessions = sessions_of.is_some();
-    let launch = setup.launch(sessions_of.unwrap_or_default(), project, settings)?;
+
+    let launch = setup.launch(thread, project, settings)?;
     if let Some(list) = launch.dialect.driver().sessions.list.filter(|_| lists_sessions) {
         let sessions = tokio::task::spawn_blocking(move || list(&launch)).await.unwrap_or_default();
         return Ok(Survey { sessions, ..Survey::default() });

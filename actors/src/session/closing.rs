@@ -6,7 +6,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use threadkeeper_journal::*;
 
-use super::{Draft, Notice, Prepared, Session, Turn, prompt};
+use super::{Draft, Guard, Notice, Prepared, Session, Turn, prompt};
+
+/// In less, nobody has gone on to edit the files after a turn.
+const TIME_TO_EDIT: std::time::Duration = std::time::Duration::from_mins(1);
 
 /// A turn that is over, and has yet to be told of.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,7 +60,13 @@ impl Session {
     }
 
     pub(super) fn take_review(&mut self, turn: TurnId, site: Site, before: Checkpoint, outcome: &JobOutcome) {
-        self.history.review(turn, site, before, outcome);
+        let ended_unseen = |it: &Arc<Closing>| {
+            it.ending.is_some()
+                && it.turn.guard == Guard::Unconfirmed
+                && self.updated.since(it.turn.started) > TIME_TO_EDIT
+        };
+        let is_mixed = self.turns.closing.as_ref().is_some_and(ended_unseen);
+        self.history.review(turn, site, (before, is_mixed), outcome);
         if self.turns.closing.take().is_some_and(|closing| closing.is_uneventful()) {
             self.history.forget_if_empty(turn);
         }

@@ -157,13 +157,19 @@ impl History {
         });
     }
 
-    pub(super) fn review(&mut self, turn: TurnId, site: Site, before: Checkpoint, outcome: &JobOutcome) {
+    pub(super) fn review(
+        &mut self,
+        turn: TurnId,
+        site: Site,
+        (before, is_mixed): (Checkpoint, bool),
+        outcome: &JobOutcome,
+    ) {
         self.update(turn, |step| {
             let JobOutcome::Reviewed { after, head, .. } = outcome else { return step.is_unrecorded = true };
             match step.spans.get_mut(SPANS_KEPT - 1) {
                 _ if before == *after => {}
-                Some(last) => last.after = after.clone(),
-                None => step.spans.push(Span { before, after: after.clone() }),
+                Some(last) => (last.after, last.is_mixed) = (after.clone(), true),
+                None => step.spans.push(Span { before, after: after.clone(), is_mixed }),
             }
             step.end = Some((site, after.clone(), head.clone()));
         });

@@ -139,10 +139,10 @@ impl Draft<'_> {
             (Job::PlanRestore { rewind, .. }, JobOutcome::RestorePlanned { span }) => {
                 self.start_job(site, Job::Restore { rewind: *rewind, span: span.clone() })
             }
-            (Job::PlanRestore { rewind, spans, .. }, JobOutcome::EditedSince { .. }) => {
+            (Job::PlanRestore { rewind, spans, .. }, JobOutcome::EditedSince { files }) => {
                 self.propose(
                     id,
-                    then(Job::PlanRestore { rewind: *rewind, spans: spans.clone(), overwrite: true }),
+                    then(Job::PlanRestore { rewind: *rewind, spans: spans.clone(), agreed: files.clone() }),
                     &told,
                 );
                 self.hold_waiting(Hold::NotUndone, |_| true);
@@ -161,6 +161,13 @@ impl Draft<'_> {
                     Settings { dir: dir.clone(), ..fork.settings.clone() },
                     fork.heritage.clone(),
                 );
+            }
+            (_, JobOutcome::NotOurs { files, branch }) => {
+                let mut again = job.clone();
+                if let Job::Commit { agreed, .. } | Job::Publish { agreed, .. } = &mut again {
+                    agreed.extend(files.iter().chain(branch).cloned());
+                }
+                self.propose(id, then(again), &told)
             }
             (_, JobOutcome::MergePlanned { merge }) => {
                 self.propose(id, then(Job::Merge { merge: merge.clone() }), &told)
@@ -195,8 +202,8 @@ impl Draft<'_> {
         self.close_proposal(&Amendment::Decided { agreed: choice != Choice::Skip, by: self.by });
         match proposal {
             _ if choice == Choice::Skip => {}
-            Proposal::Job { job: Job::PlanRestore { rewind, overwrite, .. }, .. } => {
-                self.begin_rewind(rewind, overwrite)?
+            Proposal::Job { job: Job::PlanRestore { rewind, agreed, .. }, .. } => {
+                self.begin_rewind(rewind, agreed)?
             }
             Proposal::Job { site, job } => self.require_rest().map(|()| self.start_job(site, job))?,
             Proposal::Prompt { text } => {

@@ -77,14 +77,14 @@ impl Draft<'_> {
                 }
             }
         };
-        self.begin_rewind(Rewind::Undo { conversation: step.conversation, from: step.first }, false)
+        self.begin_rewind(Rewind::Undo { conversation: step.conversation, from: step.first }, Vec::new())
     }
 
     pub(super) fn redo(&mut self) -> Ruling {
-        self.begin_rewind(Rewind::Redo { conversation: self.session.conversations.current_id }, false)
+        self.begin_rewind(Rewind::Redo { conversation: self.session.conversations.current_id }, Vec::new())
     }
 
-    pub(super) fn begin_rewind(&mut self, rewind: Rewind, overwrite: bool) -> Ruling {
+    pub(super) fn begin_rewind(&mut self, rewind: Rewind, agreed: Vec<String>) -> Ruling {
         self.require_rest()?;
         let (steps, spans) = self.rewound_by(rewind)?;
         // Work that goes on from an undone turn would find nothing to go on from.
@@ -96,7 +96,7 @@ impl Draft<'_> {
         let site = steps.iter().rev().find_map(|step| Some(step.end.as_ref()?.0.clone()));
         self.dismiss(Dismissal::Replaced);
         match site.filter(|_| !spans.is_empty()) {
-            Some(site) => self.start_job(site, Job::PlanRestore { rewind, spans, overwrite }),
+            Some(site) => self.start_job(site, Job::PlanRestore { rewind, spans, agreed }),
             None => self.rewind(rewind, None, &Changes::default(), &[]),
         }
         Ok(())

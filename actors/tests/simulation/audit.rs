@@ -105,7 +105,10 @@ impl Audit {
         if let Some(answers) = text.split_once("[Answers to your questions]\n").map(|(_, answers)| answers) {
             return self.took_late_answer(answers);
         }
-        assert!(named(text, "mr").next().is_some(), "nobody wrote {text:?}");
+        assert!(
+            named(text, "mr").next().is_some() || text.contains("was declined]\nnot so"),
+            "nobody wrote {text:?}"
+        );
         named(text, "mr").for_each(|number| self.count_run(number, text));
     }
 

@@ -57,8 +57,8 @@ pub fn work(open: &OpenJob, env: &mut Env) -> Option<Command> {
             let changes = if content(before) == *files { Changes::default() } else { changes };
             JobOutcome::Reviewed { after: checkpoint(files), head: None, changes }
         }
-        Job::PlanRestore { overwrite: false, .. } if is_edited => {
-            JobOutcome::EditedSince { files: Vec::new() }
+        Job::PlanRestore { agreed, .. } if is_edited && agreed.is_empty() => {
+            JobOutcome::EditedSince { files: vec!["edited".into()] }
         }
         Job::PlanRestore { spans, .. } => {
             let back = |files: Set, span: &Span| {
@@ -66,12 +66,13 @@ pub fn work(open: &OpenJob, env: &mut Env) -> Option<Command> {
                 &(&files - &(&after - &before)) | &(&before - &after)
             };
             let after = checkpoint(&spans.iter().rev().fold(files.clone(), back));
-            JobOutcome::RestorePlanned { span: Span { before: checkpoint(files), after } }
+            JobOutcome::RestorePlanned { span: Span::new(checkpoint(files), after) }
         }
         Job::Fork { .. } => JobOutcome::Forked {
             thread: is_edited.then_some(StreamId(number)),
             dir: "fork".into(),
             branch: String::new(),
+            left: Vec::new(),
         },
         Job::PlanMerge { .. } => JobOutcome::MergePlanned {
             merge: Box::new(Merge { result: number.to_string(), ..Merge::default() }),

@@ -25,6 +25,15 @@ pub struct Checkpoint(pub String);
 pub struct Span {
     pub before: Checkpoint,
     pub after: Checkpoint,
+    /// It ended while no bridge was there, so what people did afterwards may be part of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_mixed: bool,
+}
+
+impl Span {
+    pub fn new(before: Checkpoint, after: Checkpoint) -> Self {
+        Self { before, after, is_mixed: false }
+    }
 }
 
 /// A change of files, in the numbers and names that a person is told.
@@ -58,7 +67,8 @@ pub enum Job {
     PlanRestore {
         rewind: Rewind,
         spans: Vec<Span>,
-        overwrite: bool,
+        /// The files that a person has agreed to overwrite.
+        agreed: Vec<String>,
     },
     /// Makes the change `span` in the working tree.
     Restore {
@@ -68,10 +78,11 @@ pub enum Job {
     Fork {
         fork: Box<Fork>,
     },
-    /// Without `spans`, all that is uncommitted.
+    /// `spans` are all that the thread's turns changed, if that is known. `agreed` is what a person has said yes to.
     Commit {
         message: String,
         spans: Option<Vec<Span>>,
+        agreed: Vec<String>,
     },
     PlanMerge {
         message: String,
@@ -89,6 +100,7 @@ pub enum Job {
     Publish {
         title: String,
         spans: Option<Vec<Span>>,
+        agreed: Vec<String>,
     },
 }
 
@@ -181,10 +193,19 @@ pub enum JobOutcome {
         thread: Option<StreamId>,
         dir: PathBuf,
         branch: String,
+        /// The files that are too large for a checkpoint, and so not there.
+        left: Vec<String>,
+    },
+    /// It would commit `files` that no turn of the thread is known to have changed, or push to a `branch` that others have.
+    NotOurs {
+        files: Vec<String>,
+        branch: Option<String>,
     },
     Committed {
         commit: String,
         subject: String,
+        /// Other people's uncommitted files.
+        left: Vec<String>,
     },
     MergePlanned {
         merge: Box<Merge>,

@@ -73,7 +73,7 @@ impl Reviewer {
         let has = |words| reply.content.contains(words);
         if has("**Paused.**") {
             self.discord.say(self.thread, "/retry");
-        } else if has("will not run unless") {
+        } else if has("will not run unless") || has("edited since") {
             self.discord.say(self.thread, "/continue");
         } else if has(STEPS[step].1) {
             self.wrong += usize::from(!self.is_as_told(STEPS[step].0, &reply.content));

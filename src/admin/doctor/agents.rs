@@ -81,16 +81,17 @@ async fn handshake(
         "it has no directory {} to start in\nhelp: create it, or correct `work_dir`",
         dir.display()
     );
-    let models =
-        router.survey(&project.name, &agent.defaults, None).await.map(|survey| survey.models).map_err(
-            |exit| {
-                let program = program.display();
-                anyhow!(
-                    "{}\nhelp: run `{program}` in a terminal, and see that it starts and is logged in",
-                    project.renderer().start_failed(name, &exit).trim_start_matches("❌ ")
-                )
-            },
-        )?;
+    let models = router
+        .survey(&project.name, &agent.defaults, Default::default(), false)
+        .await
+        .map(|survey| survey.models)
+        .map_err(|exit| {
+            let program = program.display();
+            anyhow!(
+                "{}\nhelp: run `{program}` in a terminal, and see that it starts and is logged in",
+                project.renderer().start_failed(name, &exit).trim_start_matches("❌ ")
+            )
+        })?;
     let version = version(config, agent, &program).await.unwrap_or_else(|| "unknown".into());
     Ok(format!("{}; version: {version}; handshake done, models offered: {}", program.display(), models.len()))
 }

@@ -27,9 +27,9 @@ impl Catalog {
         &self,
         router: &SessionRouter,
         project: &Project,
-        settings: &Settings,
+        (thread, settings): (StreamId, &Settings),
     ) -> Result<Vec<Model>, Exit> {
-        let offered = self.offered(router, project, settings).await?;
+        let offered = self.offered(router, project, (thread, settings)).await?;
         // A provider's own list comes first: the agent may never have heard of its models.
         let agent = project.agents.get(&settings.agent);
         let listed = agent.map_or(&[][..], |agent| super::model::listed(agent, settings.provider.as_deref()));
@@ -48,7 +48,7 @@ impl Catalog {
         &self,
         router: &SessionRouter,
         project: &Project,
-        settings: &Settings,
+        (thread, settings): (StreamId, &Settings),
     ) -> Result<Arc<[Model]>, Exit> {
         let key = (project.name.clone(), settings.agent.clone(), settings.provider.clone());
         let known = || {
@@ -61,7 +61,7 @@ impl Catalog {
         if let Some(models) = known() {
             return Ok(models);
         }
-        let models: Arc<[Model]> = router.survey(&project.name, settings, None).await?.models.into();
+        let models: Arc<[Model]> = router.survey(&project.name, settings, thread, false).await?.models.into();
         self.surveys().insert(key, (Instant::now(), models.clone()));
         Ok(models)
     }
@@ -75,7 +75,7 @@ impl Catalog {
         thread: StreamId,
     ) -> Result<Vec<StoredSession>, Exit> {
         let _turn = self.surveying.lock().await;
-        Ok(router.survey(&project.name, settings, Some(thread)).await?.sessions)
+        Ok(router.survey(&project.name, settings, thread, true).await?.sessions)
     }
 
     pub fn forget(&self) {

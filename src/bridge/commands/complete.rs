@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use threadkeeper_actors::agent::Model;
 use threadkeeper_actors::session::Session;
-use threadkeeper_journal::Settings;
+use threadkeeper_journal::{Settings, StreamId};
 
 use super::choices::choices;
 use super::model::levels;
@@ -25,7 +25,7 @@ pub fn has_suggestions(spec: &Spec) -> bool {
 /// The values for `option` that hold `partial`, where the arguments before it are `done`.
 pub async fn complete(
     bridge: &Arc<Bridge>,
-    session: &Session,
+    (thread, session): (StreamId, &Session),
     spec: &Spec,
     option: &str,
     (done, partial): (&str, &str),
@@ -37,7 +37,7 @@ pub async fn complete(
         choices(spec.name, project, session).into_iter().chain(words).collect::<Vec<_>>()
     };
     let models_after = async |settings: &Settings, earlier: &[&str]| {
-        let models = models(bridge, session.project(), settings).await;
+        let models = models(bridge, thread, session.project(), settings).await;
         match earlier {
             [] => models.into_iter().map(|model| model.id).collect(),
             [wanted] => models
@@ -55,7 +55,7 @@ pub async fn complete(
             let has_path = rest.first().is_some_and(|word| word.starts_with(['/', '~']));
             models_after(&agent.defaults, &rest[usize::from(has_path)..]).await
         }
-        ("reasoning", []) => levels(&models(bridge, session.project(), settings).await, conversation),
+        ("reasoning", []) => levels(&models(bridge, thread, session.project(), settings).await, conversation),
         ("path", _) => {
             let roots = [&project.work_dir].into_iter().chain(&project.allowed_roots);
             roots.map(|dir| short_path(dir)).chain((spec.name == "path").then(|| "reset".into())).collect()
@@ -72,10 +72,14 @@ pub async fn complete(
     candidates.iter().filter(|word| word.to_lowercase().contains(&partial)).cloned().collect()
 }
 
-async fn models(bridge: &Arc<Bridge>, project: &str, settings: &Settings) -> Vec<Model> {
+async fn models(bridge: &Arc<Bridge>, thread: StreamId, project: &str, settings: &Settings) -> Vec<Model> {
     let (bridge, project, settings) = (bridge.clone(), project.to_owned(), settings.clone());
     let survey = tokio::spawn(async move {
-        bridge.catalog.models(&bridge.router, bridge.config().project(&project), &settings).await.ok()
+        bridge
+            .catalog
+            .models(&bridge.router, bridge.config().project(&project), (thread, &settings))
+            .await
+            .ok()
     });
     tokio::time::timeout(PATIENCE, survey).await.ok().and_then(Result::ok).flatten().unwrap_or_default()
 }

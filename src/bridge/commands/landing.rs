@@ -11,7 +11,11 @@ pub async fn commit(call: &Call<'_>) -> Planned {
     let message = Some(call.whole_argument())
         .filter(|message| !message.is_empty())
         .map_or_else(|| call.subject(), Into::into);
-    order(Job::Commit { message, spans: call.workspace().own_spans(call.session) })
+    order(Job::Commit {
+        message,
+        spans: call.session.history.spans_in(&call.settings().dir),
+        agreed: Vec::new(),
+    })
 }
 
 pub async fn merge(call: &Call<'_>) -> Planned {
@@ -20,7 +24,7 @@ pub async fn merge(call: &Call<'_>) -> Planned {
         [branch] => Some(branch.to_owned()),
         _ => return Err(call.usage()),
     };
-    if !call.settings().dir.starts_with(call.workspace().worktree_root()) {
+    if !call.workspace().owns(&call.settings().dir) {
         return Err(t!(call.renderer, "merge-no-worktree"));
     }
     order(Job::PlanMerge { message: call.subject(), into })
@@ -30,7 +34,11 @@ pub async fn pull_request(call: &Call<'_>) -> Planned {
     let title = Some(call.whole_argument())
         .filter(|title| !title.is_empty())
         .map_or_else(|| call.subject(), Into::into);
-    order(Job::Publish { title, spans: call.workspace().own_spans(call.session) })
+    order(Job::Publish {
+        title,
+        spans: call.session.history.spans_in(&call.settings().dir),
+        agreed: Vec::new(),
+    })
 }
 
 fn order(job: Job) -> Planned {

@@ -89,7 +89,8 @@ pub(super) fn levels(models: &[Model], conversation: &Conversation) -> Vec<Strin
 
 impl Call<'_> {
     async fn models(&self, settings: &Settings) -> Result<Vec<Model>, String> {
-        let models = self.bridge.catalog.models(&self.bridge.router, self.project, settings).await;
+        let models =
+            self.bridge.catalog.models(&self.bridge.router, self.project, (self.stream, settings)).await;
         models.map_err(|exit| self.renderer.start_failed(&settings.agent, &exit))
     }
 

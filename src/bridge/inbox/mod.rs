@@ -161,7 +161,7 @@ impl Inbox {
     ) -> Vec<String> {
         match (commands::find(name), self.view(stream).await) {
             (Some(spec), Ok(session)) => {
-                commands::complete(&self.bridge, &session, spec, option, typed).await
+                commands::complete(&self.bridge, (stream, &session), spec, option, typed).await
             }
             _ => Vec::new(),
         }

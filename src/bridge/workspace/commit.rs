@@ -1,40 +1,79 @@
 //! Commits in the user's repository. Its filters run, in the sandbox, since one may encrypt. Its hooks do not.
 
+use std::path::{Path, PathBuf};
+
 use threadkeeper_journal::{JobOutcome, Site, Span};
 
-use super::git::{Git, fields, listing};
+use super::git::{Git, fields, listing, names};
+use super::nested::require_no_nested_work;
 use super::{Result, Workspace};
 
 impl Workspace<'_> {
-    /// Commits the files that `spans` changed, or all in the directory. Done again, it finds nothing left to commit.
-    pub async fn commit(self, site: &Site, message: &str, spans: Option<&[Span]>) -> Result<JobOutcome> {
+    /// Commits the files that `spans` changed. Any other is a person's, or is asked about where that is not certain.
+    /// Done again, it finds nothing left to commit.
+    pub async fn commit(
+        self,
+        site: &Site,
+        message: &str,
+        spans: Option<&[Span]>,
+        agreed: &[String],
+    ) -> Result<JobOutcome> {
+        let (is_worktree, has_checkpoints) = (self.owns(&site.dir), self.project.policy.checkpoints);
+        let spans = spans.filter(|_| has_checkpoints);
         let own = match spans {
-            Some(spans) => Some(self.checkpoints(site).await?.touched(spans).await?),
-            None => None,
+            Some(spans) => self.checkpoints(site).await?.touched(spans).await?,
+            None => Default::default(),
         };
         let git = self.locked_git(&site.dir, &[]).await?;
         require_no_merge(&git).await?;
-        let mut paths = uncommitted(&git, "all").await?;
-        paths.retain(|path| own.as_ref().is_none_or(|own| own.iter().any(|file| file.starts_with(path))));
+        if is_worktree {
+            require_no_nested_work(&git.at(&site.tree), "HEAD").await?;
+        }
+        let is_own = |path: &PathBuf| {
+            (is_worktree && !has_checkpoints) || own.iter().any(|file| file.starts_with(path))
+        };
+        let (mut paths, mut others): (Vec<_>, Vec<_>) =
+            uncommitted(&git, "all").await?.into_iter().partition(is_own);
+        if is_worktree || spans.is_none() {
+            if names(&others).iter().any(|file| !agreed.contains(file)) {
+                return Ok(JobOutcome::NotOurs { files: names(others), branch: None });
+            }
+            paths.append(&mut others);
+        }
         if !paths.is_empty() {
-            let git = git.at(&site.tree).with("GIT_LITERAL_PATHSPECS", "1");
-            let (named, paths) = (["--pathspec-from-file=-", "--pathspec-file-nul"], listing(paths));
-            git.feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &paths).await?;
-            git.feed(
-                &[&["commit", "--quiet", "--only", "--cleanup=whitespace", "--message", message], &named[..]]
-                    .concat(),
-                &paths,
-            )
-            .await?;
+            commit_only(&git.at(&site.tree), paths, message).await?;
         }
         let latest = git.text(&["log", "-1", "--no-show-signature", "--format=%h %s"]).await?;
         let (commit, subject) = latest.split_once(' ').unwrap_or((&latest, ""));
-        Ok(JobOutcome::Committed { commit: commit.into(), subject: subject.chars().take(200).collect() })
+        Ok(JobOutcome::Committed {
+            commit: commit.into(),
+            subject: subject.chars().take(200).collect(),
+            left: names(others),
+        })
     }
 }
 
+/// Leaves whatever else is staged as it is. A file that was untracked and is now ignored stays out, which
+/// `git commit --only` would put back.
+async fn commit_only(git: &Git, mut paths: Vec<PathBuf>, message: &str) -> Result<()> {
+    let relative = listing(paths.iter().map(|path| Path::new(".").join(path)));
+    let ignored = git.run("git", &["check-ignore", "-z", "--stdin"], &relative).await?.stdout;
+    let ignored: Vec<_> = fields(&ignored).filter_map(|path| path.strip_prefix(".").ok()).collect();
+    paths.retain(|path| !ignored.contains(&path.as_path()));
+    let (index, _) = git.with_scratch_index();
+    if git.holds(&["rev-parse", "--quiet", "--verify", "HEAD"]).await? {
+        index.text(&["read-tree", "HEAD"]).await?;
+    }
+    for git in [git, &index] {
+        git.feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &listing(&paths))
+            .await?;
+    }
+    index.feed(&["update-index", "--force-remove", "-z", "--stdin"], &listing(ignored)).await?;
+    index.text(&["commit", "--quiet", "--cleanup=whitespace", "--message", message]).await.map(drop)
+}
+
 /// The changed files below git's directory, from the top of its working tree. `untracked` is `all` or `no`.
-pub(super) async fn uncommitted(git: &Git, untracked: &str) -> Result<Vec<std::path::PathBuf>> {
+pub(super) async fn uncommitted(git: &Git, untracked: &str) -> Result<Vec<PathBuf>> {
     let untracked = format!("--untracked-files={untracked}");
     let status = [
         "--no-optional-locks",

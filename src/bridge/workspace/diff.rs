@@ -67,12 +67,9 @@ impl Workspace<'_> {
     }
 
     /// What tells the thread's changes from other people's. `None` if all are its own, or if that is not known.
-    pub fn own_spans(self, session: &Session) -> Option<Vec<Span>> {
+    fn own_spans(self, session: &Session) -> Option<Vec<Span>> {
         let dir = &session.conversations.current().settings.dir;
-        session
-            .history
-            .spans_in(dir)
-            .filter(|_| self.project.policy.checkpoints && !dir.starts_with(self.worktree_root()))
+        session.history.spans_in(dir).filter(|_| self.project.policy.checkpoints && !self.owns(dir))
     }
 
     /// From `base` to `end`, or to now. With `spans`, only the files that those changed, or a turn has since `running`.
@@ -88,7 +85,7 @@ impl Workspace<'_> {
             Some(end) => end.clone(),
             None => checkpoints.look().await?,
         };
-        let running = running.map(|before| Span { before: before.clone(), after: end.clone() });
+        let running = running.map(|before| Span::new(before.clone(), end.clone()));
         let own = match spans {
             Some(spans) => {
                 Some(checkpoints.touched(&Vec::from_iter(spans.into_iter().chain(running))).await?)

@@ -149,19 +149,31 @@ impl Git {
         Self { lock: other.lock.clone(), ..self }
     }
 
-    /// Turns off the filters that the repository's own config names. The user's, such as Git LFS, still run.
-    pub async fn without_filters(mut self) -> Result<Self> {
+    /// The filters that the repository's own config names, and not the user's, as with Git LFS.
+    pub async fn own_filters(&self) -> Result<Vec<String>> {
         let listing = self.text(&["config", "--list", "--name-only", "--show-scope", "--null"]).await?;
         let fields: Vec<_> = listing.split('\0').collect();
         let own = fields.chunks_exact(2).filter(|entry| matches!(entry[0], "local" | "worktree"));
-        for filter in
-            own.filter_map(|entry| Some(entry[1].rsplit_once('.')?.0)).filter(|it| it.starts_with("filter."))
-        {
+        Ok(own
+            .filter_map(|entry| Some(entry[1].strip_prefix("filter.")?.rsplit_once('.')?.0.to_owned()))
+            .collect())
+    }
+
+    pub async fn without_filters(mut self) -> Result<Self> {
+        for filter in self.own_filters().await? {
             for (key, value) in [("clean", ""), ("smudge", ""), ("process", ""), ("required", "false")] {
-                self = self.setting(&format!("{filter}.{key}"), value);
+                self = self.setting(&format!("filter.{filter}.{key}"), value);
             }
         }
         Ok(self)
+    }
+
+    /// Whether a tracked file goes through one of `filters`.
+    pub async fn uses_any(&self, filters: &[String]) -> Result<bool> {
+        let patterns: Vec<_> = filters.iter().map(|filter| format!(":(top,attr:filter={filter})")).collect();
+        let listing =
+            Vec::from_iter(["ls-files", "--"].into_iter().chain(patterns.iter().map(String::as_str)));
+        Ok(!filters.is_empty() && !self.feed(&listing, &[]).await?.is_empty())
     }
 
     /// Without its last line break.

@@ -11,6 +11,7 @@ use threadkeeper_journal::{Holder, JobOutcome, Merge, Obstacle, Site};
 use super::checkpoints::count;
 use super::commit::{commit_aside, commit_tree, current_branch, require_no_merge, uncommitted};
 use super::git::{Git, fields, names};
+use super::nested::require_no_nested_work;
 use super::{Result, Workspace, worktrees};
 
 impl Workspace<'_> {
@@ -30,6 +31,7 @@ impl Workspace<'_> {
             return Err(format!("this is the branch {into} itself; /commit commits to it"));
         }
         let (head, tip) = commit_aside(&git, message).await?;
+        require_no_nested_work(&git.at(&site.tree), &tip).await?;
         if is_ancestor(&git, &tip, &onto).await? {
             return merged(&git, into).await;
         }
@@ -53,7 +55,7 @@ impl Workspace<'_> {
             let tree = names(fields(&merging.success()?)).concat();
             commit_tree(&git, &tree, &[&onto, &tip], &format!("Merge branch '{branch}' into {into}")).await?
         };
-        if let Some(blocked) = self.dirt_in(self.checkout_of(&git, &into).await?, &into).await? {
+        if let Some(blocked) = self.dirt_in(self.checkout_of(&git, &into).await?, &into, &result).await? {
             return Ok(blocked);
         }
         let commits =
@@ -82,17 +84,15 @@ impl Workspace<'_> {
             let checkout = self.checkout_of(&git, into).await?;
             if let Some(holder) = checkout.as_deref().and_then(|checkout| take_tree(checkout).err()) {
                 return Ok(JobOutcome::TreeBusy { holder });
-            } else if let Some(blocked) = self.dirt_in(checkout.clone(), into).await? {
+            } else if let Some(blocked) = self.dirt_in(checkout.clone(), into, result).await? {
                 return Ok(blocked);
             }
             let forward =
                 ["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", result];
             match checkout {
                 Some(checkout) => self.git(&checkout, &[])?.sharing_lock(&git).text(&forward).await?,
-                None => {
-                    git.text(&["update-ref", "-m", "merge", &format!("refs/heads/{into}"), result, onto])
-                        .await?
-                }
+                // Unlike `update-ref`, this refuses a branch that is being rebased or bisected.
+                None => git.text(&["branch", "--force", "--no-track", "--", into, result]).await?,
             };
         }
         // What was uncommitted here is now committed, unless somebody has moved this branch meanwhile.
@@ -121,9 +121,23 @@ impl Workspace<'_> {
         if is_ours { Ok(Some(found.path)) } else { Err(elsewhere) }
     }
 
-    async fn dirt_in(self, checkout: Option<PathBuf>, into: &str) -> Result<Option<JobOutcome>> {
+    async fn dirt_in(
+        self,
+        checkout: Option<PathBuf>,
+        into: &str,
+        result: &str,
+    ) -> Result<Option<JobOutcome>> {
         let Some(dir) = checkout else { return Ok(None) };
-        let files = names(uncommitted(&self.git(&dir, &[])?, "no").await?);
+        let git = self.git(&dir, &[])?;
+        let added = git
+            .feed(
+                &["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", "HEAD", result],
+                &[],
+            )
+            .await?;
+        let in_the_way =
+            fields(&added).filter(|path| dir.join(path).symlink_metadata().is_ok_and(|it| !it.is_dir()));
+        let files = names(uncommitted(&git, "no").await?.into_iter().chain(in_the_way.map(Into::into)));
         Ok((!files.is_empty()).then(|| JobOutcome::MergeBlocked {
             into: into.into(),
             obstacle: Obstacle::Dirty { dir },

@@ -7,6 +7,7 @@ mod commit;
 mod diff;
 mod git;
 mod merge;
+mod nested;
 mod publish;
 mod shell;
 mod worktrees;
@@ -35,6 +36,11 @@ type Result<T> = std::result::Result<T, String>;
 impl Workspace<'_> {
     pub fn worktree_root(self) -> PathBuf {
         self.config.data_dir.join("worktrees").join(self.thread.to_string())
+    }
+
+    /// Whether `dir` is in one of the thread's worktrees, and so in no checkout that others use.
+    pub fn owns(self, dir: &std::path::Path) -> bool {
+        dir.starts_with(self.worktree_root())
     }
 
     pub fn sandbox_paths(self) -> Paths {

@@ -23,7 +23,13 @@ struct Forge {
 }
 
 impl Workspace<'_> {
-    pub async fn publish(self, site: &Site, title: &str, spans: Option<&[Span]>) -> Result<JobOutcome> {
+    pub async fn publish(
+        self,
+        site: &Site,
+        title: &str,
+        spans: Option<&[Span]>,
+        agreed: &[String],
+    ) -> Result<JobOutcome> {
         let asking = self.git(&site.dir, &[])?;
         let branch = current_branch(&asking).await?;
         let remote = asking
@@ -47,7 +53,18 @@ impl Workspace<'_> {
                 "this is {branch} itself, and a pull request needs a branch of its own; ask the agent to make one"
             ));
         }
-        self.commit(site, title, spans).await?;
+        if asking.uses_any(&["lfs".into()]).await? {
+            return Err("Git LFS uploads from a hook, and we run none; ask the agent to push".into());
+        }
+        let is_known_there = asking
+            .holds(&["show-ref", "--quiet", "--verify", &format!("refs/remotes/{remote}/{branch}")])
+            .await?;
+        if is_known_there && !self.owns(&site.dir) && !agreed.contains(&branch) {
+            return Ok(JobOutcome::NotOurs { files: Vec::new(), branch: Some(branch) });
+        }
+        if let question @ JobOutcome::NotOurs { .. } = self.commit(site, title, spans, agreed).await? {
+            return Ok(question);
+        }
         let destination = asking.text(&["remote", "get-url", "--push", "--", &remote]).await?;
         let git = self.push(site, &destination, &branch).await?;
 

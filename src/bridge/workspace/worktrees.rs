@@ -7,7 +7,8 @@ use std::time::Duration;
 use threadkeeper_journal::{private_dir, sha256};
 
 use super::commit::commit_aside;
-use super::git::{Git, fields};
+use super::git::Git;
+use super::nested::{clone_submodules, require_no_ignored_work, require_no_nested_work};
 use super::{Result, Workspace, said};
 
 const SETUP_LIMIT: Duration = Duration::from_mins(20);
@@ -85,7 +86,14 @@ impl Workspace<'_> {
     ) -> Result<PathBuf> {
         let (root, (path, branch)) = (self.worktree_root(), self.worktree_for(branch));
         private_dir(&root).map_err(said)?;
-        let git = owner.locked_git(source, &[&root]).await?.without_filters().await?;
+        let git = owner.locked_git(source, &[&root]).await?;
+        // Files that are checked out without their filter would go through it twice at the next commit.
+        if git.prefix.is_empty() && git.uses_any(&git.own_filters().await?).await? {
+            return Err(
+                "this repository has a filter of its own, which we run only in the sandbox; turn that on"
+                    .into(),
+            );
+        }
         let below_top = git.text(&["rev-parse", "--show-prefix"]).await?;
         if branch.starts_with('-')
             || git.text(&["check-ref-format", &format!("refs/heads/{branch}")]).await.is_err()
@@ -195,6 +203,7 @@ impl Workspace<'_> {
         }
         let (head, tip) = commit_aside(&git, "Keep the uncommitted work of a removed worktree").await?;
         require_no_nested_work(&git, &tip).await?;
+        require_no_ignored_work(&git).await?;
         let kept = branch.clone().unwrap_or_else(|| format!("threadkeeper/{}-{}", self.thread, &tip[..8]));
         git.text(&Vec::from_iter(
             ["update-ref", &format!("refs/heads/{kept}"), &tip]
@@ -233,70 +242,4 @@ async fn remote_branch(git: &Git, branch: &str) -> Result<Option<String>> {
     let found =
         git.text(&["for-each-ref", "--format=%(refname)", &format!("refs/remotes/*/{branch}")]).await?;
     Ok(found.lines().min_by_key(|name| !name.starts_with("refs/remotes/origin/")).map(str::to_owned))
-}
-
-/// The repositories within a commit, each with the commit that it is at.
-async fn submodules(git: &Git, commit: &str) -> Result<Vec<(PathBuf, String)>> {
-    let listed = git
-        .feed(&["ls-tree", "-r", "-d", "-z", "--format=%(objecttype) %(objectname)%x00%(path)", commit], &[])
-        .await?;
-    let listed: Vec<_> = fields(&listed).collect();
-    let submodule =
-        |[object, path]: &[&Path; 2]| Some((path.into(), object.to_str()?.strip_prefix("commit ")?.into()));
-    Ok(listed.as_chunks().0.iter().filter_map(submodule).collect())
-}
-
-/// Those that `source` has, from there. That needs neither the network nor a credential.
-async fn clone_submodules(git: &Git, source: &Path, worktree: &Path) -> Result<()> {
-    let mut unvisited = vec![(source.to_owned(), worktree.to_owned())];
-    while let Some((source, worktree)) = unvisited.pop() {
-        for (path, commit) in submodules(&git.at(&worktree), "HEAD").await? {
-            let (from, to) = (source.join(&path), worktree.join(&path));
-            if from.join(".git").exists() {
-                git.text(&[
-                    "clone",
-                    "--quiet",
-                    "--no-checkout",
-                    "--no-hardlinks",
-                    "--",
-                    &from.to_string_lossy(),
-                    &to.to_string_lossy(),
-                ])
-                .await?;
-                git.at(&to).text(&["checkout", "--quiet", "--detach", &commit]).await?;
-                git.at(&to).text(&["update-ref", "refs/remotes/origin/threadkeeper-start", &commit]).await?;
-                if let Ok(address) = git.at(&from).text(&["config", "remote.origin.url"]).await {
-                    git.at(&to).text(&["config", "--", "remote.origin.url", &address]).await?;
-                }
-                unvisited.push((from, to));
-            }
-        }
-    }
-    Ok(())
-}
-
-/// A commit holds nothing of a nested repository but a name, so what only that has would be lost.
-async fn require_no_nested_work(git: &Git, commit: &str) -> Result<()> {
-    let mut unvisited = vec![(git.dir.clone(), commit.to_owned())];
-    while let Some((dir, commit)) = unvisited.pop() {
-        for (path, _) in submodules(&git.at(&dir), &commit)
-            .await?
-            .iter()
-            .filter(|(path, _)| dir.join(path).join(".git").exists())
-        {
-            let nested = git.at(&dir.join(path));
-            let unpushed =
-                nested.text(&["rev-list", "-1", "--all", "HEAD", "--not", "--remotes", "--tags"]).await?;
-            if !(unpushed + &nested.text(&["status", "--porcelain", "--untracked-files=normal"]).await?)
-                .is_empty()
-            {
-                return Err(format!(
-                    "the repository in {} has work that exists nowhere else; have it committed and pushed first",
-                    path.display()
-                ));
-            }
-            unvisited.push((nested.dir, "HEAD".into()));
-        }
-    }
-    Ok(())
 }

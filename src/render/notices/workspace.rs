@@ -23,6 +23,15 @@ impl Renderer {
         shown.join(", ")
     }
 
+    /// A further line about `names`, if there are any.
+    fn list(&self, key: &str, names: &[String]) -> String {
+        if names.is_empty() {
+            String::new()
+        } else {
+            format!("\n{}", t!(self, key, files = self.files(names, 0)))
+        }
+    }
+
     fn counts(&self, Changes { files, added, removed, .. }: &Changes) -> String {
         t!(self, "changes", files = *files, added = *added, removed = *removed)
     }
@@ -131,17 +140,33 @@ impl Renderer {
                 };
                 return offer(text, "button-resolve", Tone::Primary);
             }
-            JobOutcome::Forked { thread: Some(thread), branch, .. } => {
-                t!(
-                    self,
-                    "forked",
-                    thread = self.thread(&Holder { thread: *thread, title: branch.clone() }),
-                    branch = code(branch)
-                )
+            JobOutcome::NotOurs { branch: Some(branch), .. } => {
+                return offer(t!(self, "push-shared", branch = code(branch)), "button-push", Tone::Danger);
             }
-            JobOutcome::Forked { thread: None, branch, .. } => t!(self, "forked-here", branch = code(branch)),
-            JobOutcome::Committed { commit, subject } => {
+            JobOutcome::NotOurs { files, .. } => {
+                return offer(
+                    t!(self, "commit-others", files = self.files(files, 0)),
+                    "button-commit",
+                    Tone::Primary,
+                );
+            }
+            JobOutcome::Forked { thread, branch, left, .. } => {
+                let forked = match *thread {
+                    Some(thread) => t!(
+                        self,
+                        "forked",
+                        thread = self.thread(&Holder { thread, title: branch.clone() }),
+                        branch = code(branch)
+                    ),
+                    None => t!(self, "forked-here", branch = code(branch)),
+                };
+                forked + &self.list("fork-left", left)
+            }
+            JobOutcome::Committed { commit, subject, left } => {
                 t!(self, "committed", commit = code(commit), subject = plain(subject, 200))
+                    + &self.list("commit-left", left)
+                    + "\n"
+                    + &t!(self, "no-hooks")
             }
             JobOutcome::Merged { into, commit } => {
                 t!(
@@ -162,7 +187,12 @@ impl Renderer {
                 let url =
                     url.as_deref().and_then(|url| url::Url::parse(url).ok()).map(|url| format!("<{url}>"));
                 let pushed = t!(self, key, branch = code(branch), url = url.unwrap_or_default());
-                [pushed].into_iter().chain(error.as_deref().map(tail_block)).collect::<Vec<_>>().join("\n")
+                [pushed]
+                    .into_iter()
+                    .chain(error.as_deref().map(tail_block))
+                    .chain([t!(self, "no-hooks")])
+                    .collect::<Vec<_>>()
+                    .join("\n")
             }
             JobOutcome::Ran { code: status, output } => {
                 let command = if let Job::Run { command, .. } = job { command } else { "" };

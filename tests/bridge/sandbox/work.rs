@@ -58,7 +58,8 @@ fn no_program_of_the_repositorys_runs_with_the_sandbox_off_either() {
 }
 
 fn assert_runs_nothing_planted(rig: &Rig, thread: u64) {
-    let planted = format!("touch {}; cat", rig.path("agent/planted").display());
+    let planted =
+        format!("touch {} {}; cat", rig.path("agent/planted").display(), rig.path("home/planted").display());
     rig.shell(&format!(
         "echo '* filter=own diff=own' > .gitattributes && git add . && git commit -qm attributes
          for key in filter.own.clean filter.own.smudge diff.own.textconv diff.external core.fsmonitor; do
@@ -67,9 +68,13 @@ fn assert_runs_nothing_planted(rig: &Rig, thread: u64) {
     ));
     rig.ask(thread, "@sh echo new > kept.txt", "1 file");
     assert!(rig.ask(thread, "/diff", "kept.txt").files[0].text().contains("+new"));
-    rig.ask(thread, "/worktree", "is new");
-    rig.ask(thread, "/path reset", "is new");
     assert!(!rig.path("agent/planted").exists());
+    rig.ask(
+        thread,
+        "/worktree",
+        if rig.read("config.toml").contains("enabled = false") { "only in the sandbox" } else { "is new" },
+    );
+    assert!(!rig.path("home/planted").exists());
 }
 
 under_both!(an_agent_that_cannot_hold_itself_to_a_read_only_mode_is_held_to_it);

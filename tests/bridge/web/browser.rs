@@ -85,7 +85,7 @@ fn a_task_goes_from_a_new_thread_to_a_merge(scheme: &str, width: u32) {
     assert_eq!((rig.read("work/cart.js"), rig.prompts().len()), (AFTER.into(), 2));
 
     browser.send("/model");
-    browser.wait_for("#private label", "arge");
+    browser.wait_for("#private label", "large");
     browser.look("private");
     browser.press(".said a", "trace");
     browser.wait_for("h1", "What became");
@@ -146,6 +146,8 @@ fn an_open_page_takes_files_steers_stops_and_answers_and_misses_nothing_of_a_cra
     );
     browser.press("#stop button", "Stop");
     browser.wait_for(".answer", "Stopped");
+    browser.press(".card button", "Skip");
+    rig.wait_state(thread, "idle");
 
     rig.kill();
     rig.discord
@@ -153,12 +155,13 @@ fn an_open_page_takes_files_steers_stops_and_answers_and_misses_nothing_of_a_cra
     rig.start();
     browser.press(".card button", "Blue");
     rig.reply(thread, "\"Blue\"");
-    rig.discord.say(thread, "@approve touch ran");
+    rig.discord.say(thread, "@approve touch ran\n@wait steered");
     browser.press(".card summary", "Say why not");
     browser.type_into(".field input[type=text]", "use make\n");
     browser.wait_for(".card", "Denied: use make");
-    rig.wait_state(thread, "idle");
-    browser.wait_for(".answer", "reject_once");
+    wait_until("the reason", || rig.agent_calls("_session/steering").get(1).cloned());
+    rig.write("work/steered", "");
+    browser.wait_for(".answer", "use make");
     let live = browser.visible("#items > li");
     browser.open(browser.eval("location.href").as_str().unwrap());
     assert_eq!(browser.visible("#items > li"), live);

@@ -41,7 +41,7 @@ fn a_crash_in_the_middle_of_a_fork_leaves_one_thread_and_one_worktree() {
 #[test]
 fn a_thread_in_a_worktree_of_its_own_can_be_forked() {
     let rig = repository("projects = [{ worktree = true }]");
-    let thread = rig.begin("echo one > a");
-    rig.discord.say(thread, "/fork");
+    let thread = rig.begin("echo one > a; truncate -s 40M large");
+    rig.ask(thread, "/fork", "not copied: `large`");
     assert!(rig.worktree(forked(&rig, thread)).join("a").exists());
 }

@@ -114,3 +114,59 @@ fn a_pull_request_is_opened_once_and_without_the_tool_there_is_a_link() {
     );
     assert_eq!(rig.read("requests"), request);
 }
+
+#[test]
+fn files_that_may_be_a_persons_are_asked_about_and_so_is_a_branch_that_others_have() {
+    let rig = repository("");
+    rig.shell("touch notes; git init -q --bare ../forge; git remote add origin ../forge; git switch -qc develop; git push -q origin develop");
+    let thread = rig.discord.mention(CHANNEL, "/commit");
+    assert!(rig.reply(thread, "Nothing was committed").content.contains("`notes`"));
+    rig.turn(thread, "touch a");
+    let card = rig.ask(thread, "/pr", "Nothing was pushed");
+    assert_eq!(rig.shell("git rev-list --count HEAD"), "1\n");
+    rig.click(&card, "Push");
+    rig.reply(thread, "hooks were not run");
+    assert_eq!(rig.shell("git -C ../forge ls-tree --name-only develop"), "a\nkept.txt\n");
+    rig.ask(thread, "/commit", "changed them: `notes`");
+
+    let fork = rig.ask(thread, "/fork", "Forked").content.split(['#', '>']).nth(1).unwrap().parse().unwrap();
+    rig.reply(fork, "from turn 1");
+    rig.click(&rig.ask(fork, "/commit", "`notes`"), "Commit");
+    rig.reply(fork, "is committed");
+}
+
+#[test]
+fn a_file_that_a_turn_has_untracked_stays_out_of_the_commit() {
+    let rig = repository("");
+    let thread = rig.begin("git rm -q --cached kept.txt; echo kept.txt > .gitignore; echo secret > kept.txt");
+    rig.ask(thread, "/commit", "is committed");
+    assert_eq!(rig.shell("git ls-tree --name-only HEAD; git status --short"), ".gitignore\n");
+}
+
+#[test]
+fn a_repositorys_own_filter_is_applied_once_each_way() {
+    let rig = repository(WORKTREES);
+    rig.shell("for way in clean smudge; do git config filter.rot.$way 'tr a-z n-za-m'; done; echo 'vault filter=rot' > .gitattributes");
+    rig.shell("echo secret > vault; git add .; git commit -qm vault");
+    let thread = rig.begin("echo more >> vault");
+    rig.click(&rig.ask(thread, "/merge", "into `main`?"), "Merge");
+    rig.reply(thread, "Merged");
+    assert_eq!(rig.shell("cat vault; git show main:vault"), "secret\nmore\nfrperg\nzber\n");
+}
+
+#[test]
+fn nothing_is_merged_over_an_untracked_file_under_a_rebase_or_without_a_submodules_work() {
+    let rig = repository(WORKTREES);
+    rig.provide_submodule();
+    let thread = rig.begin("touch a");
+    rig.shell("touch a");
+    rig.ask(thread, "/merge", "has uncommitted changes");
+    rig.shell("rm a; GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD");
+    rig.click(&rig.ask(thread, "/merge", "into `main`?"), "Merge");
+    rig.reply(thread, "Could not merge");
+    rig.shell("git rebase --abort");
+    rig.turn(thread, "cd lib; git commit -q --allow-empty -m mine; git tag v2");
+    for command in ["/merge", "/commit", "/worktree remove"] {
+        rig.ask(thread, command, "work that exists nowhere else");
+    }
+}

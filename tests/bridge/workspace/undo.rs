@@ -100,3 +100,36 @@ fn an_undo_that_a_crash_cut_short_is_finished_and_told_once() {
     rig.wait_state(thread, "idle");
     assert_eq!((rig.shell("git status --short"), rig.replies(thread).len()), (String::new(), 2));
 }
+
+#[test]
+fn overwriting_covers_only_the_files_that_were_named() {
+    let rig = repository("");
+    let thread = rig.begin("touch a b");
+    rig.write("work/a", "mine");
+    let card = rig.ask(thread, "/undo", "edited since");
+    rig.write("work/b", "mine");
+    rig.click(&card, "Overwrite");
+    rig.reply_after(thread, card.id, "overwritten: `a`, `b`");
+    assert_eq!(rig.read("work/b"), "mine");
+}
+
+#[test]
+fn a_turn_that_ended_long_before_the_bridge_came_back_is_undone_only_after_asking() {
+    let mut rig = Rig::new("");
+    let clock = crate::reminders::clock::Clock::install(&mut rig);
+    rig.provide_repository();
+    rig.start();
+    let thread = rig.discord.mention(CHANNEL, "@wait ../agent/go\n@sh touch a");
+    rig.wait_events(thread, "ToolStarted", 1);
+    rig.kill();
+    rig.write("agent/go", "");
+    wait_until("the turn's end", || {
+        (!rig.shell("grep -rl end_turn ../data/threads || true").is_empty()).then_some(())
+    });
+    rig.write("work/notes", "mine");
+    clock.advance(120);
+    rig.start();
+    rig.reply(thread, "changed 2 files");
+    rig.ask(thread, "/undo", "overwritten: `a`, `notes`");
+    assert_eq!(rig.read("work/notes"), "mine");
+}

@@ -64,3 +64,13 @@ fn the_worktree_of_a_deleted_thread_goes_with_the_retention_period_and_its_work_
         "only\n1\n"
     );
 }
+
+#[test]
+fn a_repository_in_an_ignored_directory_keeps_its_worktree_and_models_can_be_listed_there() {
+    let rig = repository("projects = [{ worktree = true }]");
+    let thread = rig.begin(
+        "echo out > .gitignore; git init -q out/deep; git -C out/deep commit -q --allow-empty -m only",
+    );
+    rig.ask(thread, "/model", "`large`");
+    rig.ask(thread, "/worktree remove", "out/deep/ has work that exists nowhere else");
+}

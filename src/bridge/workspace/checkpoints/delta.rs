@@ -111,7 +111,7 @@ impl Checkpoints {
     /// The files that any of `spans` changes.
     pub async fn touched(&self, spans: &[Span]) -> Result<BTreeSet<PathBuf>> {
         let mut paths = BTreeSet::new();
-        for Span { before, after } in spans {
+        for Span { before, after, .. } in spans {
             paths.extend(self.deltas(before, after).await?.into_iter().map(|delta| delta.path));
         }
         Ok(paths)

@@ -14,17 +14,17 @@ use super::{Checkpoints, Delta, EMPTY_TREE, Result, said};
 use crate::bridge::workspace::git::{fields, listing, names};
 
 impl Checkpoints {
-    /// Works out the files without `spans`. Unless told to `overwrite`, it stops at any that has been edited since.
-    pub async fn plan_restore(&self, spans: &[Span], overwrite: bool) -> Result<JobOutcome> {
+    /// Works out the files without `spans`. It stops at any that has been edited since, unless that is `agreed`.
+    pub async fn plan_restore(&self, spans: &[Span], agreed: &[String]) -> Result<JobOutcome> {
         let now = self.take().await?;
         let (mut planned, mut edited) = (BTreeMap::<PathBuf, Entry>::new(), BTreeSet::new());
-        for Span { before, after } in spans.iter().rev() {
+        for Span { before, after, is_mixed } in spans.iter().rev() {
             let (deltas, since) = tokio::try_join!(self.deltas(before, after), self.deltas(after, &now))?;
             let since: BTreeMap<_, _> = since.into_iter().map(|delta| (delta.path, delta.new)).collect();
             for delta in deltas {
                 let current = planned.get(&delta.path).or(since.get(&delta.path)).unwrap_or(&delta.new);
                 edited.extend(
-                    (![&delta.old, &delta.new].contains(&current) && !delta.is_too_large())
+                    (*current != delta.old && (*current != delta.new || *is_mixed) && !delta.is_too_large())
                         .then(|| delta.path.clone()),
                 );
                 planned.insert(delta.path, delta.old);
@@ -38,14 +38,15 @@ impl Checkpoints {
         // A file that comes back displaces a directory of its name, and the other way round.
         let deltas = self.deltas(&now, &target).await?.into_iter();
         edited.extend(deltas.map(|delta| delta.path).filter(|path| !planned.contains_key(path)));
-        if !edited.is_empty() && !overwrite {
-            return Ok(JobOutcome::EditedSince { files: names(edited) });
+        let files = names(edited);
+        if files.iter().any(|file| !agreed.contains(file)) {
+            return Ok(JobOutcome::EditedSince { files });
         }
-        self.keep(&target).map(|()| JobOutcome::RestorePlanned { span: Span { before: now, after: target } })
+        self.keep(&target).map(|()| JobOutcome::RestorePlanned { span: Span::new(now, target) })
     }
 
     /// Makes the change, or what is left of it after a crash.
-    pub async fn restore(&self, Span { before, after }: &Span) -> Result<JobOutcome> {
+    pub async fn restore(&self, Span { before, after, .. }: &Span) -> Result<JobOutcome> {
         let (deltas, changes) = tokio::try_join!(self.deltas(before, after), self.count(before, after))?;
         // These first, since they say which of the others are not ours to delete.
         let (rules, others) = deltas.iter().partition(|delta| delta.path.ends_with(".gitignore"));

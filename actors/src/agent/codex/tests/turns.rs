@@ -43,8 +43,8 @@ fn settings_are_reported_even_when_codex_does_not_echo_them() {
     assert_eq!(params, json!({ "threadId": "T", "model": "b" }));
     let (params, _) = wire.exchange("turn/start", Ok(json!({ "turn": { "id": "U" } })));
     assert_eq!(params, json!({ "threadId": "T", "input": [{ "type": "text", "text": "go" }] }));
-    // Codex repeats a total when only its rate limits are new.
-    for requests in [1, 2, 2] {
+    // The first is an earlier turn's, and Codex repeats a total when only its rate limits are new.
+    for requests in [1, 2, 3, 3] {
         let count = |times: u64| json!({ "inputTokens": 7 * times, "outputTokens": 2 * times, "totalTokens": 9 * times });
         let tokens = json!({ "last": count(1), "total": count(requests) });
         let params = json!({ "threadId": "T", "turnId": "U", "tokenUsage": tokens });
