@@ -323,3 +323,4 @@ help-commit = Commit this thread's work
 help-merge = Bring this worktree's work onto the branch that it came from
 help-pr = Push this branch and open a pull request
 help-adopt = Continue one of the agent's sessions, such as one begun in a terminal
+words-assent = ok, okay, k, yep, yeah, sure, fine, go, go ahead, do it, proceed, lgtm, looks good, sounds good, great, approved, thanks

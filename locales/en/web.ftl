@@ -30,7 +30,7 @@ web-no-file = That file is no longer kept.
 web-no-project = There is no such project, or you cannot post in any of its channels.
 web-several-hosts = With several hosts, a thread begins in Discord. You can follow it here.
 web-not-served = This bridge does not run this thread now, so nothing was sent. A Discord thread needs the Discord token.
-web-read-only = You cannot post in this thread in Discord, so you can only read it here.
+web-read-only = You cannot post in this thread or its project in Discord, so you can only read it here.
 web-too-many-pages = Too many pages are open, so this one is not kept current.
 web-offline = The connection is lost. This page will catch up when it is back.
 web-sending = Sending…
@@ -69,7 +69,7 @@ web-turn = Turn { $turn }
 web-review-hint = { $count ->
     [one] 1 file has
    *[other] { $count } files have
-} changed. Tap a line to comment on it.
+} changed. Tap a line to comment on it, or use the arrow keys.
 web-more-files = More files ({ $count })
 web-more-lines = Further lines are not shown ({ $count }).
 web-comment = Your comment
@@ -80,3 +80,4 @@ web-comments = Your comments gather here
 web-send-comments = Send to the agent
 web-no-usage = No turn has run in this time.
 web-all-events = Show the bookkeeping too
+web-reattach = Attach these again:

@@ -307,3 +307,4 @@ help-commit = 提交此子区的工作
 help-merge = 将此工作树的工作合并回它的来源分支
 help-pr = 推送此分支并创建拉取请求
 help-adopt = 继续智能体的某个会话，例如在终端中开始的会话
+words-assent = 行, 嗯, 没问题, 开始, 执行, 继续, ok, okay, go, lgtm

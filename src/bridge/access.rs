@@ -56,32 +56,38 @@ impl Person {
 }
 
 impl Bridge {
+    /// Of a thread that is in no chat service. `None` if that cannot be read.
     pub(super) async fn author_of(&self, thread: StreamId) -> Option<UserId> {
-        self.journal.read(move |reader| reader.note(&author_note(thread))).await.ok()?.map(UserId)
+        Some(
+            self.journal
+                .read(move |reader| reader.note(&author_note(thread)))
+                .await
+                .ok()?
+                .map_or(OWNER, UserId),
+        )
     }
 
     pub(super) async fn set_author(&self, thread: StreamId, author: UserId) -> Result<(), Error> {
         self.retrying(|| self.journal.set_note(author_note(thread), author.0)).await
     }
 
-    /// A thread that is in no chat service is its author's, and the admins'.
+    /// A thread that is in no chat service is its author's, and the owner's.
     pub(super) async fn may_read(&self, Readers { asker, channel }: Readers, thread: StreamId) -> bool {
         let directory = self.directory.get();
         let asker_may = match (asker, directory) {
             _ if channel == Some(thread) => return true,
             (None | Some(Person { id: OWNER, .. }), _) => true,
-            (Some(asker), _) if thread.is_local() => {
-                asker.is_admin || self.author_of(thread).await == Some(asker.id)
-            }
+            (Some(asker), _) if thread.is_local() => self.author_of(thread).await == Some(asker.id),
             (Some(asker), Some(directory)) => directory.may_read(asker.id, thread).await,
             (Some(_), None) => false,
         };
         match (channel, directory) {
             _ if !asker_may => false,
             (None, _) => true,
-            (Some(channel), _) if channel.is_local() => {
-                self.author_of(channel).await.is_none_or(|author| author == OWNER)
-            }
+            (Some(channel), _) if channel.is_local() => self
+                .author_of(channel)
+                .await
+                .is_some_and(|author| asker.is_some_and(|asker| asker.id == author)),
             (Some(channel), Some(directory)) => {
                 !thread.is_local() && directory.is_open_to(channel, thread).await
             }

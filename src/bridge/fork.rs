@@ -59,7 +59,9 @@ impl Bridge {
         drop(checkpoints);
 
         let Some((thread, place)) = placed else { return Ok(outcome) };
-        if let Some(author) = self.author_of(source.thread).await {
+        if thread.is_local()
+            && let Some(author) = self.author_of(source.thread).await
+        {
             self.set_author(thread, author).await.map_err(|error| error.to_string())?;
         }
         let mut fork = fork.clone();

@@ -66,8 +66,16 @@ impl Bridge {
             .await)
     }
 
-    pub(super) async fn report_usage(&self, readers: Readers, period: Period) -> anyhow::Result<Report> {
-        let today = self.today();
+    /// It covers `projects`, unless nobody but an admin will see it.
+    pub(super) async fn report_usage(
+        &self,
+        readers: Readers,
+        period: Period,
+        projects: Vec<String>,
+    ) -> anyhow::Result<Report> {
+        let is_for_an_admin = readers.asker.is_some_and(|asker| asker.is_admin)
+            && readers.channel.is_none_or(StreamId::is_local);
+        let (today, projects) = (self.today(), (!is_for_an_admin).then_some(projects));
         let (since, name) = match period {
             Period::Today => (today, today.to_string()),
             Period::Month => (today.first_of_month(), today.strftime("%Y-%m").to_string()),
@@ -75,13 +83,17 @@ impl Bridge {
         let report = self.ask_index(move |index| {
             let by = [Dimension::Day, Dimension::Project, Dimension::Agent, Dimension::Person];
             Ok(Report {
-                total: index.usage(&[], Some(since))?.pop().unwrap_or_default(),
+                total: index.usage(&[], Some(since), projects.as_deref())?.pop().unwrap_or_default(),
                 by: by
                     .into_iter()
-                    .map(|it| Ok((it, index.usage(&[it], Some(since))?)))
+                    .map(|it| Ok((it, index.usage(&[it], Some(since), projects.as_deref())?)))
                     .collect::<anyhow::Result<_>>()?,
                 threads: index.heaviest_threads(&name)?,
-                quotas: index.quotas()?,
+                quotas: index
+                    .quotas()?
+                    .into_iter()
+                    .filter(|it| projects.as_ref().is_none_or(|projects| projects.contains(&it.project)))
+                    .collect(),
             })
         });
         let report = report.await?;

@@ -10,7 +10,7 @@ mod project;
 mod sandbox;
 mod source;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 pub mod text;
 mod values;
 mod web;

@@ -2,7 +2,7 @@ use threadkeeper_actors::agent::Dialect;
 
 use super::*;
 
-fn load(text: &str) -> Result<Config, String> {
+pub fn load(text: &str) -> Result<Config, String> {
     let source = Source {
         path: Some("/etc/tk/config.toml".into()),
         current_dir: "/here".into(),

@@ -108,6 +108,11 @@ pub trait Renderer: Send + Sync {
 
     /// What typed words mean as the answer to an approval, if anything. A no may be followed by a reason.
     fn verdict(&self, text: &str) -> Option<Answer>;
+
+    /// Whether words that are no verdict may yet be meant as a yes.
+    fn may_agree(&self, _text: &str) -> bool {
+        false
+    }
 }
 
 /// The end of what the running turn has streamed. It is shown, and never journaled.

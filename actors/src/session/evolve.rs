@@ -121,7 +121,7 @@ impl Session {
                 dir.iter().for_each(|dir| self.conversations.restart_in(dir));
             }
 
-            Event::TalkOverheard { talk } => self.audience.overhear(talk.clone()),
+            Event::TalkOverheard { talk } => self.overhear(talk.clone()),
             Event::ThreadLeft {} => self.audience.has_left = true,
             Event::MessageAdmitted { entry } => {
                 // An entry that goes on with a turn's work is as old as that work.

@@ -276,7 +276,7 @@ impl Draft<'_> {
                         .or_else(|| self.cx.renderer.verdict(text))
                         // Whatever else is said of a plan is what to change in it.
                         .or_else(|| {
-                            matches!(question.ask, Ask::Plan { .. })
+                            (matches!(question.ask, Ask::Plan { .. }) && !self.cx.renderer.may_agree(text))
                                 .then(|| Answer::DenyBecause { reason: text.into() })
                         })?,
                 ),

@@ -27,7 +27,7 @@ impl Draft<'_> {
         let ending = code.map_or("was ended".into(), |code| format!("exited with {code}"));
         let command: String = command.chars().take(400).collect();
         let _ = self.overhear(Talk {
-            author: "shell".into(),
+            author: super::talk::SHELL.into(),
             text: format!("$ {command}\n{}\n[{ending}]", output.trim_end()),
         });
     }

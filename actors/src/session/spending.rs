@@ -32,6 +32,14 @@ impl Session {
         }
     }
 
+    /// Whether work has begun since `earlier`, or is about to. Only then does the budget matter.
+    pub fn wants_tokens_after(&self, earlier: &Self) -> bool {
+        let is_new_agent = self.agent().is_some() && earlier.agent().is_none();
+        self.turns.last != earlier.turns.last
+            || is_new_agent
+            || (self.turn().is_none() && self.queue.next().is_some())
+    }
+
     /// The queue has been stopped by the budget, and no turn has run since.
     pub fn awaits_budget(&self) -> bool {
         self.turns.budget.is_some_and(|(_, is_waiting)| is_waiting)

@@ -1,13 +1,15 @@
 //! What people say in a thread, and not to the agent.
 
 use serde::{Deserialize, Serialize};
-use threadkeeper_journal::{Event, Talk};
+use threadkeeper_journal::{Event, Talk, Work};
 
-use super::{Draft, Notice, Ruling};
+use super::{Draft, Notice, Queued, Ruling, Session, Standing};
 
 /// How many messages of earlier talk go along with a prompt, and how much of each.
 pub const MAX_TALK: usize = 30;
 const MAX_CHARS: usize = 2000;
+/// The author of what a command has printed.
+pub(super) const SHELL: &str = "shell";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Audience {
@@ -17,10 +19,16 @@ pub struct Audience {
     pub has_left: bool,
 }
 
-impl Audience {
+impl Session {
+    /// What a command printed is for the prompt that runs next, even if that was sent before it ended.
     pub(super) fn overhear(&mut self, talk: Talk) {
-        self.talk.push(talk);
-        self.talk.drain(..self.talk.len().saturating_sub(MAX_TALK));
+        let is_prompt = |queued: &&mut Queued| {
+            queued.standing == Standing::Waiting && queued.entry.work == Work::Prompt {}
+        };
+        let next = self.queue.entries.iter_mut().find(is_prompt).filter(|_| talk.author == SHELL);
+        let heard = next.map_or(&mut self.audience.talk, |queued| &mut queued.entry.input.talk);
+        heard.push(talk);
+        heard.drain(..heard.len().saturating_sub(MAX_TALK));
     }
 }
 

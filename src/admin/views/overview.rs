@@ -56,7 +56,7 @@ fn ask<T>(config: &Config, question: impl Fn(&Index) -> anyhow::Result<T>) -> an
 impl Usage {
     pub fn show(self, config: &Config, screen: &mut Screen) -> anyhow::Result<()> {
         let (rows, names) =
-            (ask(config, |index| index.usage(&self.by, self.since))?, self.by.iter().map(<&str>::from));
+            (ask(config, |index| index.usage(&self.by, self.since, None))?, self.by.iter().map(<&str>::from));
         let dollars = |spent: &Spent| spent.cost.map(|cost| cost as f64 / 1e6);
         if self.json {
             for spent in &rows {

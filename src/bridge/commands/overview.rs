@@ -24,6 +24,7 @@ pub struct Query<'a> {
     /// The asker's.
     pub name: &'a str,
     pub channel: StreamId,
+    pub project: &'a str,
     pub id: MessageId,
     pub spec: &'static Spec,
     pub args: &'a str,
@@ -39,7 +40,17 @@ pub async fn run(call: &Call<'_>) -> Planned {
         )));
     }
     let name = call.message.input.author.as_ref().map_or("", |author| &author.name);
-    let query = Query { bridge, renderer, readers, name, channel, id: call.message.id, spec, args };
+    let query = Query {
+        bridge,
+        renderer,
+        readers,
+        name,
+        channel,
+        project: call.session.project(),
+        id: call.message.id,
+        spec,
+        args,
+    };
     call.show(&query.answer().await.unwrap_or_else(|| Err(call.usage()))?)
 }
 
@@ -133,7 +144,8 @@ impl Query<'_> {
     }
 
     async fn usage(&self, period: Period) -> anyhow::Result<String> {
-        let (renderer, report) = (self.renderer, self.bridge.report_usage(self.readers, period).await?);
+        let (renderer, report) =
+            (self.renderer, self.bridge.report_usage(self.readers, period, vec![self.project.into()]).await?);
         let here = Some(self.bridge.usage_of(self.channel).await?).filter(|here| here.turns > 0);
         let heading = t!(renderer, if period == Period::Today { "usage-today" } else { "usage-month" });
         let mut lines = vec![format!("**{heading}:** {}", spent_text(renderer, &report.total))];

@@ -35,8 +35,13 @@ impl Inbox {
         self.bridge.search(asker.alone(), words).await
     }
 
-    pub async fn usage(&self, asker: Person, period: Period) -> anyhow::Result<Report> {
-        self.bridge.report_usage(asker.alone(), period).await
+    pub async fn usage(
+        &self,
+        asker: Person,
+        period: Period,
+        projects: Vec<String>,
+    ) -> anyhow::Result<Report> {
+        self.bridge.report_usage(asker.alone(), period, projects).await
     }
 
     /// The private answer to a command in a channel that is no thread.
@@ -54,9 +59,19 @@ impl Inbox {
                 Some(Err(t!(renderer, "admins-only")))
             }
             Parsed::Command(spec, args) => {
-                Query { bridge, renderer, readers: asker.alone(), name, channel, id, spec, args }
-                    .answer()
-                    .await
+                Query {
+                    bridge,
+                    renderer,
+                    readers: asker.alone(),
+                    name,
+                    channel,
+                    project: config.project_in(&[channel.0]).map_or("", |it| &it.name),
+                    id,
+                    spec,
+                    args,
+                }
+                .answer()
+                .await
             }
             Parsed::Prompt | Parsed::Typo { .. } => None,
         };

@@ -239,7 +239,8 @@ impl Inbox {
             message: &message,
             reply_to: submission.reply_to,
             is_admin: submission.is_admin,
-            readers: Readers { asker, channel: (!is_private).then_some(stream) },
+            // With a task, even the answer to a private command is posted.
+            readers: Readers { asker, channel: (!is_private || task.is_some()).then_some(stream) },
             spec,
             args: &if spec.takes_keywords() { plainly(args) } else { args.into() },
         };

@@ -6,7 +6,6 @@ use url::Url;
 use super::Inbox;
 use crate::bridge::access::{OWNER, Person, Rank};
 use crate::bridge::sign_in::{Credentials, Denial, Visitor};
-use crate::config::Project;
 
 impl Inbox {
     /// Where sign-in links lead from now on.
@@ -31,33 +30,39 @@ impl Inbox {
         self.knows(thread).await && self.bridge.may_read(visitor.person().alone(), thread).await
     }
 
-    /// Who they are in a thread that they can read, if they could type there.
+    /// Who they are in a thread that they can read, if they could type there or, if it is in no chat service, in its project.
     pub async fn writer(&self, visitor: &Visitor, thread: StreamId) -> Option<Person> {
-        let person = visitor.person();
-        if person.id == OWNER || thread.is_local() {
-            return Some(person);
+        if visitor.person().id == OWNER {
+            return Some(visitor.person());
+        } else if !thread.is_local() {
+            return self.writer_in(visitor, thread).await;
         }
-        let directory = self.bridge.directory.get()?;
-        let rank = directory.rank(person.id, thread).await;
-        (rank != Rank::Stranger && directory.may_write(person.id, thread).await)
-            .then_some(Person { is_admin: rank == Rank::Admin, ..person })
+        let session = self.view(thread).await.ok()?;
+        self.projects_of(visitor).await.iter().any(|name| name == session.project()).then(|| visitor.person())
     }
 
-    /// Whether they could begin a thread of `project` in the chat service.
-    pub async fn may_begin(&self, visitor: &Visitor, project: &Project) -> bool {
-        let config = self.config();
-        for channel in project.channels.clone().unwrap_or(vec![visitor.via().0]).into_iter().map(StreamId) {
-            let leads_there = match self.bridge.directory.get() {
-                Some(directory) => {
-                    directory.project_in(&config, channel).await.as_ref() == Some(&project.name)
+    async fn writer_in(&self, visitor: &Visitor, channel: StreamId) -> Option<Person> {
+        let (id, directory) = (visitor.person().id, self.bridge.directory.get()?);
+        let rank = directory.rank(id, channel).await;
+        (rank != Rank::Stranger && directory.may_write(id, channel).await)
+            .then_some(Person { id, is_admin: rank == Rank::Admin })
+    }
+
+    /// Those in which they could begin a thread in the chat service. An admin has all.
+    pub async fn projects_of(&self, visitor: &Visitor) -> Vec<String> {
+        let (config, mut names) = (self.config(), Vec::new());
+        for project in &config.projects {
+            let mut is_theirs = visitor.person().is_admin;
+            for channel in project.channels.clone().unwrap_or(vec![visitor.via().0]).into_iter().map(StreamId)
+            {
+                if !is_theirs && let Some(directory) = self.bridge.directory.get() {
+                    is_theirs = directory.project_in(&config, channel).await.as_ref() == Some(&project.name)
+                        && self.writer_in(visitor, channel).await.is_some();
                 }
-                None => false,
-            };
-            if leads_there && self.writer(visitor, channel).await.is_some() {
-                return true;
             }
+            names.extend(is_theirs.then(|| project.name.clone()));
         }
-        visitor.person().is_admin
+        names
     }
 
     /// The thread that `key` stands for, which is in no chat service and is theirs.

@@ -144,8 +144,11 @@ impl Notes {
                 self.agent.clone_from(&settings.agent)
             }
             Event::MessageAdmitted { entry } => {
-                self.authors
-                    .extend(entry.input.author.as_ref().map(|author| (entry.id, author.name.clone())));
+                if let Some(Author { id, name }) = &entry.input.author {
+                    self.authors.insert(entry.id, id.to_string());
+                    let mut naming = db.prepare_cached("insert into people values (?, ?, ?) on conflict do update set name = excluded.name, seen = excluded.seen where excluded.seen >= seen")?;
+                    naming.execute(params![id.to_string(), name, signed(record.at.0)])?;
+                }
                 // The others repeat a prompt.
                 if entry.posted.is_some() || (!entry.urgent && !entry.is_monitor()) {
                     add_passage(db, record, "prompt", &entry.input.text)?;
@@ -252,6 +255,9 @@ pub(super) fn remove(db: &Connection, thread: StreamId) -> rusqlite::Result<()> 
         delete from words where rowid in (select id from passages where thread = {thread});
         delete from passages where thread = {thread};
         delete from threads where id = {thread};
+        delete from people where id not in (select person from usage where thread = 0)
+            and id not in (select value from threads, json_each(notes, '$.authors') where activity is not null)
+            and id not in (select notes ->> 'person' from threads where activity is not null);
         release removal;"
     ))
 }

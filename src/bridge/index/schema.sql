@@ -33,6 +33,9 @@ create table usage (
 ) without rowid;
 create index heaviest on usage (period, input + output);
 
+-- Each person's latest name.
+create table people (id text primary key, name text not null, seen integer not null);
+
 create table quotas (
     project text,
     agent text,

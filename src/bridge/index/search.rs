@@ -12,7 +12,7 @@ pub const MARKS: [char; 2] = ['\u{e000}', '\u{e001}'];
 const GAP: char = '\u{200b}';
 const MAX_CHARS: usize = 100_000;
 const MAX_WORDS: usize = 16;
-/// So many of the latest matches are looked at.
+/// The latest so many threads that match are looked at.
 const CANDIDATES: i64 = 500;
 
 pub struct Hit {
@@ -47,10 +47,11 @@ impl Index {
             return Ok(Vec::new());
         }
         let mut matches = self.db.prepare_cached(&format!(
-            "select thread, title, seq, max(at), kind, excerpt from (
-                select rowid as id, snippet(words, 0, '{}', '{}', '…', 20) as excerpt from words(?) order by rowid desc limit {CANDIDATES}
-            ) join passages using (id) join threads on threads.id = thread group by thread order by max(at) desc",
-            MARKS[0], MARKS[1]
+            "select thread, title, seq, at, kind, (select snippet(words, 0, '{}', '{}', '…', 20) from words(?1) where rowid = passages.id)
+            from passages join threads on threads.id = thread where passages.id in (
+                select max(id) from words(?1) join passages on id = words.rowid group by thread order by max(at) desc limit {CANDIDATES}
+            ) order by at desc",
+MARKS[0], MARKS[1]
         ))?;
         let hit = |row: &rusqlite::Row<'_>| {
             let excerpt =

@@ -61,14 +61,20 @@ impl Spent {
 }
 
 impl Index {
-    /// From the day `since` on. By day the earliest is first, and otherwise the heaviest.
-    pub fn usage(&self, by: &[Dimension], since: Option<Date>) -> anyhow::Result<Vec<Spent>> {
+    /// From the day `since` on, in `projects` or all. By day the earliest is first, and otherwise the heaviest.
+    pub fn usage(
+        &self,
+        by: &[Dimension],
+        since: Option<Date>,
+        projects: Option<&[String]>,
+    ) -> anyhow::Result<Vec<Spent>> {
         let column = |dimension: &Dimension| match dimension {
             Dimension::Day => "period",
             Dimension::Thread => "cast(thread as text)",
             named => named.into(),
         };
         let keys: String = by.iter().map(|dimension| format!(", {}", column(dimension))).collect();
+        let names = keys.replace("person", "coalesce((select name from people where id = person), '')");
         let rows = if by.contains(&Dimension::Thread) {
             "thread != 0 and length(period) = 10"
         } else {
@@ -76,10 +82,14 @@ impl Index {
         };
         let first = if by.contains(&Dimension::Day) { "period, " } else { "" };
         let query = format!(
-            "select {SUMS}{keys} from usage where {rows} and period >= ? group by null{keys} order by {first}sum(input + output) desc"
+            "select {SUMS}{names} from usage where {rows} and period >= ?1 and (?2 is null or project in (select value from json_each(?2))) group by null{keys} order by {first}sum(input + output) desc"
         );
         let since = since.map(|day| day.to_string()).unwrap_or_default();
-        Ok(self.db.prepare_cached(&query)?.query_map([since], spent)?.collect::<Result<_, _>>()?)
+        Ok(self
+            .db
+            .prepare_cached(&query)?
+            .query_map(params![since, projects.map(|names| serde_json::json!(names).to_string())], spent)?
+            .collect::<Result<_, _>>()?)
     }
 
     /// `period` is a day or a month.

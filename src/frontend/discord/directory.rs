@@ -33,7 +33,7 @@ impl Discord {
             (route.path().into_owned(), || self.answers.0.lock().unwrap_or_else(PoisonError::into_inner));
         let known = answers()
             .get(&path)
-            .filter(|(until, _)| *until > Instant::now())
+            .filter(|(at, answer)| at.elapsed() < if answer.is_null() { PEOPLE_FRESH } else { fresh })
             .map(|(_, answer)| answer.clone());
         let answer = match known {
             Some(answer) => answer,
@@ -42,9 +42,9 @@ impl Discord {
                     Err(rest::Error::Refused { .. }) => Value::Null,
                     answer => answer.ok()?,
                 };
-                let (mut answers, fresh) = (answers(), if answer.is_null() { PEOPLE_FRESH } else { fresh });
+                let mut answers = answers();
                 (answers.len() == KEPT).then(|| answers.clear());
-                answers.insert(path, (Instant::now() + fresh, answer.clone()));
+                answers.insert(path, (Instant::now(), answer.clone()));
                 answer
             }
         };
@@ -128,9 +128,12 @@ impl Directory for Discord {
     }
 
     async fn may_write(&self, user: UserId, id: StreamId) -> bool {
-        let (config, Some(channel)) =
-            (self.inbox.config(), self.about(id).await.map(model::lenient::<GuildChannel>))
-        else {
+        let (config, Some(channel)) = (
+            self.inbox.config(),
+            self.recall(Route::Channel { channel_id: id.convert() }, PEOPLE_FRESH)
+                .await
+                .map(model::lenient::<GuildChannel>),
+        ) else {
             return false;
         };
         let (needed, is_served) = match model::kind(&channel) {
@@ -142,7 +145,15 @@ impl Directory for Discord {
                 (Permissions::SEND_MESSAGES, self.is_served(&config, id, None))
             }
         };
-        is_served && self.permissions(user, id).await.is_some_and(|granted| granted.contains(needed))
+        let is_locked = channel.thread_metadata.is_some_and(|thread| thread.locked);
+        let needed = if is_locked { needed | Permissions::MANAGE_THREADS } else { needed };
+        let member =
+            if model::kind(&channel) == Kind::Direct { None } else { self.member(&channel, user).await };
+        let is_timed_out = member.and_then(|member| member.communication_disabled_until)
+            > Some(serenity::all::Timestamp::now());
+        is_served
+            && !is_timed_out
+            && self.permissions(user, id).await.is_some_and(|granted| granted.contains(needed))
     }
 
     async fn name(&self, user: UserId, channel: StreamId) -> Option<String> {

@@ -63,7 +63,7 @@ fn command(name: &str, spec: &Spec, renderer: &Renderer) -> CreateCommand {
                 option.add_string_choice(*word, *word)
             }),
             Kind::Word => option(CommandOptionType::String).set_autocomplete(has_suggestions(spec)),
-            Kind::Text => option(CommandOptionType::String),
+            Kind::Text => option(CommandOptionType::String).required(!spec.usage.starts_with('[')),
         }
     };
     CreateCommand::new(name)

@@ -52,9 +52,11 @@ function showTimes() {
     const [unit, length] = UNITS.find(([, it]) => Math.abs(seconds) >= it) ?? ["second", 1];
     const isToday = at.toDateString() === new Date().toDateString();
     time.title = full.format(at);
-    time.textContent = style === "R"
+    const text = style === "R"
       ? relative.format(Math.trunc(seconds / length), unit)
       : (style === "T" ? exact : style === "t" && isToday ? clock : full).format(at);
+    time.ariaLive = "off";
+    if (time.textContent !== text) time.textContent = text;
   }
 }
 
@@ -77,11 +79,15 @@ function apply(fresh) {
   if (old) {
     const folds = [...old.querySelectorAll("details")].map((details) => details.open);
     fresh.querySelectorAll("details").forEach((details, index) => (details.open = folds[index] ?? false));
-    const focused = old.contains(document.activeElement) && document.activeElement?.getAttribute("href");
+    const focused = old.contains(document.activeElement) ? document.activeElement : null;
     // The element itself stays, so that a screen reader goes on announcing it.
     for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
     old.replaceChildren(...fresh.childNodes);
-    if (focused) find(`[href="${CSS.escape(focused)}"]`, HTMLElement, old)?.focus();
+    if (focused && old instanceof HTMLElement) {
+      const href = focused.getAttribute("href");
+      old.tabIndex = -1;
+      (find(href ? `[href="${CSS.escape(href)}"]` : "summary", HTMLElement, old) ?? old).focus({ preventScroll: true });
+    }
   } else if (place) {
     const items = document.getElementById("items");
     const later = [...(items?.children ?? [])].find((item) => Number(item.getAttribute("data-place")) > Number(place));
@@ -162,10 +168,11 @@ function renewKey(form) {
  */
 function saveDraft(form) {
   const [text, key] = [find("textarea", HTMLTextAreaElement, form)?.value, find("[name=key]", HTMLInputElement, form)?.value];
-  if (text) localStorage.setItem(`draft ${location.pathname}`, JSON.stringify({ text, key }));
+  const files = Array.from(find("[type=file]", HTMLInputElement, form)?.files ?? [], (file) => file.name).join(", ");
+  const project = find("select", HTMLSelectElement, form)?.value;
+  if (text) localStorage.setItem(`draft ${location.pathname}`, JSON.stringify({ text, key, project, files }));
   else localStorage.removeItem(`draft ${location.pathname}`);
-  const files = [...(find("[type=file]", HTMLInputElement, form)?.files ?? [])];
-  find(".chosen", HTMLElement, form)?.replaceChildren(files.map((file) => file.name).join(", "));
+  find(".chosen", HTMLElement, form)?.replaceChildren(files);
   for (const line of document.querySelectorAll(".line")) line.classList.toggle("noted", !!text?.includes(`${anchor(line)}\n`));
 }
 
@@ -175,6 +182,19 @@ function saveDraft(form) {
  */
 function post(action, body) {
   return fetch(action, { method: "POST", body, headers: { "X-Write-Key": localStorage.getItem("key") ?? "" } });
+}
+
+/**
+ * Reads the files now. One that changes on disk could never be sent, however often that is tried.
+ * @param {FormData} body
+ */
+async function settled(body) {
+  const files = body.getAll("file").filter((file) => file instanceof File).filter((file) => file.name);
+  const copies = await Promise.all(files.map(async (file) => {
+    return new File([await file.arrayBuffer().catch(() => Promise.reject(new Error(file.name)))], file.name);
+  }));
+  body.delete("file");
+  for (const copy of copies) body.append("file", copy);
 }
 
 /**
@@ -209,7 +229,10 @@ async function send(form, submitter) {
   form.ariaBusy = "true";
   if (text) text.readOnly = true;
   const slow = setTimeout(() => find("#private", HTMLElement)?.hasChildNodes() || tell(words.sending), 600);
-  const { response, reply } = await deliver(form.action, body);
+  const { response, reply } = await settled(body).then(
+    () => deliver(form.action, body),
+    (error) => ({ response: Response.error(), reply: new Text(`${words.reattach} ${error.message}`) }),
+  );
   clearTimeout(slow);
   form.ariaBusy = "false";
   if (text) text.readOnly = false;
@@ -228,10 +251,15 @@ function keepDraft(form) {
   const [text, key] = [find("textarea", HTMLTextAreaElement, form), find("[name=key]", HTMLInputElement, form)];
   if (!text || !key) return;
   const draft = JSON.parse(localStorage.getItem(`draft ${location.pathname}`) ?? "null");
-  if (draft) [text.value, key.value] = [draft.text, draft.key];
+  if (draft) {
+    const project = find("select", HTMLSelectElement, form);
+    [text.value, key.value] = [draft.text, draft.key];
+    if (project) project.value = draft.project;
+    if (draft.files) tell(`${words.reattach} ${draft.files}`);
+  }
   saveDraft(form);
-  form.addEventListener("input", ({ target }) => {
-    if (target instanceof HTMLInputElement) renewKey(form);
+  form.addEventListener("input", () => {
+    renewKey(form);
     saveDraft(form);
   });
   let typed = 0;
@@ -246,10 +274,10 @@ function keepDraft(form) {
   });
   const commands = find("#commands", HTMLSelectElement);
   commands?.addEventListener("change", () => {
-    [text.value, commands.value] = [commands.value + text.value.replace(/^\/\S* ?/, ""), ""];
-    saveDraft(form);
-    text.focus();
+    text.value = commands.value + text.value.replace(/^\/\S* ?/, "");
+    form.dispatchEvent(new Event("input"));
   });
+  commands?.addEventListener("blur", () => (commands.value = ""));
 }
 
 // Review
@@ -278,15 +306,28 @@ function gatherComments(dialog, form) {
     if (submitter?.getAttribute("value") !== "add" || !comment.value.trim()) return;
     draft.value = `${draft.value.trim()}\n\n${quote.textContent}\n${comment.value.trim()}`.trim();
     comment.value = "";
-    saveDraft(form);
+    form.dispatchEvent(new Event("input"));
+  });
+  // Tab goes from file to file, and the arrows from line to line.
+  document.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const file = document.activeElement?.closest(".file");
+    if (!step || !file) return;
+    const stops = [...file.querySelectorAll("summary, button")];
+    const next = stops[stops.findIndex((stop) => stop === document.activeElement) + step];
+    if (next instanceof HTMLElement) next.focus();
+    event.preventDefault();
   });
 }
 
 // Start
 
+find("#sign-in", HTMLFormElement)?.addEventListener("submit", () => sessionStorage.setItem("awaits key", "yes"));
 if (location.hash.startsWith("#key=")) {
-  localStorage.setItem("key", location.hash.slice("#key=".length));
-  history.replaceState(null, "", "/");
+  // Any link can have such a fragment.
+  if (sessionStorage.getItem("awaits key")) localStorage.setItem("key", location.hash.slice("#key=".length));
+  sessionStorage.clear();
+  history.replaceState(null, "", location.pathname);
 }
 const footer = find("footer", HTMLElement) ?? find("main", HTMLElement);
 footer?.prepend(Object.assign(document.createElement("div"), { id: "private", role: "alert" }));

@@ -24,10 +24,7 @@ pub struct Words {
 
 pub async fn show(visit: Visit) -> Result<Page, Problem> {
     let (inbox, renderer) = (&visit.console.inbox, visit.console.renderer());
-    let (config, mut projects) = (inbox.config(), Vec::new());
-    for project in &config.projects {
-        projects.extend(inbox.may_begin(&visit.visitor, project).await.then_some(&project.name));
-    }
+    let projects = inbox.projects_of(&visit.visitor).await;
     let choice = html! {
         select name="project" aria-label=(t!(renderer, "web-project")) { @for name in &projects { option value=(name) { (name) } } }
     };

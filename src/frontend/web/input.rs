@@ -26,6 +26,8 @@ use crate::render::{Control, t};
 
 const MAX_FIELDS: usize = 50;
 const MAX_FILES: usize = 10;
+/// At once. Each holds a file in memory, and further ones wait.
+pub const MAX_UPLOADS: usize = 8;
 /// For a whole body.
 const PATIENCE: Duration = Duration::from_mins(5);
 
@@ -51,7 +53,7 @@ impl Form {
             let file = field.file_name().filter(|name| !name.is_empty()).map(str::to_owned);
             let (limit, _turn) = match file {
                 Some(_) if form.files.len() == MAX_FILES => break,
-                Some(_) => (console.inbox.config().attachment_bytes, Some(console.transfers.acquire().await)),
+                Some(_) => (console.inbox.config().attachment_bytes, Some(console.uploads.acquire().await)),
                 None => (MAX_INPUT_BYTES as u64, None),
             };
             let mut bytes = Vec::new();
@@ -166,7 +168,7 @@ pub async fn begin(visit: Visit, body: Multipart) -> Result<Response, Problem> {
     let (inbox, config, mut form) =
         (&console.inbox, console.inbox.config(), Form::read(console, body).await?);
     let project = match config.projects.iter().find(|project| project.name == form.get("project")) {
-        Some(project) if inbox.may_begin(visitor, project).await => project,
+        Some(project) if inbox.projects_of(visitor).await.contains(&project.name) => project,
         _ => return Err(console.problem(StatusCode::FORBIDDEN, "web-no-project")),
     };
     if config.host.is_one_of_several() {
@@ -204,7 +206,7 @@ pub async fn click(visit: ThreadVisit, body: Multipart) -> Result<Response, Prob
 async fn submit(console: &Console, submission: Submission, leads_to_thread: bool) -> Response {
     let (inbox, renderer) = (&console.inbox, console.renderer());
     let Submission { stream: thread, id, is_admin, ref input, .. } = submission;
-    let is_bare_command = matches!(commands::parse(&input.text), Parsed::Command(..))
+    let is_bare_command = matches!(commands::parse(&input.text), Parsed::Command(spec, _) if !spec.takes_lines())
         && !input.text.contains('\n')
         && input.attachments.is_empty();
     let (text, inbox_for_stop) = (input.text.clone(), inbox.clone());

@@ -20,6 +20,9 @@ pub type Names = HashMap<UserId, String>;
 
 pub fn markdown(text: &str, names: &Names) -> Markup {
     let text = with_asides_apart(text);
+    if hides_words(&text) {
+        return html! { p.verbatim { (with_references(&text, names)) } };
+    }
     let mut events = TextMergeStream::new(Parser::new_ext(&text, OPTIONS)).peekable();
     let (mut safe, mut links) = (Vec::new(), Vec::new());
     let raw = |markup: Markup| Event::InlineHtml(markup.0.into());
@@ -42,17 +45,20 @@ pub fn markdown(text: &str, names: &Names) -> Markup {
             Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
                 let is_web = link_type != LinkType::Email
                     && url::Url::parse(&dest_url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
-                links.push(if is_web { "</a>" } else { "" });
-                let link = html! { a href=(dest_url) rel="noopener noreferrer" target="_blank" {} }.0;
-                Event::InlineHtml(if is_web {
-                    link.trim_end_matches("</a>").to_owned().into()
+                if is_web {
+                    links.push(Event::InlineHtml("</a>".into()));
+                    let link = html! { a href=(dest_url) rel="noopener noreferrer" target="_blank" {} }.0;
+                    Event::InlineHtml(link.trim_end_matches("</a>").to_owned().into())
                 } else {
-                    "".into()
-                })
+                    links.push(Event::Text(if link_type == LinkType::Inline {
+                        format!(" ({dest_url})").into()
+                    } else {
+                        "".into()
+                    }));
+                    continue;
+                }
             }
-            Event::End(TagEnd::Link | TagEnd::Image) => {
-                Event::InlineHtml(links.pop().unwrap_or_default().into())
-            }
+            Event::End(TagEnd::Link | TagEnd::Image) if let Some(end) = links.pop() => end,
             // The page has the first two levels. An alignment would be a style, which the policy forbids.
             Event::Start(Tag::Heading { .. }) => Event::Start(Tag::Heading {
                 level: HeadingLevel::H3,
@@ -75,6 +81,25 @@ pub fn markdown(text: &str, names: &Names) -> Markup {
     let mut page = String::new();
     pulldown_cmark::html::push_html(&mut page, safe.into_iter());
     PreEscaped(page)
+}
+
+/// Markdown shows nothing of a definition, a link's title or a surplus cell. In a plan, those would be approved unseen.
+fn hides_words(text: &str) -> bool {
+    let letters = |text: &str| text.chars().filter(|c| c.is_alphabetic()).count();
+    let shown = |event| match event {
+        Event::Text(text) | Event::Code(text) | Event::Html(text) | Event::InlineHtml(text) => letters(&text),
+        Event::Start(
+            Tag::Link { link_type: LinkType::Inline, dest_url, .. }
+            | Tag::Image { link_type: LinkType::Inline, dest_url, .. },
+        ) => letters(&dest_url),
+        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language)))
+            if language.len() <= 12 && !language.contains(' ') =>
+        {
+            letters(&language)
+        }
+        _ => 0,
+    };
+    Parser::new_ext(text, OPTIONS).map(shown).sum::<usize>() < letters(text)
 }
 
 /// Small print ends at its line, and is no part of the list or quote before it.
@@ -150,12 +175,27 @@ mod tests {
     fn text_makes_no_element_and_no_request_of_its_own() {
         assert_eq!(page("a <img src=x> b"), "<p>a &lt;img src=x&gt; b</p>\n");
         assert!(page("<script>\nalert(1)\n</script>").contains("&lt;script&gt;\nalert(1)"));
-        assert_eq!(page("[a](javascript:alert(1)) [b](/sign-out) <@7>"), "<p>a b <b>@&lt;b&gt;</b></p>\n");
+        assert_eq!(
+            page("[a](javascript:alert(1)) [b](/sign-out) <@7>"),
+            "<p>a (javascript:alert(1)) b (/sign-out) <b>@&lt;b&gt;</b></p>\n"
+        );
         assert!(
             page("![a](https://example.com/a\"b.png)")
                 .starts_with(r#"<p><a href="https://example.com/a&quot;b.png""#)
         );
         assert!(!page("|a|\n|:-:|\n|b|").contains("style"));
+    }
+
+    #[test]
+    fn no_word_is_hidden() {
+        for text in [
+            "[//]: # (hidden)",
+            "[a](https://example.com 'hidden')",
+            "|a|\n|-|\n|b|hidden|",
+            "```sh hidden\nls\n```",
+        ] {
+            assert!(page(text).contains("hidden") && !page(text).contains("title="), "{text}");
+        }
     }
 
     #[test]

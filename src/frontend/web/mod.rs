@@ -58,8 +58,7 @@ struct Console {
     address: Url,
     failures: Mutex<sign_in::Failures>,
     streams: Arc<Semaphore>,
-    /// Each transfer holds a file in memory.
-    transfers: Semaphore,
+    uploads: Semaphore,
 }
 
 type Shared = Arc<Console>;
@@ -80,9 +79,9 @@ impl Listener {
         let Self { socket, address } = self;
         tracing::info!("The console is at {address}. To sign in, run `threadkeeper web`.");
         inbox.provide_console(address.clone());
-        let (streams, transfers) =
-            (Arc::new(Semaphore::new(live::MAX_STREAMS)), Semaphore::new(files::MAX_TRANSFERS));
-        let console = Arc::new(Console { inbox, address, failures: Mutex::default(), streams, transfers });
+        let (streams, uploads) =
+            (Arc::new(Semaphore::new(live::MAX_STREAMS)), Semaphore::new(input::MAX_UPLOADS));
+        let console = Arc::new(Console { inbox, address, failures: Mutex::default(), streams, uploads });
         Task::spawn(http::serve(socket, routes(console), MAX_CONNECTIONS, PATIENCE))
     }
 }

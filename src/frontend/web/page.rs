@@ -62,7 +62,8 @@ impl Page {
                     script type="module" src="/app.js" {}
                 }
                 body data-offline=(t!(renderer, "web-offline")) data-sending=(t!(renderer, "web-sending"))
-                    data-unconfirmed=(t!(renderer, "web-unconfirmed")) data-dismiss=(t!(renderer, "web-dismiss")) {
+                    data-unconfirmed=(t!(renderer, "web-unconfirmed")) data-dismiss=(t!(renderer, "web-dismiss"))
+                    data-reattach=(t!(renderer, "web-reattach")) {
                     header { (nav) p #connection role="status" {} }
                     main { h1 { bdi { (title) } } (main) }
                 }

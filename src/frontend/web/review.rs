@@ -101,7 +101,7 @@ fn file(renderer: &Renderer, File { name, lines }: &File) -> Markup {
     let row = |class, sign, number: &u64, text| {
         html! {
             div.line.(class) {
-                button type="button" aria-label={ (label) " " (sign) (number) } { (number) }
+                button type="button" tabindex="-1" aria-label={ (label) " " (sign) (number) } { (number) }
                 i { (sign) }
                 code { (highlight(&printable(text), language)) }
             }

@@ -31,7 +31,7 @@ pub async fn offer(State(console): State<Shared>) -> Page {
     let renderer = console.renderer();
     let main = html! {
         p { (t!(renderer, "web-sign-in-about", days = SESSION_LIFE.as_secs() / 86_400)) }
-        form method="post" { button.primary { (t!(renderer, "web-sign-in")) } }
+        form #sign-in method="post" { button.primary { (t!(renderer, "web-sign-in")) } }
     };
     Page::outside(&renderer, t!(renderer, "web-sign-in"), main)
 }

@@ -14,6 +14,7 @@ use crate::render::{Renderer, t};
 /// Once they are sent, so many items are remembered, for the records that may change them.
 const KEPT: usize = 300;
 const TOOLS_IN_A_ROW: usize = 50;
+const LONG_ANSWER: usize = 30;
 
 #[derive(Default)]
 pub struct Transcript {
@@ -34,7 +35,7 @@ enum Item {
         at: Timestamp,
         is_withdrawn: bool,
     },
-    /// A command, or talk that was not for the agent.
+    /// A command, a typed answer, or talk that was not for the agent.
     Aside {
         author: String,
         text: String,
@@ -87,6 +88,15 @@ impl Transcript {
             }
             Event::TalkOverheard { talk } if cause.is_some() => {
                 Item::Aside { author: talk.author, text: talk.text }
+            }
+            // Its card has only the beginning.
+            Event::PartAnswered { values, .. } if values.concat().len() > LONG_ANSWER => {
+                Item::Aside { author: String::new(), text: values.join(", ") }
+            }
+            Event::QuestionSettled { answer: Answer::DenyBecause { reason }, .. }
+                if reason.len() > LONG_ANSWER =>
+            {
+                Item::Aside { author: String::new(), text: reason }
             }
             Event::ToolStarted { call, title, .. } => match self.items.iter_mut().next_back() {
                 Some((place, Item::Tools(tools))) if tools.len() < TOOLS_IN_A_ROW => {

@@ -14,8 +14,11 @@ use crate::render::{Renderer, t};
 pub async fn show(Visit { console, visitor, .. }: Visit, RawQuery(query): RawQuery) -> Result<Page, Problem> {
     let (renderer, period) =
         (console.renderer(), if query.as_deref() == Some("today") { Period::Today } else { Period::Month });
-    let report =
-        console.inbox.usage(visitor.person(), period).await.map_err(|error| console.failure(error))?;
+    let report = console
+        .inbox
+        .usage(visitor.person(), period, console.inbox.projects_of(&visitor).await)
+        .await
+        .map_err(|error| console.failure(error))?;
     let main = html! {
         nav.scopes aria-label=(t!(renderer, "web-scope")) {
             @for (href, key, it) in [("?", "usage-month", Period::Month), ("?today", "usage-today", Period::Today)] {

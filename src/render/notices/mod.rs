@@ -250,13 +250,32 @@ impl session::Renderer for Renderer {
         let is_in = |list: &str, word: &str| list.split(", ").any(|known| known == word);
         let verdict =
             VERDICTS.into_iter().zip(&lists).find(|(_, list)| is_in(list, &word)).map(|(verdict, _)| verdict);
-        // A sign must part the two, as in "no, use pnpm". "No need to hurry" is a message.
+        // A sign must part the two, as in "no, use pnpm". "No need to hurry", "no.2" and "n.b." are messages.
+        let parts = |(at, sign): &(usize, char)| {
+            ",:;!–—\n，。：；！、".contains(*sign)
+                || (".-".contains(*sign) && text[at + 1..].starts_with(char::is_whitespace))
+        };
         let (first, reason) = text
-            .split_once([',', '.', ':', ';', '!', '-', '–', '—', '\n', '，', '。', '：', '；', '！', '、'])
+            .char_indices()
+            .find(parts)
+            .map(|(at, sign)| (&text[..at], &text[at + sign.len_utf8()..]))
             .unwrap_or_default();
-        let is_denial = is_in(&lists[2], &session::plainly(first).trim().to_lowercase())
-            && !text.to_lowercase().starts_with("no-");
-        verdict.or_else(|| is_denial.then(|| Answer::DenyBecause { reason: reason.trim().into() }))
+        let first = session::plainly(first).trim().to_lowercase();
+        verdict.or_else(|| {
+            (first.len() > 1 && is_in(&lists[2], &first))
+                .then(|| Answer::DenyBecause { reason: reason.trim().into() })
+        })
+    }
+
+    fn may_agree(&self, text: &str) -> bool {
+        let (text, words) = (
+            session::plainly(text).to_lowercase(),
+            [t!(self, "words-allow"), t!(self, "words-assent")].join(", "),
+        );
+        let begins = |word: &str| {
+            text.strip_prefix(word).is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_alphabetic()))
+        };
+        !text.contains(char::is_alphabetic) || words.split(", ").any(begins)
     }
 }
 
@@ -376,4 +395,34 @@ pub fn tail_block(output: &str) -> String {
 /// An error without the help that follows it, which is for the command line.
 fn first_line(error: &Error) -> String {
     plain(error.to_string().lines().next().unwrap_or_default(), 300)
+}
+
+#[cfg(test)]
+mod tests {
+    use threadkeeper_actors::session::Renderer as _;
+
+    use super::*;
+
+    #[test]
+    fn only_a_no_that_stands_alone_denies_and_a_loose_yes_is_no_objection() {
+        let renderer = crate::config::tests::load("").unwrap().renderer();
+        for denial in ["No, use make", "no. use make", "NO - use make", "no：use make"] {
+            assert_eq!(
+                renderer.verdict(denial),
+                Some(Answer::DenyBecause { reason: "use make".into() }),
+                "{denial}"
+            );
+        }
+        for message in [
+            "n.b. it is slow",
+            "N-1 is fine",
+            "No.2 looks right",
+            "deny-list is fine, go on",
+            "no need, really",
+        ] {
+            assert_eq!(renderer.verdict(message), None, "{message}");
+        }
+        assert!(["ok", "Yes, go ahead", "LGTM", "👍"].iter().all(|text| renderer.may_agree(text)));
+        assert!(!renderer.may_agree("you forgot the tests"));
+    }
 }

@@ -17,6 +17,15 @@ impl Renderer {
         }
     }
 
+    /// The same without a title, for people who may not be able to read that thread.
+    fn holder(&self, holder: &Holder) -> String {
+        if holder.thread.is_local() {
+            t!(self, "local-holder", thread = holder.thread.to_string())
+        } else {
+            self.thread(holder)
+        }
+    }
+
     fn files(&self, names: &[String], count: u64) -> String {
         let mut shown: Vec<_> = names.iter().take(LISTED).map(|name| inline_code(name, 120)).collect();
         shown.extend((count.max(names.len() as u64) > shown.len() as u64).then(|| "…".into()));
@@ -78,7 +87,7 @@ impl Renderer {
             t!(self, "button-run-here"),
             Tone::Danger,
         )]));
-        self.card(&t!(self, "tree-awaited", holder = self.thread(holder)), vec![row], None)
+        self.card(&t!(self, "tree-awaited", holder = self.holder(holder)), vec![row], None)
     }
 
     pub(super) fn rewound(
@@ -202,7 +211,7 @@ impl Renderer {
                 format!("{}\n-# {ending}", crate::render::markdown::code_block("", &shown))
             }
             JobOutcome::Unknown {} => t!(self, "ran-unknown"),
-            JobOutcome::TreeBusy { holder } => t!(self, "tree-busy", holder = self.thread(holder)),
+            JobOutcome::TreeBusy { holder } => t!(self, "tree-busy", holder = self.holder(holder)),
             JobOutcome::Failed { error } => format!("{}\n{}", t!(self, failure_key(job)), tail_block(error)),
             // The core tells of these in other ways.
             JobOutcome::Prepared { .. }

@@ -60,7 +60,10 @@ fn run_is_for_admins_stays_in_the_sandbox_and_is_context_for_the_next_prompt() {
     assert!(output.contains("42\n") && !output.contains("data_dir") && !output.contains(TOKEN), "{output}");
     rig.ask(thread, "why?", "why?");
     assert!(rig.prompts()[1].contains("42\n") && !rig.path("work/ran").exists());
-    rig.ask(thread, "/run sleep 600", "run_timeout");
+    rig.say_each(thread, &["/run echo printed-$((1 + 1)); sleep 600", "and that?"]);
+    rig.reply(thread, "run_timeout");
+    rig.reply(thread, "and that?");
+    assert!(rig.prompts()[2].contains("printed-2"));
 }
 
 #[test]

@@ -149,6 +149,12 @@ fn an_open_page_takes_files_steers_stops_and_answers_and_misses_nothing_of_a_cra
     browser.press(".card button", "Skip");
     rig.wait_state(thread, "idle");
 
+    browser.type_into("footer:has(#seen) [type=file]", &rig.path("config.toml").display().to_string());
+    browser.type_into("textarea", "see the file");
+    browser.open(&format!("{}#key=forged", browser.eval("location.href").as_str().unwrap()));
+    browser.eval("location.reload()");
+    browser.wait_for("#private", "Attach these again: config.toml");
+
     rig.kill();
     rig.discord
         .say(thread, r#"@ask {"colour": {"type": "string", "title": "Which?", "enum": ["Red", "Blue"]}}"#);

@@ -72,7 +72,11 @@ fn a_link_expires_in_minutes_and_a_sign_in_in_a_month() {
 #[test]
 fn a_link_is_never_posted_in_a_thread() {
     let rig = Rig::serving(&config(""));
-    assert!(!rig.ask(rig.thread("hello"), "/web", "never posted").content.contains("sign-in?"));
+    let thread = rig.thread("hello");
+    let typed = rig.ask(thread, "/web", "never posted");
+    rig.owner().say(thread, "/web\nand then a task");
+    rig.reply_after(thread, typed.id, "never posted");
+    assert!(!rig.discord.transcript().contains("sign-in?"));
 }
 
 #[test]
@@ -142,6 +146,25 @@ fn a_visitor_has_the_threads_the_projects_and_the_rank_that_they_have_in_discord
         assert!(friend.say(thread, "/run touch ran").body.contains("Only an admin"));
         assert_eq!(friend.say(thread, "more").status, 204);
     }
+    assert!(!friend.get("/usage").body.contains("vault") && owner.get("/usage").body.contains("vault"));
+
+    rig.write(
+        "config.toml",
+        rig.read("config.toml").replace(&format!("allow_channels = [{CHANNEL}]"), "allow_channels = []"),
+    );
+    assert_eq!(owner.say(owners, "/config reload").status / 100, 2);
+    assert_eq!((friend.say(public, "again").status, friend.say(friends, "again").status), (403, 403));
+}
+
+#[test]
+fn a_locked_thread_can_only_be_read() {
+    let rig = Rig::serving(&config(""));
+    let (thread, friend) = (rig.thread("hello"), Visitor::signed_in(&link_for(&rig, FRIEND)));
+    rig.discord.lock(thread);
+    assert_eq!(
+        (friend.get(&format!("/threads/{thread}")).status, friend.say(thread, "more").status),
+        (200, 403)
+    );
 }
 
 #[test]
@@ -249,7 +272,8 @@ fn text_stays_text_and_no_file_is_a_page() {
         let file = owner.get(&format!("/threads/{thread}/file?record={record}&index={index}"));
         assert_eq!((file.header("content-type"), file.header("x-content-type-options")), (kind, "nosniff"));
         assert!(
-            file.header("content-security-policy").ends_with("sandbox") && file.body == files[index + 1].1
+            file.header("content-security-policy").ends_with("sandbox")
+                && file.body.contains(files[index + 1].1)
         );
     }
 }

@@ -50,6 +50,9 @@ fn a_refusal_is_said_and_takes_nothing() {
     assert_eq!(owner.say(thread, "queued").status, 204);
     let refused = owner.say(thread, "one too many");
     assert!(refused.status == 409 && refused.body.contains("queue is full"), "{refused:?}");
+    rig.write("work/go", "");
+    rig.wait_events(thread, "TurnFinished", 2);
+    assert_eq!(owner.say(thread, "/steer too late").status, 409);
 }
 
 #[test]

@@ -141,8 +141,8 @@ impl LoadedSession {
             _ => session.project(),
         };
         let has_budget = setup.policy(project).daily_tokens.is_some();
-        let context = Context {
-            allowance: if has_budget { self.runtime.worker.allowance(project).await } else { None },
+        let mut context = Context {
+            allowance: None,
             now: Timestamp::now(),
             caught_up: self.runtime.is_caught_up(self.stream),
             restored: self.runtime.restored.max(self.runtime.journal.restored()),
@@ -155,6 +155,14 @@ impl LoadedSession {
                 .host()
                 .map(|here| Hosting { here, home: self.home.as_deref().unwrap_or(here) }),
         };
+        // Counting what is left can take a while, which neither a stop nor a running turn should wait for.
+        if has_budget
+            && session::decide(session, command.clone(), &context)
+                .is_ok_and(|it| it.session.wants_tokens_after(session))
+        {
+            context.allowance = self.runtime.worker.allowance(project).await;
+            context.now = Timestamp::now();
+        }
         let (write, pending) = self.driver.decide(cause, command, &context).map_err(SendError::Refused)?;
         match write {
             Some(Write::Append(append)) => {
