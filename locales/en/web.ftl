@@ -81,3 +81,5 @@ web-send-comments = Send to the agent
 web-no-usage = No turn has run in this time.
 web-all-events = Show the bookkeeping too
 web-reattach = Attach these again:
+web-tokens-in = tokens in
+web-tokens-out = tokens out

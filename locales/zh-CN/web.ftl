@@ -75,3 +75,5 @@ web-send-comments = 发给智能体
 web-no-usage = 这段时间没有运行过任何一轮。
 web-all-events = 同时显示内部记录
 web-reattach = 请重新添加这些文件：
+web-tokens-in = 输入词元
+web-tokens-out = 输出词元

@@ -175,6 +175,9 @@ impl Bridge {
 
     /// Whether `stream` is a thread of ours. Asking does not wake it.
     async fn knows(&self, stream: StreamId) -> bool {
+        if self.router.has_agent(stream) {
+            return true;
+        }
         let head = self.retrying(|| self.journal.read(move |reader| reader.head(stream))).await;
         // A head that cannot be read is one of ours, and its actor will say what is wrong.
         head.map_or(true, |head| {

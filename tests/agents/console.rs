@@ -5,13 +5,22 @@ use crate::trial::*;
 run_on!(a_task_is_allowed_and_reviewed_in_a_browser: claude);
 
 fn a_task_is_allowed_and_reviewed_in_a_browser(subject: Subject) {
-    let it = subject.serving(&format!("{}agents.real.approvals = 'edits'", console_config()));
+    let mut it = subject.serving(&format!("{}agents.real.approvals = 'edits'", console_config()));
     let before = "// Prices are in cents.\nfunction total(items) {\n  let sum = 0;\n  for (const it of items)\n    sum += it.price;\n  return sum;\n}\n";
     let after = "function total(items, off = 0) {\n  if (off > 1) throw \"too much\";\n  let sum = 0;\n  for (const it of items)\n    sum += it.price * it.count;\n  return sum * (1 - off);";
     it.write("work/cart.js", before);
     it.write("work/Makefile", "test:\n\t@echo ok\n");
     it.provide_repository();
-    let file = it.path("work/cart.js");
+    it.shell("cp -R . ../home/shop");
+    it.write(
+        "config.toml",
+        it.read("config.toml")
+            .replace("agents.real", "agents.claude")
+            .replace("\"real\"", "\"claude\"")
+            .replace("\"work\"", "\"home/shop\""),
+    );
+    it.restart();
+    let file = it.path("home/shop/cart.js");
     let edit = json!({ "file_path": file, "old_string": &before[24..before.len() - 3], "new_string": after });
     let steps = [
         Step::tool("Read", json!({ "file_path": file })),

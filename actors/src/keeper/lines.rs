@@ -11,7 +11,8 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    const READ: usize = 64 << 10;
+    /// Small, since each keeper keeps a stack of this size, and the bridge does nothing else while it takes a batch in.
+    const READ: usize = 16 << 10;
 
     pub fn new(limit: usize) -> Self {
         Self { buffer: Vec::new(), scanned: 0, limit }

@@ -24,6 +24,8 @@ pub(super) const MAX_OUTPUT_LINE: usize = 32 << 20;
 pub(super) const MAX_INPUT_LINE: usize = 64 << 20;
 /// The most that one turn may log.
 const MAX_UNTRIMMED: u64 = 512 << 20;
+/// A shorter segment goes on past a trim. Making and removing a file costs more than the rest of a short turn.
+const MIN_SEGMENT: u64 = 32 << 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Entry {
@@ -59,6 +61,8 @@ pub(super) struct Writer {
     file: File,
     /// Where each segment on disk begins, oldest first. Never empty.
     segments: Vec<Position>,
+    /// What lies before this may still be on disk, but its keys are forgotten.
+    trimmed: Position,
     end: Position,
     /// What the disk has had no room for so far.
     unwritten: Vec<u8>,
@@ -71,6 +75,7 @@ impl Writer {
             dir: dir.to_owned(),
             file: Self::segment(dir, start)?,
             segments: vec![start],
+            trimmed: start,
             end: start,
             unwritten: Vec::new(),
         })
@@ -85,7 +90,7 @@ impl Writer {
     }
 
     pub fn holds(&self, position: Position) -> bool {
-        (self.segments[0]..=self.end).contains(&position)
+        (self.trimmed..=self.end).contains(&position)
     }
 
     /// Logs whole lines of the agent's.
@@ -130,9 +135,11 @@ impl Writer {
         !self.unwritten.is_empty()
     }
 
-    /// Begins a new segment, and removes those that lie wholly before `position`.
+    /// Begins a new segment if that is due, and removes those that lie wholly before `position`.
     pub fn trim(&mut self, position: Position) -> io::Result<()> {
-        if self.segments.last() != Some(&self.end) && !self.is_behind() {
+        self.trimmed = self.trimmed.max(position.min(self.end));
+        if self.segments.last().is_some_and(|start| self.end.0 - start.0 >= MIN_SEGMENT) && !self.is_behind()
+        {
             match Self::segment(&self.dir, self.end) {
                 Ok(file) => {
                     self.file = file;
@@ -229,8 +236,9 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let mut log = Writer::create(dir.path()).unwrap();
         let mut live = Reader::new(dir.path(), Position(0));
-        log.heard(b"one\n").unwrap();
-        assert_eq!(rest(&mut live), [Entry::Heard("one".into())]);
+        let long = "x".repeat(MIN_SEGMENT as usize);
+        log.heard(format!("{long}\n").as_bytes()).unwrap();
+        assert_eq!(rest(&mut live), [Entry::Heard(long.into())]);
 
         let boundary = log.end();
         log.wrote("k", "two").unwrap();

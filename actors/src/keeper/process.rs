@@ -20,7 +20,7 @@ use crate::socket::Proof;
 
 const STDERR_TAIL: usize = 4096;
 /// A pipe holds at most 1 MiB, so this many reads empty it even if an orphan keeps writing.
-const DRAINING_READS: usize = 32;
+const DRAINING_READS: usize = 128;
 /// How often a full disk is tried again.
 const FULL_DISK_PAUSE: Duration = Duration::from_millis(200);
 /// A timeout does not run while the machine sleeps, so the wall clock is read this often.
@@ -101,7 +101,12 @@ impl Keeper {
             if patience == Some(Duration::ZERO) {
                 return Ok(ExitCause::Abandoned {});
             }
-            if self.wait(if was_behind { Some(FULL_DISK_PAUSE) } else { patience })? {
+            let [has_exited, is_called] =
+                self.wait(if was_behind { Some(FULL_DISK_PAUSE) } else { patience })?;
+            if is_called && let Ok((socket, _)) = self.listener.accept() {
+                self.caller = Client::new(socket).ok();
+            }
+            if has_exited {
                 for _ in 0..DRAINING_READS {
                     self.read_agent()?;
                 }
@@ -134,8 +139,8 @@ impl Keeper {
         }
     }
 
-    /// Waits for anything to do. True if the agent has exited.
-    fn wait(&self, timeout: Option<Duration>) -> io::Result<bool> {
+    /// Waits for anything to do. Says whether the agent has exited, and whether a client waits.
+    fn wait(&self, timeout: Option<Duration>) -> io::Result<[bool; 2]> {
         let readers = [
             Some(self.tree.exited.as_fd()),
             Some(self.listener.as_fd()),
@@ -149,7 +154,7 @@ impl Keeper {
         let mut fds: Vec<_> =
             readers.chain(writer.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::OUT))).collect();
         match poll(&mut fds, timeout.and_then(|timeout| Timespec::try_from(timeout).ok()).as_ref()) {
-            Ok(_) | Err(Errno::INTR) => Ok(!fds[0].revents().is_empty()),
+            Ok(_) | Err(Errno::INTR) => Ok([0, 1].map(|at| !fds[at].revents().is_empty())),
             Err(error) => Err(error.into()),
         }
     }
@@ -161,7 +166,7 @@ impl Keeper {
     }
 
     fn read_stderr(&mut self) {
-        let mut chunk = [0; 32 << 10];
+        let mut chunk = [0; 16 << 10];
         self.pipes.stderr.take_if(|stderr| {
             is_closed(stderr.read(&mut chunk).inspect(|count| self.stderr.extend(&chunk[..*count])))
         });
@@ -174,9 +179,6 @@ impl Keeper {
         let has_left = self.bridge.take_if(|bridge| !bridge.read(&mut requests)).is_some();
         if (self.expects_beats && !requests.is_empty()) || (!self.expects_beats && has_left) {
             self.alone_since = Moment::now();
-        }
-        if let Ok((socket, _)) = self.listener.accept() {
-            self.caller = Client::new(socket).ok();
         }
         let mut greeting = Vec::new();
         let caller = self.caller.take_if(|caller| !caller.read(&mut greeting) || !greeting.is_empty());

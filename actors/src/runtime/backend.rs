@@ -26,7 +26,9 @@ use crate::task::Task;
 /// A wait for a slot that is shorter than this is not worth a message.
 const SLOT_NOTICE_AFTER: Duration = Duration::from_secs(5);
 /// A log that still has more after so many batches is a flood.
-const FLOOD: u64 = 4;
+const FLOOD: u64 = 16;
+/// Between two batches of a flood, while any thread has work of its own.
+const FLOOD_PAUSE: Duration = Duration::from_millis(1);
 
 /// The mailbox is bounded by its senders: the session sends one message for a commit, and each other has one on its way.
 pub(super) enum Message {
@@ -303,7 +305,10 @@ impl BackendActor {
             return Next::Wait(Phase::Following(it), alarm);
         } else if it.batches_in_a_row > FLOOD {
             let _turn = self.runtime.floods.lock().await;
-            tokio::task::yield_now().await;
+            match self.runtime.feeds.commits.is_recent() {
+                true => tokio::time::sleep(FLOOD_PAUSE).await,
+                false => tokio::task::yield_now().await,
+            }
         }
         Next::Continue(Phase::Following(it))
     }

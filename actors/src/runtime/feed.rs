@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::{Duration, Instant};
 
 use threadkeeper_journal::{Error, Journal, Record, Seq, StreamId};
 use tokio::sync::watch;
@@ -32,14 +33,15 @@ pub(super) struct Feeds {
 pub struct Commits {
     /// `None` once that is too many to tell.
     threads: Mutex<Option<HashSet<StreamId>>>,
-    stirred: watch::Sender<()>,
+    /// When the latest was.
+    latest: watch::Sender<Instant>,
 }
 
 const MAX_CHANGED: usize = 10_000;
 
 impl Default for Commits {
     fn default() -> Self {
-        Self { threads: Mutex::new(None), stirred: watch::Sender::new(()) }
+        Self { threads: Mutex::new(None), latest: watch::Sender::new(Instant::now()) }
     }
 }
 
@@ -54,15 +56,25 @@ impl Commits {
         let mut threads = self.threads.lock().unwrap_or_else(PoisonError::into_inner);
         threads.take_if(|threads| stream.is_none() || threads.len() == MAX_CHANGED);
         threads.iter_mut().for_each(|threads| threads.extend(stream));
-        self.stirred.send_replace(());
+        self.latest.send_replace(Instant::now());
     }
 
-    pub fn subscribe(&self) -> watch::Receiver<()> {
-        self.stirred.subscribe()
+    pub(super) fn is_recent(&self) -> bool {
+        self.latest.borrow().elapsed() < Duration::from_millis(100)
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<Instant> {
+        self.latest.subscribe()
     }
 }
 
 impl Feeds {
+    /// As of its latest commit, if the thread is loaded or followed.
+    pub fn latest(&self, stream: StreamId) -> Option<Arc<Session>> {
+        let feed = self.threads.lock().unwrap_or_else(PoisonError::into_inner).get(&stream)?.upgrade()?;
+        Some(feed.borrow().session.clone())
+    }
+
     pub fn of(&self, stream: StreamId) -> Feed {
         let mut feeds = self.threads.lock().unwrap_or_else(PoisonError::into_inner);
         feeds.get(&stream).and_then(Weak::upgrade).unwrap_or_else(|| {

@@ -144,6 +144,12 @@ impl SessionRouter {
         Subscription::new(stream, self.runtime.journal.clone(), self.runtime.feeds.of(stream))
     }
 
+    /// True only if that is known without a read. A thread with an agent is not forgotten behind its actor's back.
+    pub fn has_agent(&self, stream: StreamId) -> bool {
+        let is_live = |session: Arc<Session>| session.is_open() && session.agent().is_some();
+        self.runtime.host().is_none() && self.runtime.feeds.latest(stream).is_some_and(is_live)
+    }
+
     pub fn commits(&self) -> &super::Commits {
         &self.runtime.feeds.commits
     }

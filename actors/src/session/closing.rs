@@ -121,7 +121,9 @@ impl Draft<'_> {
         review: Review<'_>,
     ) -> bool {
         let answer = self.worth_telling(turn, outcome, answer).filter(|_| !turn.waits_after(outcome));
-        let branch = (self.cx.working_tree)(&turn.settings.dir).and_then(|tree| tree.branch);
+        let may_be_in_git =
+            turn.prepared.is_some() || turn.is_read_only || turn.entry.work == Work::Compact {};
+        let branch = may_be_in_git.then(|| (self.cx.working_tree)(&turn.settings.dir)?.branch).flatten();
         let (branch, took) = (branch.as_deref(), self.cx.now.since(turn.started));
         answer
             .map(|answer| {

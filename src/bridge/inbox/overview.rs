@@ -18,7 +18,7 @@ impl Inbox {
     }
 
     /// Announces every commit of this host.
-    pub fn commits(&self) -> tokio::sync::watch::Receiver<()> {
+    pub fn commits(&self) -> tokio::sync::watch::Receiver<std::time::Instant> {
         self.bridge.router.commits().subscribe()
     }
 

@@ -114,8 +114,15 @@ impl Inbox {
         self.bridge.retrying(|| self.bridge.journal.turn_away(IdempotencyKey::message(id))).await.is_ok()
     }
 
-    pub async fn has_overheard(&self, stream: StreamId, id: MessageId) -> bool {
-        matches!(self.bridge.read(move |reader| reader.receipt(&overheard(stream, id))).await, Ok(Some(_)))
+    /// Whether the message has been handled, and whether it has been overheard.
+    pub async fn receipts(&self, stream: StreamId, id: MessageId) -> [bool; 2] {
+        let keys = [IdempotencyKey::message(id), overheard(stream, id)];
+        self.bridge
+            .read(move |reader| {
+                Ok([reader.receipt(&keys[0])?.is_some(), reader.receipt(&keys[1])?.is_some()])
+            })
+            .await
+            .unwrap_or_default()
     }
 
     pub async fn has_handled(&self, id: MessageId) -> bool {

@@ -1,6 +1,6 @@
 //! The board, with search and a new thread.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::extract::Query;
 use axum::response::Response;
@@ -66,7 +66,7 @@ fn row(Holder { thread, title }: &Holder, about: Markup) -> Markup {
 
 struct LiveBoard {
     visit: Visit,
-    commits: watch::Receiver<()>,
+    commits: watch::Receiver<Instant>,
     sent: String,
 }
 

@@ -29,6 +29,7 @@ pub async fn show(Visit { console, visitor, .. }: Visit, RawQuery(query): RawQue
             p.empty { (t!(renderer, "web-no-usage")) }
         } @else {
             p.total { (spent_text(&renderer, &report.total)) }
+            p.aside aria-hidden="true" { span.input { "■ " } (t!(renderer, "web-tokens-in")) " " span.output { "■ " } (t!(renderer, "web-tokens-out")) }
             @for reported in &report.quotas { (markdown(&quota_text(&renderer, reported), &Names::new())) }
             @for (dimension, rows) in &report.by {
                 (chart(&renderer, dimension.into(), rows.iter().map(|spent| (html! { (name_of(&renderer, spent)) }, spent))))

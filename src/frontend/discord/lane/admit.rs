@@ -39,15 +39,16 @@ impl Lane {
         let opens_post = id.0 == self.id.0;
         let may_be_ours =
             message.guild_id.is_none() || opens_post || self.reader(&[message]).await.addresses_bot(message);
-        if !(may_be_ours || inbox.knows(self.id).await) || inbox.has_handled(id).await {
+        if !(may_be_ours || inbox.knows(self.id).await) {
             return;
         }
-        while self.is_ours(id).await && self.admit_here(message).await.is_err() {
+        let [is_handled, is_overheard] = inbox.receipts(self.id, id).await;
+        while !is_handled && self.is_ours(id).await && self.admit_here(message, is_overheard).await.is_err() {
             tokio::time::sleep(HANDOVER_PAUSE).await;
         }
     }
 
-    async fn admit_here(&mut self, message: &Message) -> Result<(), Elsewhere> {
+    async fn admit_here(&mut self, message: &Message, is_overheard: bool) -> Result<(), Elsewhere> {
         let (discord, reader) = (self.discord.clone(), self.reader(&[message]).await);
         let (inbox, config, id, author) =
             (&discord.inbox, discord.inbox.config(), message.id.convert(), model::author(&message.author));
@@ -72,9 +73,7 @@ impl Lane {
             let reading = reader.read(message);
             let has_left = inbox.view(self.id).await.is_ok_and(|session| session.audience.has_left);
             let is_prompt = matches!(commands::parse(&reading.typed), Parsed::Prompt);
-            if (is_prompt && (has_left || reader.addresses_somebody_else(message)))
-                || inbox.has_overheard(self.id, id).await
-            {
+            if (is_prompt && (has_left || reader.addresses_somebody_else(message))) || is_overheard {
                 return inbox
                     .overhear(self.id, id, Talk { author: author.name, text: reading.as_text() })
                     .await;

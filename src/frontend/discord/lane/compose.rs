@@ -132,8 +132,7 @@ impl Lane {
         // What we have handled or posted here belongs to a session that was forgotten, and stays so.
         for message in std::mem::take(&mut messages) {
             if message.author.id.convert() != api.identity.bot
-                && !self.discord.inbox.has_handled(message.id.convert()).await
-                && !self.discord.inbox.has_overheard(self.id, message.id.convert()).await
+                && self.discord.inbox.receipts(self.id, message.id.convert()).await == [false; 2]
             {
                 messages.push(message);
             }
