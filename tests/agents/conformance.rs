@@ -16,7 +16,9 @@ fn answers_and_keeps_the_context_across_a_restart(subject: Subject) {
     assert_eq!(it.discord.channel(it.thread).unwrap().parent, Some(CHANNEL));
     assert!(it.path("work/looked").exists());
     assert_eq!(it.wait_events(it.thread, "ToolFinished", 1)[0]["ok"], true);
-    assert!(it.wait_events(it.thread, "TurnFinished", 1)[0]["usage"]["output_tokens"].as_u64() > Some(0));
+    // This adapter reports only the last request of a turn, which would be a wrong count.
+    let tokens = it.wait_events(it.thread, "TurnFinished", 1)[0]["usage"]["output_tokens"].as_u64();
+    assert_eq!(tokens.map(|tokens| tokens > 0), (subject.agent != RealAgent::CodexAcp).then_some(true));
 
     let knows_it_all = |request: Request| {
         assert_eq!(times_said(&request, "the word is pear"), 1);

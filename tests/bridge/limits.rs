@@ -150,18 +150,18 @@ fn a_turn_that_prints_without_end_is_ended() {
 #[test]
 #[ignore = "takes a minute; scripts/test-limits runs it"]
 fn ten_thousand_messages_are_each_accepted_or_refused_and_none_accepted_is_lost() {
-    let rig = capped("");
+    let rig = capped(&format!("discord.allow_users = [{OWNER}, 7]"));
     let thread = rig.discord.mention(CHANNEL, "@wait go\n@say released");
     rig.wait_events(thread, "ToolStarted", 1);
-    for number in 0..10_000 {
-        rig.discord.say(thread, &format!("m{number}"));
+    // The flood is its author's alone, so another person's commands show how much of it has been handled.
+    for thousand in 0..10 {
+        (0..1000).for_each(|number| _ = rig.discord.say(thread, &format!("m{}", thousand * 1000 + number)));
+        rig.discord.acting_as(7).say(thread, "/status");
     }
-    // The flood is its author's alone, so another person's command shows when all of it has been handled.
-    rig.configure(&format!("discord.allow_users = [{OWNER}, 7]"));
-    signal(rig.pid(), Signal::HUP);
-    wait_until("the reload", || rig.read("bridge.log").contains("reloaded").then_some(()));
-    rig.discord.acting_as(7).say(thread, "/status");
-    rig.reply(thread, "Queued: 100");
+    for count in 1..=10 {
+        let statuses = || rig.replies(thread).iter().filter(|it| it.content.contains("Queued: 100")).count();
+        wait_until("another thousand", || (statuses() >= count).then_some(()));
+    }
     rig.reply(thread, "The queue is full");
     rig.reply(thread, "messages a minute");
 

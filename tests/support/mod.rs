@@ -29,7 +29,7 @@ data_dir = "data"
 time_zone = "Europe/Berlin"
 discord = { token = "${DISCORD_TOKEN}", api_url = "${TEST_DISCORD}" }
 agents.scripted = { protocol = "acp", command = ["${TEST_AGENT}", "${TEST_ROOT}/agent"] }
-sandbox.writable = ["agent"]
+sandbox = { writable = ["agent"], visible = ["${TEST_AGENT}"] }
 limits.join_within = "never"
 projects = [{ name = "shop", work_dir = "work", agent = "scripted" }]
 "#;

@@ -32,7 +32,7 @@ impl Shard {
         let options = ShardManagerOptions {
             data: Arc::default(),
             event_handlers: Vec::new(),
-            raw_event_handlers: vec![Arc::new(Forward(events))],
+            raw_event_handlers: vec![Arc::new(Forward(Mutex::new(events)))],
             shard_index: 0,
             shard_init: 1,
             shard_total: 1,
@@ -55,12 +55,44 @@ impl Shard {
     }
 }
 
-struct Forward(mpsc::Sender<Box<Event>>);
+/// Each event has a task of its own. They start in order, and the lock serves them in order. The channel alone would
+/// not: an event that finds room overtakes one that has just been given room and is yet to wake.
+struct Forward(Mutex<mpsc::Sender<Box<Event>>>);
+
+impl Forward {
+    async fn send(&self, event: Event) {
+        let _ = self.0.lock().await.send(Box::new(event)).await;
+    }
+}
 
 #[async_trait::async_trait]
 impl RawEventHandler for Forward {
-    /// Each event has a task of its own. They start in order, and the channel serves those who wait in order.
     async fn raw_event(&self, _: Context, event: Event) {
-        let _ = self.0.send(Box::new(event)).await;
+        self.send(event).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn an_event_that_waited_for_room_is_not_overtaken() {
+        let (sender, mut received) = mpsc::channel(2);
+        let forward = Forward(Mutex::new(sender));
+        let mut sends = ["A", "B", "C", "D"].map(|kind| {
+            let event = serde_json::from_value(serde_json::json!({ "t": kind, "d": {} })).unwrap();
+            Box::pin(forward.send(Event::Unknown(event)).fuse())
+        });
+        let mut order = Vec::new();
+        for polled in [&[0, 1, 2][..], &[3, 2, 3]] {
+            polled.iter().for_each(|at| _ = sends[*at].as_mut().now_or_never());
+            while let Ok(Event::Unknown(event)) = received.try_recv().map(|event| *event) {
+                order.push(event.kind);
+            }
+        }
+        assert_eq!(order, ["A", "B", "C", "D"]);
     }
 }
