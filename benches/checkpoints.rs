@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::stage::{compare, median, time};
-use crate::support::*;
+use crate::agent;
+use crate::stage::*;
 
 pub fn in_a_large_repository(size: usize) {
-    let mut rig = Rig::new("");
+    let mut rig = rig();
     for file in 0..50_000 * size {
         rig.write(
             &format!("work/{}/{}/{file}.txt", file / 1000, file / 25 % 40),
@@ -17,14 +17,10 @@ pub fn in_a_large_repository(size: usize) {
     }
     rig.provide_repository();
     rig.start();
-    let thread = rig.thread("hello");
+    let thread = open_thread(&rig);
     let mut statuses = Vec::new();
-    for round in 0..15 {
-        rig.ask(
-            thread,
-            &format!("@sh for n in 0 1 2 3 4 5 6 7 8 9; do echo {round} >> $n/0/$((n * 1000)).txt; done"),
-            "10 files",
-        );
+    for _ in 0..15 {
+        rig.ask(thread, agent::EDIT, "10 files");
         statuses.push(time(|| _ = rig.shell("git status")));
         rig.ask(thread, "/undo", "Restored 10 files");
     }

@@ -8,7 +8,7 @@ use crate::admin::import::plan;
 use crate::bridge::commands::parse::{Parsed, parse};
 use crate::bridge::when::When;
 use crate::bridge::words::{arguments, first_word};
-use crate::frontend::web;
+use crate::frontend::{discord, web};
 use crate::render::Control;
 use crate::render::markdown;
 
@@ -46,6 +46,18 @@ pub fn markdown(text: &str) {
     assert!([&plain, &code].iter().all(|line| line.chars().count() <= 80 && !line.contains('\n')));
     assert!(!plain.contains("@everyone") && !plain.contains("<@1"));
     assert_eq!(markdown::code_block(text, text).matches("```").count(), 2);
+}
+
+/// Any object is read as a Discord message, and its files are named in what is read.
+pub fn messages(json: &str) -> Option<String> {
+    let message = discord::message(serde_json::Value::Object(serde_json::from_str(json).ok()?));
+    let reader = discord::Reader { bot: 1.into(), server: None };
+    assert!(!(reader.addresses_bot(&message) && reader.addresses_somebody_else(&message)));
+    let reading = reader.read(&message);
+    let text = reading.as_text();
+    assert!(message.attachments.iter().all(|file| text.contains(&file.filename)), "{text}");
+    assert!(message.content.contains('<') || reading.typed == message.content.trim(), "{text}");
+    Some(text)
 }
 
 /// Whatever a file or an agent holds, none of it becomes markup.
@@ -91,6 +103,22 @@ mod tests {
     #[test]
     fn the_seed_for_the_import_is_a_valid_installation() {
         assert!(import(INSTALLATION));
+    }
+
+    #[test]
+    fn the_seed_for_messages_has_every_part() {
+        let text = messages(include_str!("../fuzz/seeds/messages/everything")).unwrap();
+        for part in [
+            "ask @sam :ok:",
+            "Build failed",
+            "Button: Log",
+            "Poll: Ship?",
+            "Sticker",
+            "passed on",
+            "报告.txt",
+        ] {
+            assert!(text.contains(part), "{part}: {text}");
+        }
     }
 
     proptest! {

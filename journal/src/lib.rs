@@ -28,6 +28,8 @@ pub use location::{Existing, Location};
 pub use reader::Reader;
 pub use record::{Damage, IdempotencyKey, Record};
 pub use store::Stored;
+#[cfg(feature = "fuzz")]
+pub use store::embedded::carve::fuzz as fuzz_carve;
 pub use store::embedded::{Loss, Salvage, check_room};
 
 /// The note that says when the journal last went back to an earlier state. A message from before then that it

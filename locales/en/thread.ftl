@@ -324,3 +324,4 @@ help-merge = Bring this worktree's work onto the branch that it came from
 help-pr = Push this branch and open a pull request
 help-adopt = Continue one of the agent's sessions, such as one begun in a terminal
 words-assent = ok, okay, k, yep, yeah, sure, fine, go, go ahead, do it, proceed, lgtm, looks good, sounds good, great, approved, thanks
+overflow = ⚠️ Over 1,000 messages were waiting to be posted here, so some of what the agent sent next was left out, and its requests were denied. Ask it again for what you miss.

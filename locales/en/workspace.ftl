@@ -112,3 +112,4 @@ commit-left = Left out, since no turn of this thread changed them: { $files }
 fork-left = ⚠️ Too large for a checkpoint, so not copied: { $files }
 no-hooks = -# Git's hooks were not run.
 local-holder = thread { $thread }
+files-attached = The question below is about these { $count } files.

@@ -105,3 +105,4 @@ commit-left = 以下文件不是这个子区改动的，未提交：{ $files }
 fork-left = ⚠️ 以下文件太大，无法存入检查点，因此未复制：{ $files }
 no-hooks = -# 未运行 Git 钩子。
 local-holder = 子区 { $thread }
+files-attached = 下面的问题涉及这 { $count } 个文件。

@@ -29,3 +29,24 @@ pub async fn serve(listener: TcpListener, routes: Router, max_clients: usize, pa
         tokio::spawn(async move { drop((serving.await, permit)) });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpStream;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_client_beyond_the_bound_waits_until_a_silent_one_is_dropped() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        tokio::spawn(serve(listener, Router::new(), 1, Duration::from_millis(300)));
+        let silent = TcpStream::connect(address).await.unwrap().into_std().unwrap();
+        let (mut next, mut response) = (TcpStream::connect(address).await.unwrap(), String::new());
+        next.write_all(b"GET / HTTP/1.1\r\n\r\n").await.unwrap();
+        next.read_to_string(&mut response).await.unwrap();
+        assert!(response.starts_with("HTTP/1.1 404"), "{response}");
+        assert_eq!(silent.peek(&mut [0]).ok(), Some(0), "it is closed");
+    }
+}

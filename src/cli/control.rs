@@ -42,12 +42,13 @@ pub fn serve(instance: Arc<Instance>, end: mpsc::Sender<Ending>) -> std::io::Res
                 continue;
             };
             let (instance, end, proof) = (instance.clone(), end.clone(), proof.clone());
-            tokio::spawn(async move {
+            Task::spawn(async move {
                 if let Some(ending) = answer(client, &instance, &proof).await {
                     let _ = end.send(ending).await;
                 }
                 drop(permit);
-            });
+            })
+            .detach();
         }
     }))
 }

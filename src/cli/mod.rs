@@ -32,7 +32,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Serve Discord
+    /// Serve Discord and the web console
     Serve {
         /// Only read the config, and show what would be served
         #[arg(long)]

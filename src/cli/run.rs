@@ -90,7 +90,7 @@ pub(super) async fn start_bridge(
     let inbox = Inbox::new(bridge.clone());
     let serving = Task::spawn(async move {
         while let Some(client) = clients.recv().await {
-            tokio::spawn(mcp::serve(client, inbox.clone()));
+            Task::spawn(mcp::serve(client, inbox.clone())).detach();
         }
     });
     Ok((bridge, serving))

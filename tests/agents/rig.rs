@@ -13,7 +13,7 @@ pub const UNASKED: &str = "agents.real.approvals = 'all'";
 /// A connected bridge, and the model that its agent calls. The agent is `agents.real`, and its home is the
 /// rig's `home`. `config` may add to it with dotted keys, and must leave `projects` alone.
 pub fn serving(agent: RealAgent, config: &str) -> (Rig, Model) {
-    let (mut rig, model) = (Rig::new(""), Model::start());
+    let (mut rig, model) = (Rig::with_agent("/bin/false".as_ref(), ""), Model::start());
     let launch = agent.configure(&rig.path("home"), &model).unwrap();
     let protocol = match agent {
         RealAgent::Codex => "codex",

@@ -184,3 +184,12 @@ fn a_channel_that_overflows_refuses_commands_and_loses_no_message() {
     download.clear();
     rig.reply(thread, "echo: the last word");
 }
+
+#[test]
+#[ignore = "reads a gigabyte; scripts/test-limits runs it"]
+fn an_import_stops_at_a_line_that_no_export_has() {
+    let rig = Rig::new("");
+    rig.shell("truncate -s 1025M endless");
+    let error = rig.run_failing(&["journal", "import", rig.path("work/endless").to_str().unwrap()]);
+    assert!(error.contains("over 1 GiB"), "{error}");
+}

@@ -2,6 +2,7 @@
 
 mod access;
 mod agent_failures;
+mod bounds;
 mod catch_up;
 mod chat;
 mod commands;

@@ -8,7 +8,7 @@ fn what_the_first_release_began_is_finished() {
     let mut rig = Rig::new("");
     let todays = rig.read("config.toml");
     let mut firsts: toml::Table = todays.parse().unwrap();
-    firsts.remove("sandbox");
+    firsts.retain(|table, _| !["sandbox", "limits"].contains(&table));
     rig.write("config.toml", firsts.to_string());
     rig.binary = std::env::var_os("THREADKEEPER_TEST_FIRST_RELEASE").unwrap().into();
     rig.start();

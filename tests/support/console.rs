@@ -67,16 +67,23 @@ impl Visitor {
 
     /// Sends a request, and reads nothing.
     pub fn begin(&self, method: &str, path: &str, body: &[u8]) -> TcpStream {
+        let mut stream = self.announce(method, path, body.len());
+        // A refusal can come before all is sent.
+        let _ = stream.write_all(body);
+        stream
+    }
+
+    /// Sends only its head.
+    pub fn announce(&self, method: &str, path: &str, length: usize) -> TcpStream {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         stream.set_read_timeout(Some(patience())).unwrap();
+        stream.set_nodelay(true).unwrap();
         let headers: String =
             self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let head = format!(
-            "{method} {path} HTTP/1.1\r\n{headers}Content-Type: multipart/form-data; boundary=PART\r\nContent-Length: {}\r\n\r\n",
-            body.len()
+            "{method} {path} HTTP/1.1\r\n{headers}Content-Type: multipart/form-data; boundary=PART\r\nContent-Length: {length}\r\n\r\n",
         );
-        // A refusal can come before all is sent.
-        let _ = stream.write_all(&[head.as_bytes(), body].concat());
+        let _ = stream.write_all(head.as_bytes());
         stream
     }
 

@@ -131,6 +131,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_the_first_commands_pass_through() {
+        let offered = (1..=257).map(|number| Named { name: format!("c{number}") });
+        let Signal::Commands { names } = commands(offered, &Launch::default()) else { panic!() };
+        assert_eq!(names.last().map(String::as_str), Some("c256"));
+    }
+
+    #[test]
     fn a_title_is_one_short_line() {
         assert_eq!(title("Bash", &json!({ "command": "cd x\n  ls" })), "Bash cd x ls");
         assert_eq!(title("Read", &json!({ "path": "é".repeat(500) })), format!("Read {}…", "é".repeat(115)));

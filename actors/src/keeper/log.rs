@@ -95,7 +95,7 @@ impl Writer {
 
     /// Logs whole lines of the agent's.
     pub fn heard(&mut self, whole: &[u8]) -> io::Result<()> {
-        if self.end.0 - self.segments[0].0 > MAX_UNTRIMMED {
+        if self.end.0 - self.trimmed.0 > MAX_UNTRIMMED {
             return Err(io::Error::other(format!("it printed over {} MiB in one turn", MAX_UNTRIMMED >> 20)));
         }
         let tagged: Vec<&[u8]> =
@@ -251,6 +251,19 @@ mod tests {
         log.trim(log.end()).unwrap();
         assert!(!log.holds(boundary));
         assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn what_was_trimmed_is_out_of_reach_though_a_short_segment_stays() {
+        let dir = tempfile::tempdir().unwrap();
+        let mut log = Writer::create(dir.path()).unwrap();
+        log.wrote("k", "one").unwrap();
+        let boundary = log.end();
+        log.trim(boundary).unwrap();
+        log.heard(b"two\n").unwrap();
+        assert!(segment_path(dir.path(), Position(0)).exists());
+        assert_eq!([Position(0), boundary].map(|position| log.holds(position)), [false, true]);
+        assert_eq!(rest(&mut Reader::new(dir.path(), boundary)), [Entry::Heard("two".into())]);
     }
 
     #[test]

@@ -36,7 +36,7 @@ pub(super) enum Message {
     /// The limit on live agents now has room for this one.
     SlotGranted,
     /// The log has grown, or the keeper has come or gone. The sender waits for the reply.
-    KeeperStirred(oneshot::Sender<()>),
+    KeeperChanged(oneshot::Sender<()>),
     Alarm,
     /// To itself, behind whatever the session has sent meanwhile.
     Continue,
@@ -131,7 +131,7 @@ impl Actor for BackendActor {
                 state.desired = *desired;
             }
             Message::SlotGranted => state.has_slot = true,
-            Message::KeeperStirred(heard) => drop(heard.send(())),
+            Message::KeeperChanged(heard) => drop(heard.send(())),
             Message::Alarm => {}
             Message::Continue => state.is_continuing = false,
         }
@@ -171,7 +171,7 @@ impl BackendActor {
                 Next::Wait(Phase::AwaitingTrust(launch, settings), None)
             }
             Phase::AwaitingTrust(launch, _) => self.check_trust(&me, launch, &state.desired).await,
-            Phase::Following(attachment) => self.follow(attachment).await,
+            Phase::Following(attachment) => self.follow(attachment, &state.desired).await,
             Phase::Gone => return,
         };
         match next {
@@ -216,30 +216,32 @@ impl BackendActor {
         desired: &DesiredState,
     ) -> Next {
         let journal = &self.runtime.journal;
-        launch.trusts_repository = match RepositorySettings::of(&launch, &self.project, self.stream) {
-            _ if launch.survey => false,
-            None => true,
-            Some(settings) => match (settings.decision(journal).await, self.answer_about(&settings, desired))
-            {
-                (Some(trusts), _) => trusts,
-                (None, Some(answer)) => {
-                    let trusts = answer == Answer::AllowOnce {};
-                    if trusts || answer == (Answer::Deny {}) {
-                        // Should this fail, the question is only asked once more.
-                        let _ = settings.remember(journal, trusts).await;
+        launch.trusts_repository =
+            match RepositorySettings::of(&launch, &self.project, self.stream, self.keeper) {
+                _ if launch.survey => false,
+                None => true,
+                Some(settings) => {
+                    match (settings.decision(journal).await, self.answer_about(&settings, desired)) {
+                        (Some(trusts), _) => trusts,
+                        (None, Some(answer)) => {
+                            let trusts = answer == Answer::AllowOnce {};
+                            if trusts || answer == (Answer::Deny {}) {
+                                // Should this fail, the question is only asked once more.
+                                let _ = settings.remember(journal, trusts).await;
+                            }
+                            trusts
+                        }
+                        (None, None) => {
+                            self.tell(AgentNews::NeedsTrust {
+                                request: settings.request(),
+                                files: settings.files.clone(),
+                            })
+                            .await;
+                            return Next::Continue(Phase::AwaitingTrust(launch, settings));
+                        }
                     }
-                    trusts
                 }
-                (None, None) => {
-                    self.tell(AgentNews::NeedsTrust {
-                        request: settings.request(),
-                        files: settings.files.clone(),
-                    })
-                    .await;
-                    return Next::Continue(Phase::AwaitingTrust(launch, settings));
-                }
-            },
-        };
+            };
         let hidden = self.runtime.setup().secret_variables();
         match self.dir.spawn(self.keeper, &mut launch, &hidden, self.policy.detach_grace).await {
             Ok(()) => self.attach(me, ProtocolRunner::new(self.keeper, *launch, None), desired),
@@ -259,7 +261,7 @@ impl BackendActor {
         let _watcher = Task::spawn(async move {
             while contact.changed().await.is_ok() {
                 let (heard, reply) = oneshot::channel();
-                let _ = me.cast(Message::KeeperStirred(heard));
+                let _ = me.cast(Message::KeeperChanged(heard));
                 let _ = reply.await;
             }
         });
@@ -275,7 +277,7 @@ impl BackendActor {
     }
 
     /// Passes one batch of the log on to the session, and asks the keeper for whatever is due.
-    async fn follow(&self, mut it: Box<Attachment>) -> Next {
+    async fn follow(&self, mut it: Box<Attachment>, desired: &DesiredState) -> Next {
         let (now, contact) = (it.began.elapsed(), *it.connection.contact.borrow());
 
         let news = match it.log.read() {
@@ -305,7 +307,9 @@ impl BackendActor {
             return Next::Wait(Phase::Following(it), alarm);
         } else if it.batches_in_a_row > FLOOD {
             let _turn = self.runtime.floods.lock().await;
-            match self.runtime.feeds.commits.is_recent() {
+            // The end of a turn that is being stopped lies behind its flood, and is awaited for only so long.
+            let is_stopping = desired.end || desired.intent.turn.as_ref().is_some_and(|turn| turn.cancel);
+            match self.runtime.feeds.commits.is_recent() && !is_stopping {
                 true => tokio::time::sleep(FLOOD_PAUSE).await,
                 false => tokio::task::yield_now().await,
             }

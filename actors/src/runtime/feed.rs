@@ -15,17 +15,17 @@ const PAGE: usize = 256;
 
 /// A thread as of its latest commit, and what its turn has streamed since.
 #[derive(Clone, Default)]
-pub struct Scene {
+pub struct ThreadView {
     pub session: Arc<Session>,
     pub preview: Preview,
 }
 
 /// It lasts while the thread is loaded or has a subscriber.
-pub(super) type Feed = Arc<watch::Sender<Scene>>;
+pub(super) type Feed = Arc<watch::Sender<ThreadView>>;
 
 #[derive(Default)]
 pub(super) struct Feeds {
-    threads: Mutex<HashMap<StreamId, Weak<watch::Sender<Scene>>>>,
+    threads: Mutex<HashMap<StreamId, Weak<watch::Sender<ThreadView>>>>,
     pub commits: Commits,
 }
 
@@ -89,23 +89,23 @@ impl Feeds {
 pub struct Subscription {
     stream: StreamId,
     journal: Journal,
-    scenes: watch::Receiver<Scene>,
+    views: watch::Receiver<ThreadView>,
     _feed: Feed,
 }
 
 impl Subscription {
     pub(super) fn new(stream: StreamId, journal: Journal, feed: Feed) -> Self {
-        Self { stream, journal, scenes: feed.subscribe(), _feed: feed }
+        Self { stream, journal, views: feed.subscribe(), _feed: feed }
     }
 
     /// Waits for a commit, or for progress, that this subscriber has not had yet.
-    pub async fn changed(&mut self) -> Scene {
-        self.scenes.changed().await.expect("the subscription keeps its feed");
+    pub async fn changed(&mut self) -> ThreadView {
+        self.views.changed().await.expect("the subscription keeps its feed");
         self.latest()
     }
 
-    pub fn latest(&mut self) -> Scene {
-        self.scenes.borrow_and_update().clone()
+    pub fn latest(&mut self) -> ThreadView {
+        self.views.borrow_and_update().clone()
     }
 
     /// The next few records that follow `position`. Empty if there are none.

@@ -34,7 +34,7 @@ use tokio::sync::{mpsc, watch};
 
 pub use self::chat::{Call, Chat, Failure};
 pub use self::courier::Courier;
-pub use self::feed::{Commits, Scene, Subscription};
+pub use self::feed::{Commits, Subscription, ThreadView};
 pub use self::router::{Options, SendError, SessionRouter};
 pub use self::snapshots::Snapshots;
 pub use self::survey::Survey;

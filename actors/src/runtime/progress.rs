@@ -7,7 +7,7 @@ use threadkeeper_journal::{State, StreamId, Timestamp, Topic};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{Call, Failure, RuntimeContext, Scene};
+use super::{Call, Failure, RuntimeContext, ThreadView};
 use crate::session::Session;
 
 /// The indicator lasts ten seconds.
@@ -27,12 +27,16 @@ pub(super) fn is_wanted(session: &Session) -> bool {
 && (session.agent().is_some() || entry.is_some_and(|entry| entry.not_before.is_none()))
 }
 
-pub(super) async fn show(runtime: Arc<RuntimeContext>, stream: StreamId, mut scene: watch::Receiver<Scene>) {
+pub(super) async fn show(
+    runtime: Arc<RuntimeContext>,
+    stream: StreamId,
+    mut view: watch::Receiver<ThreadView>,
+) {
     let mut typing_at = Instant::now() + TYPING_AFTER;
     let mut shown = None;
     loop {
-        let _ = timeout_at(typing_at, scene.changed()).await;
-        let Scene { session, preview } = scene.borrow_and_update().clone();
+        let _ = timeout_at(typing_at, view.changed()).await;
+        let ThreadView { session, preview } = view.borrow_and_update().clone();
         // What must arrive has the rate limit to itself.
         let may_post = session.outbox.undelivered() == 0;
         if Instant::now() >= typing_at {

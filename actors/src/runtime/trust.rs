@@ -3,15 +3,15 @@
 //! A yes is remembered for the project, and a no for the thread. Both are about the files as they were, so
 //! a branch that brings other settings is asked about again.
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use threadkeeper_journal::{Error, Journal, StreamId, sha256};
+use threadkeeper_journal::{Error, Journal, KeeperId, StreamId, sha256};
 
 use crate::agent::Launch;
 
-/// How much is read to recognise the settings.
+/// How much is read to recognise the settings. With more files, a decision holds for one start of the agent.
 const MAX_FILES: usize = 2000;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -24,7 +24,7 @@ pub(super) struct RepositorySettings {
 
 impl RepositorySettings {
     /// `None` if there is nothing to decide.
-    pub fn of(launch: &Launch, project: &str, stream: StreamId) -> Option<Self> {
+    pub fn of(launch: &Launch, project: &str, stream: StreamId, keeper: KeeperId) -> Option<Self> {
         let found = (launch.dialect.driver().repository_settings)(launch);
         let relative = |path: &Path| path.strip_prefix(&launch.dir).unwrap_or(path).to_owned();
         let (mut paths, mut next) = (Vec::from_iter(found.iter().map(|path| launch.dir.join(path))), 0);
@@ -33,6 +33,9 @@ impl RepositorySettings {
             summary += &format!("\n{:?} {}", relative(&path), sha256(content(&path)));
             paths.extend(entries(&path).into_iter().take(MAX_FILES.saturating_sub(paths.len())));
             next += 1;
+        }
+        if paths.len() >= MAX_FILES {
+            summary += &format!("\n{stream} {keeper}");
         }
         let digest = sha256(summary);
         (!found.is_empty()).then(|| Self {
@@ -64,13 +67,16 @@ impl RepositorySettings {
     }
 }
 
-/// Empty for a directory, and for a pipe, which would block.
+/// Empty for a directory, and for a pipe, which would block. A large file is known by the time of its last change,
+/// which no program can set.
 fn content(path: &Path) -> Vec<u8> {
-    let mut content = Vec::new();
-    if path.is_file() {
-        let _ = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut content));
+    match path.metadata() {
+        Ok(file) if file.len() > MAX_FILE_BYTES => {
+            format!("{:?}", (file.ino(), file.ctime(), file.ctime_nsec())).into()
+        }
+        Ok(file) if file.is_file() => fs::read(path).unwrap_or_default(),
+        _ => Vec::new(),
     }
-    content
 }
 
 /// Without what a package manager has installed there.
@@ -80,4 +86,30 @@ fn entries(dir: &Path) -> Vec<PathBuf> {
         entries.filter(|path| !path.ends_with("node_modules")).take(MAX_FILES).collect();
     entries.sort();
     entries
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agent::Dialect;
+
+    #[test]
+    fn what_is_too_much_to_read_is_not_taken_to_be_unchanged() {
+        let dir = tempfile::tempdir().unwrap();
+        let launch = Launch { dialect: Dialect::Claude, dir: dir.path().into(), ..Launch::default() };
+        let question = |keeper| {
+            RepositorySettings::of(&launch, "shop", StreamId(1), KeeperId(keeper)).unwrap().request()
+        };
+        let skills = dir.path().join(".claude/skills");
+        fs::create_dir_all(&skills).unwrap();
+        let write = |end: &str| {
+            fs::write(dir.path().join("new"), " ".repeat(MAX_FILE_BYTES as usize) + end).unwrap();
+            fs::rename(dir.path().join("new"), dir.path().join(".claude/settings.json")).unwrap();
+            question(1)
+        };
+        assert_ne!(write("{}"), write(r#"{"hooks":{}}"#));
+        assert_eq!(question(1), question(2));
+        (0..MAX_FILES).for_each(|number| fs::write(skills.join(number.to_string()), "").unwrap());
+        assert_ne!(question(1), question(2));
+    }
 }

@@ -10,7 +10,7 @@ use super::{Access, Enforcer, Policy};
 
 /// What git runs, or takes orders from, when the user next calls it outside the sandbox.
 const GUARDED: [&str; 4] = ["commondir", "config", "config.worktree", "hooks"];
-/// Each costs a few mounts.
+/// Each costs a few mounts. Where there are more, all but the agent's own are read-only as a whole.
 const MAX_GIT_DIRS: usize = 256;
 /// What a commit in a linked worktree writes in the repository.
 const SHARED: [&str; 7] = ["objects", "refs", "reftable", "logs", "lfs", "rr-cache", "worktrees"];
@@ -19,8 +19,7 @@ const MAX_BYTES: u64 = 1 << 16;
 
 /// What the user has named as `writable` is not guarded.
 pub(crate) fn grant(policy: &mut Policy, dir: &Path, enforcer: Enforcer, writable: &[PathBuf]) {
-    let Some(top) = dir.ancestors().find(|dir| dir.join(".git").symlink_metadata().is_ok()) else { return };
-    let Some(own) = git_dir(top) else { return };
+    let Some((top, own)) = locate(dir) else { return };
     let shared = repository_of_worktree(&own).unwrap_or(&own);
     if policy.access(shared) == Access::Hidden {
         return;
@@ -34,7 +33,16 @@ pub(crate) fn grant(policy: &mut Policy, dir: &Path, enforcer: Enforcer, writabl
     policy.set(shared, Access::Write);
     if enforcer.can_guard() {
         let _ = fs::create_dir(shared.join("hooks"));
-        let guarded = git_dirs_in(shared).into_iter().flat_map(|dir| GUARDED.map(|part| dir.join(part)));
+        let git_dirs = git_dirs_in(shared).unwrap_or_else(|| {
+            let others = [shared.join("worktrees"), shared.join("modules"), own.join("modules")];
+            others
+                .iter()
+                .filter(|dir| !writable.contains(dir))
+                .for_each(|dir| policy.limit(dir, Access::Read));
+            policy.set(&own, Access::Write);
+            vec![shared.to_owned(), own.clone()]
+        });
+        let guarded = git_dirs.into_iter().flat_map(|dir| GUARDED.map(|part| dir.join(part)));
         guarded.filter(|part| !writable.contains(part)).for_each(|part| policy.limit(part, Access::Read));
         if own != top.join(".git") {
             policy.limit(top.join(".git"), Access::Read);
@@ -42,12 +50,26 @@ pub(crate) fn grant(policy: &mut Policy, dir: &Path, enforcer: Enforcer, writabl
     }
 }
 
-/// The repository's own directory, and those of its worktrees and submodules.
-fn git_dirs_in(repository: &Path) -> Vec<PathBuf> {
+/// The top of the working tree that holds `dir`, and its git directory.
+fn locate(dir: &Path) -> Option<(&Path, PathBuf)> {
+    let top = dir.ancestors().find(|dir| dir.join(".git").symlink_metadata().is_ok())?;
+    Some((top, git_dir(top)?))
+}
+
+/// Where git writes when it adds a worktree to the repository that holds `dir`.
+pub fn worktree_registry(dir: &Path) -> Option<PathBuf> {
+    let (_, own) = locate(&dir.canonicalize().ok()?)?;
+    Some(repository_of_worktree(&own).unwrap_or(&own).join("worktrees"))
+}
+
+/// The repository's own directory, and those of its worktrees and submodules. `None` if they are too many.
+fn git_dirs_in(repository: &Path) -> Option<Vec<PathBuf>> {
     let entries = |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
     let (mut found, mut unvisited) = (Vec::new(), vec![repository.to_owned()]);
-    while let Some(dir) = unvisited.pop().filter(|_| found.len() < MAX_GIT_DIRS) {
-        if dir.join("HEAD").is_file() {
+    while let Some(dir) = unvisited.pop() {
+        if found.len() == MAX_GIT_DIRS {
+            return None;
+        } else if dir.join("HEAD").is_file() {
             unvisited.extend(entries(dir.join("modules")).chain(entries(dir.join("worktrees"))));
             found.push(dir);
         } else if !dir.is_symlink() {
@@ -55,7 +77,7 @@ fn git_dirs_in(repository: &Path) -> Vec<PathBuf> {
             unvisited.extend(entries(dir));
         }
     }
-    found
+    Some(found)
 }
 
 /// Removes a `commondir` from the checkout that holds `dir`, and says whether there was one.

@@ -15,7 +15,7 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::git::{WorkingTree, remove_redirection, working_tree};
+pub use self::git::{WorkingTree, remove_redirection, working_tree, worktree_registry};
 #[cfg(target_os = "linux")]
 pub use self::landlock::enter;
 pub use self::policy::{Access, Policy, real_path};

@@ -79,9 +79,7 @@ impl Draft<'_> {
     }
 
     pub(super) fn tell_unshown(&mut self, what: &str) {
-        if !self.session.outbox.is_backed_up() {
-            self.tell(&Notice::Unshown { what });
-        }
+        self.tell_unless_flooded(&Notice::Unshown { what });
     }
 }
 

@@ -6,7 +6,8 @@ use threadkeeper_journal::*;
 
 use super::closing::Ending;
 use super::{
-    Agent, Audience, Guard, OpenJob, ReminderStatus, Residence, Scheduled, Session, Standing, Thread, Turn,
+    Agent, Audience, Guard, Notice, OpenJob, ReminderStatus, Residence, Scheduled, Session, Standing, Thread,
+    Turn,
 };
 
 impl Session {
@@ -325,6 +326,9 @@ impl Session {
             Event::ReplyQueued { post, item, fallback, meaning } => {
                 if let (Some(Meaning::Answer { .. }), Some(closing)) = (meaning, &mut self.turns.closing) {
                     Arc::make_mut(closing).is_told = true;
+                }
+                if *meaning == Some(Notice::Overflow.meaning()) {
+                    self.outbox.overflow = Some(*post);
                 }
                 self.outbox.push(*post, at, item.clone(), *fallback, self.position);
                 self.questions.note_post(*post, item.topic());

@@ -181,7 +181,15 @@ impl Draft<'_> {
                 self.tell(&told);
                 self.ran(command, *code, output);
             }
-            _ => self.tell(&told),
+            (
+                Job::Fork { .. }
+                | Job::Commit { .. }
+                | Job::PlanMerge { .. }
+                | Job::Merge { .. }
+                | Job::Publish { .. }
+                | Job::Run { .. },
+                _,
+            ) => self.tell(&told),
         }
     }
 

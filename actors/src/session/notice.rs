@@ -119,6 +119,8 @@ pub enum Notice<'a> {
     Unshown {
         what: &'a str,
     },
+    /// So much is undelivered that what the agent sends is left out.
+    Overflow,
     Changed(SettingsChange),
 
     ReminderAdded {

@@ -19,6 +19,8 @@ pub struct Outbox {
     pub(super) is_reported: bool,
     /// The thread was closed to a message, and has taken none since.
     pub(super) has_missed: bool,
+    /// The latest notice that the agent's output is being turned away.
+    pub(super) overflow: Option<PostId>,
     cards: BTreeMap<PostId, Card>,
     last_post: PostId,
     /// A doubtful send is looked for after this.
@@ -250,6 +252,19 @@ impl Draft<'_> {
         for body in self.cx.renderer.say(notice, &self.session) {
             self.enqueue_meaning(Outgoing::Message { body, topic: None }, Some(notice.meaning()));
         }
+    }
+
+    /// Tells what the agent has brought about. In a flood, one notice stands for all of that.
+    pub(super) fn tell_unless_flooded(&mut self, notice: &Notice<'_>) -> bool {
+        let outbox = &self.session.outbox;
+        let is_told = outbox.pending.iter().any(|pending| Some(pending.post) == outbox.overflow);
+        let has_room = !outbox.is_flooded();
+        if has_room {
+            self.tell(notice);
+        } else if !is_told {
+            self.tell(&Notice::Overflow);
+        }
+        has_room
     }
 
     /// Tells `notice`, and remembers as cards its last message and any that has controls or notifies.

@@ -91,8 +91,11 @@ impl Draft<'_> {
             }
             Some(Topic::Tree { .. }) => return self.share_tree(),
             // A decision covers only the entries that its card showed.
-            Some(_) if !self.session.queue.has_unannounced_holds() => self.resolve_holds(choice),
-            _ => return Err(Refusal::Stale),
+            Some(Topic::Held {}) if !self.session.queue.has_unannounced_holds() => self.resolve_holds(choice),
+            Some(
+                Topic::Held {} | Topic::Progress { .. } | Topic::Question { .. } | Topic::Reminder { .. },
+            )
+            | None => return Err(Refusal::Stale),
         }
         Ok(())
     }

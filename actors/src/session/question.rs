@@ -227,9 +227,8 @@ impl Draft<'_> {
             return self.show(Topic::Question { question: id }, &Notice::Question { question: &question });
         };
         match (&answer, &question.ask) {
-            _ if self.session.outbox.is_backed_up() => {}
             (Answer::Forbidden { mode }, Ask::Approval { action }) => {
-                self.tell(&Notice::Forbidden { action, mode })
+                self.tell_unless_flooded(&Notice::Forbidden { action, mode });
             }
             (Answer::Unaskable {}, ask) => self.tell_unshown(subject(ask)),
             _ => {}

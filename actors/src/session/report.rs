@@ -98,13 +98,13 @@ impl Draft<'_> {
             {
                 self.emit(Event::CommandsOffered { agent: agent.settings.agent.clone(), names });
             }
-            (Signal::File { name, content }, _) if !self.session.outbox.is_flooded() => match &content {
-                Content::Stored(file) => self.tell(&Notice::File { file }),
-                Content::Lost { error } => self.tell(&Notice::FilesRefused { names: vec![&name], error }),
-                Content::Bytes(_) => {
-                    self.tell(&Notice::FilesRefused { names: vec![&name], error: "not stored" })
-                }
-            },
+            (Signal::File { name, content }, _) => {
+                self.tell_unless_flooded(&match &content {
+                    Content::Stored(file) => Notice::File { file },
+                    Content::Lost { error } => Notice::FilesRefused { names: vec![&name], error },
+                    Content::Bytes(_) => Notice::FilesRefused { names: vec![&name], error: "not stored" },
+                });
+            }
             (Signal::ToolStarted { call, title }, Some(turn)) => {
                 self.emit(Event::ToolStarted {
                     turn,
@@ -138,11 +138,10 @@ impl Draft<'_> {
                 marker.into_iter().for_each(|marker| self.emit(Event::TurnMarked { turn, marker }));
                 self.finish_turn(outcome, answer, usage);
             }
-            (Signal::Unprompted { text }, _)
-                if !text.trim().is_empty() && !self.session.outbox.is_flooded() =>
-            {
-                self.tell(&Notice::Unprompted { text: &text });
-                self.emit(Event::AgentSpoke { text });
+            (Signal::Unprompted { text }, _) if !text.trim().is_empty() => {
+                if self.tell_unless_flooded(&Notice::Unprompted { text: &text }) {
+                    self.emit(Event::AgentSpoke { text });
+                }
             }
             // Stale, repeated, or never journaled.
             (
@@ -150,7 +149,6 @@ impl Draft<'_> {
                 | Signal::Offers { .. }
                 | Signal::Sessions { .. }
                 | Signal::Commands { .. }
-                | Signal::File { .. }
                 | Signal::Delayed { .. }
                 | Signal::CannotStart { .. }
                 | Signal::Text { .. }

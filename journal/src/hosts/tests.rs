@@ -25,7 +25,7 @@ fn on_a(moving_to: Option<&str>, has_agent: bool) -> Placement {
 }
 
 #[track_caller]
-fn assert_steward(hosts: &[Host], placement: &Placement, expected: Option<(&str, Duty)>) {
+fn assert_served_by(hosts: &[Host], placement: &Placement, expected: Option<(&str, Duty)>) {
     let roster = Roster(hosts.to_vec());
     for stream in (0..20).map(StreamId) {
         let found = roster.holder(stream, placement).map(|(host, duty)| (host.name.as_str(), duty));
@@ -39,10 +39,10 @@ fn a_thread_stays_on_its_host_and_another_only_stands_in() {
     let stranger = with(host("c", SETTLED), |profile| profile.projects.clear());
     let (back, gone) = (host("a", Presence::Alive(Duration::ZERO)), host("a", Presence::Gone(GRACE)));
 
-    assert_steward(&[back, b.clone()], &placement, Some(("a", Duty::Home)));
-    assert_steward(&[gone.clone(), b, stranger.clone()], &placement, Some(("b", Duty::StandIn)));
-    assert_steward(&[gone.clone(), stranger], &placement, Some(("c", Duty::StandIn)));
-    assert_steward(&[gone, host("b", Presence::Alive(LEASE / 2))], &placement, None);
+    assert_served_by(&[back, b.clone()], &placement, Some(("a", Duty::Home)));
+    assert_served_by(&[gone.clone(), b, stranger.clone()], &placement, Some(("b", Duty::StandIn)));
+    assert_served_by(&[gone.clone(), stranger], &placement, Some(("c", Duty::StandIn)));
+    assert_served_by(&[gone, host("b", Presence::Alive(LEASE / 2))], &placement, None);
 }
 
 #[test]
@@ -50,11 +50,11 @@ fn a_move_waits_until_the_agent_has_certainly_ended() {
     let with_a = |presence| [host("a", presence), host("b", SETTLED)];
     let (busy, released) = (on_a(Some("b"), true), on_a(Some("b"), false));
 
-    assert_steward(&with_a(SETTLED), &busy, Some(("a", Duty::Home)));
-    assert_steward(&with_a(SETTLED), &released, Some(("b", Duty::Heir)));
-    assert_steward(&with_a(JUST_GONE), &released, Some(("b", Duty::StandIn)));
-    assert_steward(&with_a(Presence::Gone(GRACE)), &busy, Some(("b", Duty::Heir)));
-    assert_steward(&[host("a", SETTLED), host("b", JUST_GONE)], &released, Some(("a", Duty::Home)));
+    assert_served_by(&with_a(SETTLED), &busy, Some(("a", Duty::Home)));
+    assert_served_by(&with_a(SETTLED), &released, Some(("b", Duty::Heir)));
+    assert_served_by(&with_a(JUST_GONE), &released, Some(("b", Duty::StandIn)));
+    assert_served_by(&with_a(Presence::Gone(GRACE)), &busy, Some(("b", Duty::Heir)));
+    assert_served_by(&[host("a", SETTLED), host("b", JUST_GONE)], &released, Some(("a", Duty::Home)));
 }
 
 #[test]
@@ -63,9 +63,9 @@ fn only_a_host_on_the_same_storage_takes_over_unasked() {
     let hosts = |presence, storage| [on("nfs", host("a", presence)), on(storage, host("b", SETTLED))];
     let placement = on_a(None, true);
 
-    assert_steward(&hosts(JUST_GONE, "nfs"), &placement, Some(("b", Duty::StandIn)));
-    assert_steward(&hosts(Presence::Gone(GRACE), "nfs"), &placement, Some(("b", Duty::Heir)));
-    assert_steward(&hosts(Presence::Gone(GRACE), "other"), &placement, Some(("b", Duty::StandIn)));
+    assert_served_by(&hosts(JUST_GONE, "nfs"), &placement, Some(("b", Duty::StandIn)));
+    assert_served_by(&hosts(Presence::Gone(GRACE), "nfs"), &placement, Some(("b", Duty::Heir)));
+    assert_served_by(&hosts(Presence::Gone(GRACE), "other"), &placement, Some(("b", Duty::StandIn)));
 }
 
 #[test]

@@ -34,3 +34,18 @@ fn a_second_writer_is_refused_and_the_files_are_private() {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
 }
+
+#[tokio::test]
+async fn changes_beyond_the_writers_queue_wait_and_all_land() {
+    let dir = tempfile::tempdir().unwrap();
+    let journal = Journal::open(dir.path()).unwrap();
+    let append = |stream| {
+        let journal = journal.clone();
+        async move {
+            let head = journal.claim(stream).await.unwrap();
+            journal.append(Append { stream, ..say(&head, "hello") }).await.unwrap()
+        }
+    };
+    (1..=2000).map(StreamId).map(append).collect::<tokio::task::JoinSet<_>>().join_all().await;
+    assert_eq!(journal.read(|reader| reader.heads()).await.unwrap().len(), 2000);
+}

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use threadkeeper_journal::{JobOutcome, Site, Span};
 
-use super::git::{Git, fields, listing, names};
+use super::git::{Git, fields, in_question, listing, names};
 use super::nested::require_no_nested_work;
 use super::{Result, Workspace};
 
@@ -35,8 +35,8 @@ impl Workspace<'_> {
         let (mut paths, mut others): (Vec<_>, Vec<_>) =
             uncommitted(&git, "all").await?.into_iter().partition(is_own);
         if is_worktree || spans.is_none() {
-            if names(&others).iter().any(|file| !agreed.contains(file)) {
-                return Ok(JobOutcome::NotOurs { files: names(others), branch: None });
+            if let Some(files) = in_question(&others, agreed)? {
+                return Ok(JobOutcome::NotOurs { files, branch: None });
             }
             paths.append(&mut others);
         }

@@ -3,6 +3,7 @@
 //! A repository's config can name programs for git to run, and other directories for it to read. So git runs in
 //! the agent's sandbox, with none of our secrets, and with the programs that we know of turned off.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{Seek, Write};
@@ -267,4 +268,20 @@ pub fn listing<P: AsRef<OsStr>>(paths: impl IntoIterator<Item = P>) -> Vec<u8> {
 /// As many as an event or a message has room for.
 pub fn names<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Vec<String> {
     paths.into_iter().take(100).map(|path| path.as_ref().to_string_lossy().into_owned()).collect()
+}
+
+/// All of `paths`, to be put to a person, unless they have `agreed` to each.
+pub fn in_question<P: AsRef<Path>>(
+    paths: impl IntoIterator<Item = P>,
+    agreed: &[String],
+) -> Result<Option<Vec<String>>> {
+    const MOST: usize = 10_000;
+    let agreed: HashSet<_> = agreed.iter().collect();
+    let names: Vec<_> = paths.into_iter().map(|path| path.as_ref().to_string_lossy().into_owned()).collect();
+    match &names[..] {
+        [first, ..] if names.len() > MOST => Err(format!(
+            "over {MOST} files, such as {first}, hold changes that may not be this thread's; deal with them by hand first"
+        )),
+        _ => Ok(names.iter().any(|name| !agreed.contains(name)).then_some(names)),
+    }
 }

@@ -86,7 +86,8 @@ impl Workspace<'_> {
     ) -> Result<PathBuf> {
         let (root, (path, branch)) = (self.worktree_root(), self.worktree_for(branch));
         private_dir(&root).map_err(said)?;
-        let git = owner.locked_git(source, &[&root]).await?;
+        let registry = threadkeeper_actors::sandbox::worktree_registry(source);
+        let git = owner.locked_git(source, &[&root, registry.as_ref().unwrap_or(&root)]).await?;
         // Files that are checked out without their filter would go through it twice at the next commit.
         if git.prefix.is_empty() && git.uses_any(&git.own_filters().await?).await? {
             return Err(

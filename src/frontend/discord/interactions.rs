@@ -1,5 +1,5 @@
 //! Slash commands, clicks and modals. Each must be acknowledged within three seconds, so that happens
-//! at once and outside the lanes.
+//! at once and outside the lanes. What it asks for then happens in its lane, in order with what is typed.
 
 use std::sync::Arc;
 
@@ -35,7 +35,7 @@ pub struct Exchange {
 }
 
 /// What somebody did.
-enum Gesture {
+enum Action {
     Command(String),
     /// In `option`, after the arguments that are `done`.
     Keystroke {
@@ -46,6 +46,13 @@ enum Gesture {
     },
     /// `None` for a control that is not ours.
     Click(Option<Click>),
+}
+
+/// What is left for the lane to do.
+pub enum Acknowledged {
+    Command(Invocation),
+    /// `None` for a control that is not ours.
+    Click(Exchange, Option<Click>),
 }
 
 /// A command whose private answer Discord is waiting for.
@@ -59,7 +66,7 @@ pub fn channel_of(interaction: &Interaction) -> Option<StreamId> {
     read(interaction).map(|(exchange, _)| exchange.channel)
 }
 
-fn read(interaction: &Interaction) -> Option<(Exchange, Gesture)> {
+fn read(interaction: &Interaction) -> Option<(Exchange, Action)> {
     macro_rules! exchange {
         ($it:expr) => {
             Exchange {
@@ -74,9 +81,9 @@ fn read(interaction: &Interaction) -> Option<(Exchange, Gesture)> {
     }
     let click = |exchange: Exchange, custom_id: &str, card, values: Vec<String>, text| {
         let control = Control::parse(custom_id);
-        let gesture = match control.and_then(|control| control.command(&values.concat())) {
-            Some(command) => Gesture::Command(command),
-            None => Gesture::Click(control.map(|control| Click {
+        let action = match control.and_then(|control| control.command(&values.concat())) {
+            Some(command) => Action::Command(command),
+            None => Action::Click(control.map(|control| Click {
                 id: exchange.id,
                 by: exchange.author.clone(),
                 control,
@@ -85,10 +92,10 @@ fn read(interaction: &Interaction) -> Option<(Exchange, Gesture)> {
                 text,
             })),
         };
-        (exchange, gesture)
+        (exchange, action)
     };
     Some(match interaction {
-        Interaction::Command(it) => (exchange!(it), Gesture::Command(typed(it))),
+        Interaction::Command(it) => (exchange!(it), Action::Command(typed(it))),
         Interaction::Autocomplete(it) => {
             let (focus, command) = (it.data.autocomplete()?, it.data.name.clone());
             let spec = commands::find(&command)?;
@@ -97,7 +104,7 @@ fn read(interaction: &Interaction) -> Option<(Exchange, Gesture)> {
             let done = spec.arguments(values(it).filter(|(name, _)| earlier.contains(name)).collect());
             (
                 exchange!(it),
-                Gesture::Keystroke { command, option: focus.name.into(), done, typed: focus.value.into() },
+                Action::Keystroke { command, option: focus.name.into(), done, typed: focus.value.into() },
             )
         }
         Interaction::Component(it) => {
@@ -150,16 +157,16 @@ fn values(command: &CommandInteraction) -> impl Iterator<Item = (&str, String)> 
     command.data.options.iter().filter_map(move |option| Some((option.name.as_str(), text(&option.value)?)))
 }
 
-/// `has_room` says whether the channel's lane could take a command.
+/// `has_room` says whether the channel's lane could take it.
 pub(super) fn begin(
     discord: &Arc<Discord>,
     interaction: Interaction,
     has_room: bool,
-) -> JoinHandle<Option<Invocation>> {
+) -> JoinHandle<Option<Acknowledged>> {
     let discord = discord.clone();
     tokio::spawn(async move {
-        let (exchange, gesture) = read(&interaction)?;
-        discord.acknowledge(exchange, gesture, has_room).await
+        let (exchange, action) = read(&interaction)?;
+        discord.acknowledge(exchange, action, has_room).await
     })
 }
 
@@ -167,10 +174,10 @@ impl Discord {
     async fn acknowledge(
         self: Arc<Self>,
         exchange: Exchange,
-        gesture: Gesture,
+        action: Action,
         has_room: bool,
-    ) -> Option<Invocation> {
-        if !self.is_ours(exchange.channel, exchange.id, matches!(gesture, Gesture::Keystroke { .. })).await {
+    ) -> Option<Acknowledged> {
+        if !self.is_ours(exchange.channel, exchange.id, matches!(action, Action::Keystroke { .. })).await {
             return None;
         }
         let (config, user, stream) = (self.inbox.config(), exchange.author.id, exchange.channel);
@@ -178,8 +185,8 @@ impl Discord {
         let is_known = self.inbox.knows(stream).await;
         let may_act = rank != Rank::Stranger && (!is_known || self.is_still_allowed(&config, stream).await);
         let (renderer, limit) = (config.renderer(), config.messages_per_minute);
-        let refusal = match gesture {
-            Gesture::Keystroke { command, option, done, typed } => {
+        let refusal = match action {
+            Action::Keystroke { command, option, done, typed } => {
                 tokio::spawn(async move {
                     self.suggest(&exchange, &command, &option, (&done, &typed), may_act && is_known).await
                 });
@@ -189,8 +196,8 @@ impl Discord {
             _ if !self.access.is_within_rate(user, exchange.id, limit) => {
                 t!(renderer, "too-fast", limit = limit)
             }
-            Gesture::Command(_) if !has_room => t!(renderer, "channel-flooded"),
-            Gesture::Command(text) => {
+            _ if !has_room => t!(renderer, "channel-flooded"),
+            Action::Command(text) => {
                 if self.inbox.is_stop(exchange.channel, &text) {
                     let (inbox, channel, id) = (self.inbox.clone(), exchange.channel, exchange.id);
                     tokio::spawn(async move {
@@ -198,11 +205,17 @@ impl Discord {
                     });
                 }
                 let is_in_time = self.respond(&exchange, Response::Defer(private())).await;
-                return is_in_time.then(|| Invocation { text: text.trim().to_owned(), exchange, rank });
+                let invocation = Invocation { text: text.trim().to_owned(), exchange, rank };
+                return is_in_time.then_some(Acknowledged::Command(invocation));
             }
-            Gesture::Click(click) => {
-                tokio::spawn(async move { self.click(&exchange, click.filter(|_| is_known)).await });
-                return None;
+            Action::Click(click) => {
+                let click = click.filter(|_| is_known);
+                if let Some(modal) = self.modal(stream, click.as_ref()).await {
+                    self.respond(&exchange, Response::Modal(modal)).await;
+                    return None;
+                }
+                let is_in_time = self.respond(&exchange, Response::Acknowledge).await;
+                return is_in_time.then_some(Acknowledged::Click(exchange, click));
             }
         };
         self.respond(&exchange, Response::Message(private().content(refusal))).await;
@@ -265,13 +278,7 @@ impl Discord {
         self.respond(exchange, Response::Autocomplete(choices)).await;
     }
 
-    async fn click(&self, exchange: &Exchange, click: Option<Click>) {
-        if let Some(modal) = self.modal(exchange.channel, click.as_ref()).await {
-            self.respond(exchange, Response::Modal(modal)).await;
-            return;
-        } else if !self.respond(exchange, Response::Acknowledge).await {
-            return;
-        }
+    pub(super) async fn click(&self, exchange: &Exchange, click: Option<Click>) {
         let clicked = match click {
             Some(click) => {
                 if let Some(Card::Delivered(card)) = click.card {

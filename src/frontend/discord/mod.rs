@@ -40,6 +40,8 @@ use self::backlog::Backlog;
 pub use self::catch_up::pass_over_history;
 use self::guilds::{Server, Servers};
 pub use self::inquiry::{Found, Inquiry, Reach};
+#[cfg(any(test, feature = "fuzz"))]
+pub use self::{model::message, reader::Reader};
 use crate::bridge::Inbox;
 
 /// Events that may wait for the ingress. Further ones stay in the socket.

@@ -219,6 +219,12 @@ async function deliver(action, body, attempt = 0) {
 }
 
 /**
+ * Each form waits for the one before it, so that a retry is not overtaken.
+ * @type {Promise<unknown>}
+ */
+let lastDelivery = Promise.resolve();
+
+/**
  * @param {HTMLFormElement} form
  * @param {HTMLElement | null} submitter
  */
@@ -230,7 +236,7 @@ async function send(form, submitter) {
   if (text) text.readOnly = true;
   const slow = setTimeout(() => find("#private", HTMLElement)?.hasChildNodes() || tell(words.sending), 600);
   const { response, reply } = await settled(body).then(
-    () => deliver(form.action, body),
+    () => (lastDelivery = lastDelivery.then(() => deliver(form.action, body))),
     (error) => ({ response: Response.error(), reply: new Text(`${words.reattach} ${error.message}`) }),
   );
   clearTimeout(slow);

@@ -38,7 +38,8 @@ pub fn respond<S: Source>(console: &Shared, source: S) -> Result<Response, Probl
     let events = stream::unfold((source, permit, true), |(mut source, permit, is_first)| async move {
         if !is_first && timeout(PULSE, source.changed()).await.is_ok() {
             let open = MAX_STREAMS - permit.semaphore().available_permits();
-            sleep(S::PAUSE + PAUSE_FOR_EACH * open as u32).await;
+            // Were all to wake at once, a turn could have to wait for every one.
+            sleep(S::PAUSE + (PAUSE_FOR_EACH * open as u32).mul_f32(0.5 + fastrand::f32())).await;
         }
         // A blank event would not be dispatched, and a carriage return would end a line of it.
         let event =

@@ -158,13 +158,13 @@ impl Source for LiveThread {
     }
 
     async fn update(&mut self) -> Result<String, Problem> {
-        let scene = self.subscription.latest();
+        let view = self.subscription.latest();
         let visit = self.visit.0.renewed().await?.to(self.visit.1).await?;
         let (renderer, thread, Head { last, summary, .. }) =
             (visit.0.console.renderer(), visit.1, visit.head().await?);
         self.transcript = visit.read(std::mem::take(&mut self.transcript), last).await?;
-        let turn = scene.session.turn().filter(|turn| turn.is_in_flight()).map(|turn| turn.id);
-        let now = (state(&renderer, &summary), preview(&renderer, &scene.preview), turn);
+        let turn = view.session.turn().filter(|turn| turn.is_in_flight()).map(|turn| turn.id);
+        let now = (state(&renderer, &summary), preview(&renderer, &view.preview), turn);
         let stop = turn.map(|turn| Button {
             id: Control::Stop(turn).to_string(),
             label: t!(renderer, "button-stop"),

@@ -156,6 +156,7 @@ impl session::Renderer for Renderer {
 
             Notice::Interrupted { turn, exit, review } => self.interrupted(turn, exit, review),
             Notice::AutoContinued { turn, exit, limit } => remark(self.auto_continued(turn, exit, limit)),
+            Notice::Overflow => self.announce(&t!(self, "overflow")),
             Notice::WaitingForSlot => remark(t!(self, "waiting-for-slot")),
             Notice::StartFailed { agent, exit } => remark(self.start_failed(agent, exit)),
             Notice::FreshSession => remark(t!(self, "fresh-session")),

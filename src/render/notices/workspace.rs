@@ -128,13 +128,19 @@ impl Renderer {
                 None,
             )
         };
+        // A yes covers every one of `files`, so every one can be read.
+        let offer_about = |key, files: &[String], label, tone| {
+            let mut card = offer(t!(self, key, files = self.files(files, 0)), label, tone);
+            if files.len() > LISTED {
+                let list = Upload::Text { name: "files.txt".into(), text: files.join("\n") };
+                let text = t!(self, "files-attached", count = files.len());
+                card.insert(0, Body { text, files: vec![list], silent: true, ..Body::default() });
+            }
+            card
+        };
         self.announce(&match outcome {
             JobOutcome::EditedSince { files } => {
-                return offer(
-                    t!(self, "edited-since", files = self.files(files, 0)),
-                    "button-overwrite",
-                    Tone::Danger,
-                );
+                return offer_about("edited-since", files, "button-overwrite", Tone::Danger);
             }
             JobOutcome::MergePlanned { merge } => {
                 return offer(self.merge_planned(merge), "button-merge", Tone::Primary);
@@ -153,11 +159,7 @@ impl Renderer {
                 return offer(t!(self, "push-shared", branch = code(branch)), "button-push", Tone::Danger);
             }
             JobOutcome::NotOurs { files, .. } => {
-                return offer(
-                    t!(self, "commit-others", files = self.files(files, 0)),
-                    "button-commit",
-                    Tone::Primary,
-                );
+                return offer_about("commit-others", files, "button-commit", Tone::Primary);
             }
             JobOutcome::Forked { thread, branch, left, .. } => {
                 let forked = match *thread {

@@ -173,3 +173,16 @@ fn a_form_whose_secret_went_with_a_crash_is_closed_and_not_left_to_be_finished_i
     wait_edit(&rig, &card, "No longer open");
     rig.reply(thread, "action: \"cancel\"");
 }
+
+#[test]
+fn a_click_is_not_overtaken_by_what_is_typed_after_it() {
+    let rig = Rig::serving("");
+    let (thread, card) = asked(&rig, &format!("@ask {}", json!({ "one": choice(2), "two": choice(2) })));
+    let slow = rig.discord.inject(Fault::hold_response().on("POST", "/callback"));
+    rig.click(&card, "Q1: c1");
+    slow.wait_hit();
+    rig.discord.say(thread, "c2");
+    rig.thread("another thread is served meanwhile");
+    slow.clear();
+    assert_eq!(answer(&rig, thread), accepted(json!({ "one": "c1", "two": "c2" })));
+}

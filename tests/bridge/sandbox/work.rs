@@ -174,3 +174,17 @@ fn it_reaches_the_ssh_agent_and_not_its_key(enforcer: &str) {
     let signing = "ssh-add -T ~/.ssh/id.pub && echo signed; cat ~/.ssh/id 2>/dev/null";
     assert_eq!(output(&rig, rig.thread("hello"), signing), "signed\n");
 }
+
+#[test]
+fn worktrees_too_many_to_guard_one_by_one_are_all_read_only() {
+    let (rig, thread) = with_a_repository("bubblewrap");
+    rig.shell("git worktree add -q ../other; for n in $(seq 300); do cp -r .git/worktrees/other .git/worktrees/$n; done");
+    rig.ask(thread, "/worktree", "is new");
+    let writable = format!(
+        "for f in {}/[0-9]*/commondir; do [ -w $f ] && echo $f; done; touch new; git add new; git commit -qm work; git log -1 --format=%s",
+        rig.path("work/.git/worktrees").display()
+    );
+    assert_eq!(output(&rig, thread, &writable), "work\n");
+    rig.click(&rig.ask(thread, "/merge", "Merge"), "Merge");
+    rig.wait_file("work/new");
+}

@@ -133,3 +133,16 @@ fn a_turn_that_ended_long_before_the_bridge_came_back_is_undone_only_after_askin
     rig.ask(thread, "/undo", "overwritten: `a`, `notes`");
     assert_eq!(rig.read("work/notes"), "mine");
 }
+
+#[test]
+fn however_many_files_are_in_question_each_is_shown_before_it_is_overwritten() {
+    let rig = repository("");
+    let thread = rig.begin("touch $(seq 100 250)");
+    rig.shell("for file in $(seq 100 249); do echo mine > $file; done");
+    let card = rig.ask(thread, "/undo", "edited since");
+    rig.write("work/250", "mine");
+    rig.click(&card, "Overwrite");
+    let list = rig.reply_after(thread, card.id, "these 151 files");
+    assert!(list.files[0].bytes.ends_with(b"249\n250"));
+    assert_eq!(rig.read("work/250"), "mine");
+}

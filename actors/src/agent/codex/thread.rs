@@ -21,12 +21,12 @@ use crate::agent::{Line, Prompt, Signal, Task, Transcript, TurnIntent, Writes, s
 
 pub struct Thread {
     opened: Opened,
-    live: Live,
+    since_handshake: SinceHandshake,
 }
 
 /// Forgotten at the end of each turn, since a new bridge would know none of it.
 #[derive(Default)]
-struct Live {
+struct SinceHandshake {
     /// What has changed since the handshake.
     settings: Option<Settings>,
     turn: Option<Turn>,
@@ -43,7 +43,7 @@ struct SettingsRequest {
 
 impl Thread {
     pub fn open(opened: Opened) -> Self {
-        Self { opened, live: Live::default() }
+        Self { opened, since_handshake: SinceHandshake::default() }
     }
 
     pub fn id(&self) -> &str {
@@ -55,18 +55,18 @@ impl Thread {
     }
 
     pub fn turn(&mut self) -> Option<&mut Turn> {
-        self.live.turn.as_mut()
+        self.since_handshake.turn.as_mut()
     }
 
     pub fn patches(&self) -> &Patches {
-        &self.live.patches
+        &self.since_handshake.patches
     }
 
     pub fn notified(&mut self, method: &str, params: &Value, signals: &mut Vec<Signal>) {
-        if let ("account/rateLimits/updated", Some(turn)) = (method, &mut self.live.turn) {
+        if let ("account/rateLimits/updated", Some(turn)) = (method, &mut self.since_handshake.turn) {
             return turn.limited(rpc::read(params).map(RateLimitsUpdated::quotas).unwrap_or_default());
         }
-        let scope: Scope = match (rpc::read(params), &mut self.live.turn) {
+        let scope: Scope = match (rpc::read(params), &mut self.since_handshake.turn) {
             (Ok(scope), _) => scope,
             // It may be the end of our turn, and no other would come.
             (Err(error), Some(turn)) if method == "turn/completed" => {
@@ -77,7 +77,7 @@ impl Thread {
         // Sub-agents report on the same pipe, under threads of their own.
         let is_ours = scope.thread_id == self.opened.thread;
         if let Some(item) = Item::of(method, params) {
-            self.live.patches.follow(&scope.thread_id, &item);
+            self.since_handshake.patches.follow(&scope.thread_id, &item);
             match is_ours {
                 true => self.item(&scope, &item, signals),
                 false => signals.extend(background_command(&item)),
@@ -88,31 +88,31 @@ impl Thread {
             "thread/tokenUsage/updated",
             Some(turn),
             Ok(super::wire::UsageUpdated { token_usage }),
-        ) = (method, &mut self.live.turn, rpc::read(params))
+        ) = (method, &mut self.since_handshake.turn, rpc::read(params))
         {
             turn.count(&scope.thread_id, &token_usage, true);
         } else if method == "turn/started" {
             let task = short_id(&scope.thread_id);
             signals.push(Signal::BackgroundStarted { task, title: "Sub-agent".into() });
         } else if let "turn/completed" | "thread/closed" = method {
-            self.live.patches.forget(&scope.thread_id);
+            self.since_handshake.patches.forget(&scope.thread_id);
             signals.push(Signal::BackgroundFinished { task: short_id(&scope.thread_id) });
         }
     }
 
     fn own_notification(&mut self, scope: &Scope, method: &str, params: &Value, signals: &mut Vec<Signal>) {
-        let live = &mut self.live;
-        match (method, &mut live.turn) {
+        let state = &mut self.since_handshake;
+        match (method, &mut state.turn) {
             ("thread/settings/updated", _) => {
                 if let Ok(SettingsUpdated { thread_settings }) = rpc::read(params) {
-                    live.settings = Some(thread_settings);
+                    state.settings = Some(thread_settings);
                 }
             }
             ("turn/started", turn) => {
-                live.started = scope.turn().map(str::to_owned);
+                state.started = scope.turn().map(str::to_owned);
                 // The response to a compaction names no turn.
                 if let Some(turn @ Turn { stage: Stage::Compact, known_as: None, .. }) = turn {
-                    turn.known_as = live.started.clone();
+                    turn.known_as = state.started.clone();
                 }
             }
             (_, Some(turn)) if turn.is(scope) => turn.notified(method, params, signals),
@@ -126,7 +126,7 @@ impl Thread {
     fn item(&mut self, scope: &Scope, item: &Item<'_>, signals: &mut Vec<Signal>) {
         let is_message = item.is_complete && item.kind == ItemKind::AgentMessage;
         let message = is_message.then(|| item.read::<Message>().ok()).flatten();
-        match (message, self.live.turn.as_mut().filter(|turn| turn.is(scope))) {
+        match (message, self.since_handshake.turn.as_mut().filter(|turn| turn.is(scope))) {
             (Some(message @ Message { delivery: Some(Delivery::Async), .. }), _) => aside(message, signals),
             (_, Some(turn)) => turn.item(item, signals),
             (Some(Message { phase: Some(Phase::Commentary), text, .. }), None) if is_aside(&text) => {}
@@ -136,7 +136,7 @@ impl Thread {
     }
 
     pub fn answered(&mut self, key: &str, response: Response<'_>, signals: &mut Vec<Signal>) {
-        let Some(turn) = &mut self.live.turn else { return };
+        let Some(turn) = &mut self.since_handshake.turn else { return };
         if let Some(("steer", entry)) = split_key(key) {
             turn.steer_answered(entry, response, signals);
         } else if key == clean_key(turn.id) {
@@ -149,7 +149,7 @@ impl Thread {
                 Err(error) => {
                     turn.refused(error);
                     if turn.stage == Stage::Settings {
-                        self.live.settings = None;
+                        self.since_handshake.settings = None;
                     }
                 }
             }
@@ -165,14 +165,14 @@ impl Thread {
             {
                 // Codex reports only those updates that change something.
                 let before = self.opened.settings.clone();
-                self.live.settings = Some(Settings {
+                self.since_handshake.settings = Some(Settings {
                     model: asked.model.or(before.model),
                     effort: asked.effort.or(before.effort),
                 });
             }
             let outcome = frame.is_null().then_some(Outcome::Stopped {});
-            self.live.turn = Some(Turn { id, stage, outcome, ..Turn::default() });
-        } else if let Some(turn) = &mut self.live.turn {
+            self.since_handshake.turn = Some(Turn { id, stage, outcome, ..Turn::default() });
+        } else if let Some(turn) = &mut self.since_handshake.turn {
             if let Some(("steer", entry)) = split_key(key) {
                 turn.steers.insert(entry, Steer::Written);
             }
@@ -182,8 +182,8 @@ impl Thread {
 
     /// Nothing is remembered past the end of a turn, so that waits for what a sub-agent asks, or is about to.
     pub fn end_turn_if_settled(&mut self, owes_sub_agent: bool, signals: &mut Vec<Signal>) {
-        let awaits_request = self.live.patches.any_outside(&self.opened.thread) || owes_sub_agent;
-        let settled = self.live.turn.take_if(|turn| turn.is_settled() && !awaits_request);
+        let awaits_request = self.since_handshake.patches.any_outside(&self.opened.thread) || owes_sub_agent;
+        let settled = self.since_handshake.turn.take_if(|turn| turn.is_settled() && !awaits_request);
         let Some(Turn {
             id,
             outcome: Some(outcome),
@@ -204,7 +204,7 @@ impl Thread {
             signals.push(Signal::SteerClosed { entry, fate });
         }
         let Settings { model, effort } =
-            mem::take(&mut self.live).settings.unwrap_or_else(|| self.opened.settings.clone());
+            mem::take(&mut self.since_handshake).settings.unwrap_or_else(|| self.opened.settings.clone());
         let usage = Usage { model, reasoning: effort, ..usage };
         signals.push(Signal::TurnEnded {
             turn: id,
@@ -216,7 +216,7 @@ impl Thread {
     }
 
     pub fn pursue(&self, wanted: &TurnIntent, out: &mut Writes<'_>) {
-        match &self.live.turn {
+        match &self.since_handshake.turn {
             None => self.begin(wanted, wanted.model.is_some() || wanted.reasoning.is_some(), out),
             Some(turn) if turn.id != wanted.id => {}
             Some(turn) if turn.needs_cleaning => {
@@ -225,7 +225,7 @@ impl Thread {
             }
             Some(Turn { outcome: Some(_), .. }) => {}
             Some(Turn { stage: Stage::Settings, answered: true, .. }) => self.begin(wanted, false, out),
-            Some(Turn { known_as: known @ Some(id), .. }) if *known == self.live.started => {
+            Some(Turn { known_as: known @ Some(id), .. }) if *known == self.since_handshake.started => {
                 self.guide(wanted, id, out);
             }
             Some(_) => {}

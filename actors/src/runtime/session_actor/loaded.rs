@@ -130,7 +130,7 @@ impl LoadedSession {
     ) -> Result<(), SendError> {
         if let Command::Agent { news: AgentNews::Output(report), .. } = &command {
             let signals = || report.signals.iter().map(|(_, signal)| signal);
-            self.feed.send_modify(|scene| signals().for_each(|signal| scene.preview.follow(signal)));
+            self.feed.send_modify(|view| signals().for_each(|signal| view.preview.follow(signal)));
             if !signals().any(|signal| signal.is_journaled()) {
                 return Ok(());
             }
@@ -200,7 +200,7 @@ impl LoadedSession {
         }
         self.work(job.filter(|_| is_here), is_here);
         self.next_deadline = wake;
-        self.feed.send_modify(|scene| scene.session = session.clone());
+        self.feed.send_modify(|view| view.session = session.clone());
         if !(progress::is_wanted(&session) && is_here) {
             self.progress = None;
         } else if self.progress.is_none() {
@@ -232,7 +232,7 @@ impl LoadedSession {
 
     fn clear_preview(&self) {
         let session = self.session();
-        self.feed.send_modify(|scene| (scene.session, scene.preview) = (session, Preview::default()));
+        self.feed.send_modify(|view| (view.session, view.preview) = (session, Preview::default()));
     }
 
     async fn drive(&mut self, agent: &Agent, desired: DesiredState) -> Result<(), Error> {

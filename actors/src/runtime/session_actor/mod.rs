@@ -288,6 +288,7 @@ impl SessionActor {
     async fn quarantine(&self, error: Error) -> Phase {
         tracing::error!(%error, "quarantined");
         self.runtime.trees.release(self.stream);
+        self.runtime.feeds.of(self.stream).send_modify(|view| *view = Default::default());
         let (journal, name) = (
             self.runtime.journal.clone(),
             format!("told:{}", error.to_string().lines().next().unwrap_or_default()),

@@ -3,6 +3,7 @@
 #![allow(clippy::wildcard_enum_match_arm)]
 
 mod agents;
+mod bounds;
 mod hosts;
 mod modes;
 mod outbox;

@@ -96,3 +96,27 @@ fn record_at(mut file: &File, offset: u64) -> Option<(StreamId, Seq, Found)> {
     let bytes = found.bytes(file).ok()?;
     (checksum(bytes[0], &bytes[BEFORE_PAYLOAD..]) == bytes[1..BEFORE_PAYLOAD]).then_some((stream, seq, found))
 }
+
+/// Whatever lies around a record, it is found whole.
+#[cfg(any(test, feature = "fuzz"))]
+pub fn fuzz(rubble: &[u8]) {
+    let (stream, seq, generation) = (StreamId(7), Seq(7), Generation(u64::MAX));
+    let event = crate::Event::AgentSpoke { text: "hello".into() };
+    let record =
+        crate::Record { stream, seq, generation, at: Default::default(), cause: None, event }.encode();
+    let file = tempfile::tempfile().expect("a temporary file");
+    file.write_all_at(&[rubble, &record, rubble].concat(), 0).expect("room for it");
+    let found = records(&file).expect("it can be read");
+    assert_eq!(found[&stream][&seq].bytes(&file).ok(), Some(record));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_is_found_among_false_starts_and_across_windows() {
+        fuzz(&[b"\x01crc.\x85", FIRST_FIELD, b"\xdb\xff\xff\xff\xff"].concat());
+        (WINDOW - 16..WINDOW).for_each(|length| fuzz(&vec![0; length]));
+    }
+}

@@ -1,7 +1,7 @@
 //! The journal's tables in redb. Keys and values are only integers and bytes, whose encoding does
 //! not change between redb's versions.
 
-mod carve;
+pub(crate) mod carve;
 mod contain;
 mod file;
 mod read;

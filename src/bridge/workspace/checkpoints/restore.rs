@@ -11,7 +11,7 @@ use threadkeeper_journal::{JobOutcome, Span};
 use super::delta::{self, Entry};
 use super::snapshot::{MAX_FILE_BYTES, file_at};
 use super::{Checkpoints, Delta, EMPTY_TREE, Result, said};
-use crate::bridge::workspace::git::{fields, listing, names};
+use crate::bridge::workspace::git::{fields, in_question, listing, names};
 
 impl Checkpoints {
     /// Works out the files without `spans`. It stops at any that has been edited since, unless that is `agreed`.
@@ -38,8 +38,7 @@ impl Checkpoints {
         // A file that comes back displaces a directory of its name, and the other way round.
         let deltas = self.deltas(&now, &target).await?.into_iter();
         edited.extend(deltas.map(|delta| delta.path).filter(|path| !planned.contains_key(path)));
-        let files = names(edited);
-        if files.iter().any(|file| !agreed.contains(file)) {
+        if let Some(files) = in_question(edited, agreed)? {
             return Ok(JobOutcome::EditedSince { files });
         }
         self.keep(&target).map(|()| JobOutcome::RestorePlanned { span: Span::new(now, target) })

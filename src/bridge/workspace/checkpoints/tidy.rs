@@ -24,12 +24,12 @@ const HAS_GARBAGE: &str = "has-garbage";
 pub async fn tidy(data_dir: &Path, is_forgotten: impl Fn(StreamId) -> bool) -> Result<()> {
     let mut result = Ok(());
     for store in entries(&stores(data_dir)) {
-        result = result.and(tidy_store(&store, &is_forgotten).await);
+        result = result.and(tidy_store(&store, &is_forgotten, MAX_KIB).await);
     }
     result
 }
 
-async fn tidy_store(store: &Path, is_forgotten: &impl Fn(StreamId) -> bool) -> Result<()> {
+async fn tidy_store(store: &Path, is_forgotten: &impl Fn(StreamId) -> bool, max_kib: u64) -> Result<()> {
     let git = own_config_only(Git::outside_sandbox(store)?, store).locking(&store.join("tidying")).await?;
     let drop_ref = |path: &PathBuf| {
         File::create(store.join(HAS_GARBAGE)).and_then(|_| fs::remove_file(path)).map_err(said)
@@ -55,7 +55,7 @@ async fn tidy_store(store: &Path, is_forgotten: &impl Fn(StreamId) -> bool) -> R
         let counts = git.text(&["count-objects", "--verbose"]).await?;
         let count =
             |name| counts.lines().find_map(|line| line.strip_prefix(name)?.parse().ok()).unwrap_or(0_u64);
-        if count("size: ") + count("size-pack: ") > MAX_KIB && !all.is_empty() {
+        if count("size: ") + count("size-pack: ") > max_kib && !all.is_empty() {
             all.drain(..all.len().div_ceil(2)).try_for_each(|path| drop_ref(&path))?;
             collect_garbage(&git, store).await?;
         } else if store.join(HAS_GARBAGE).exists()
@@ -96,4 +96,34 @@ fn entries(dir: &Path) -> Vec<PathBuf> {
 /// The oldest sorts first.
 fn age(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|file| file.modified()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_oldest_checkpoints_go_when_there_are_too_many_or_they_take_too_much() {
+        let store = tempfile::tempdir().unwrap();
+        let git = |script: &str| {
+            let output =
+                std::process::Command::new("sh").args(["-c", script]).current_dir(&store).output().unwrap();
+            String::from_utf8(output.stdout).unwrap()
+        };
+        git("git init -q --bare .");
+        let [large, small] = ["head -c 200000 /dev/urandom", "echo"]
+            .map(|content| git(&format!("{content} | git hash-object -w --stdin")));
+        let refs = store.path().join("refs/threads/7");
+        fs::create_dir_all(&refs).unwrap();
+        for number in 100..=500 {
+            let path = refs.join(number.to_string());
+            fs::write(&path, if number == 101 { &large } else { &small }).unwrap();
+            let at = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(number);
+            File::open(path).unwrap().set_modified(at).unwrap();
+        }
+        for (max_kib, oldest) in [(MAX_KIB, "101"), (100, "301")] {
+            tidy_store(store.path(), &|_| false, max_kib).await.unwrap();
+            assert_eq!(entries(&refs).into_iter().min(), Some(refs.join(oldest)));
+        }
+    }
 }

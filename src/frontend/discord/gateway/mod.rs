@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use url::Url;
 
 use self::relay::{Ending, PATIENCE, Relay};
-use self::shard::Shard;
+use self::shard::{Forward, Shard};
 use super::{Api, BAD_TOKEN, NO_CONTENT_INTENT, rest};
 
 /// Discord resets the token after 1,000 sessions in a day. The last of these are never used.
@@ -36,7 +36,7 @@ pub async fn run(
     token: SecretString,
     events: mpsc::Sender<Box<Event>>,
 ) -> anyhow::Result<Infallible> {
-    let mut failures = 0;
+    let (events, mut failures) = (Arc::new(Forward(events.into())), 0);
     loop {
         let gateway = match api.rest.get(Route::GatewayBot).await {
             Err(rest::Error::Refused { status: 401, .. }) => bail!(BAD_TOKEN),
@@ -84,7 +84,7 @@ async fn session(
     mut url: Url,
     api: &Api,
     token: &SecretString,
-    events: &mpsc::Sender<Box<Event>>,
+    events: &Arc<Forward>,
 ) -> std::io::Result<Ending> {
     let relay = Relay::open().await?;
     let _shard = Shard::start(relay.url()?, token, events.clone())?;

@@ -9,9 +9,8 @@ use anyhow::ensure;
 use futures_util::{SinkExt, StreamExt};
 use reqwest::{Client, StatusCode, Upgraded, header};
 use serde::Deserialize;
-use serenity::all::{Event, Opcode};
+use serenity::all::Opcode;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
@@ -21,6 +20,7 @@ use tokio_tungstenite::tungstenite::protocol::Role;
 use url::Url;
 use uuid::Uuid;
 
+use super::shard::Forward;
 use crate::frontend::discord::Api;
 
 /// How long a connection may take to begin or resume its session.
@@ -66,7 +66,7 @@ impl Relay {
 
     /// Carries the shard's next connection to `url`, until either side is lost or in doubt. Once the session is up,
     /// `url` becomes the place to resume it.
-    pub async fn carry(&self, url: &mut Url, api: &Api, events: &mpsc::Sender<Box<Event>>) -> Ending {
+    pub async fn carry(&self, url: &mut Url, api: &Api, events: &Forward) -> Ending {
         let deadline = Instant::now() + PATIENCE;
         let Ok(mut shard) = timeout(PATIENCE, self.accept()).await else { return Ending::Invalid };
         let mut discord = match dial(&api.rest.client, url.clone()).await {
@@ -78,7 +78,7 @@ impl Relay {
         };
         loop {
             // While the ingress is behind, events stay in Discord's socket.
-            let next = async { (drop(events.reserve().await), discord.next().await).1 };
+            let next = async { (events.await_room().await, discord.next().await).1 };
             let text = tokio::select! {
                 heard = next => match heard {
                     Some(Ok(Message::Text(text))) => text,

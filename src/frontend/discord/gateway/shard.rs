@@ -24,15 +24,11 @@ pub struct Shard {
 }
 
 impl Shard {
-    pub fn start(
-        url: String,
-        token: &SecretString,
-        events: mpsc::Sender<Box<Event>>,
-    ) -> std::io::Result<Self> {
+    pub fn start(url: String, token: &SecretString, events: Arc<Forward>) -> std::io::Result<Self> {
         let options = ShardManagerOptions {
             data: Arc::default(),
             event_handlers: Vec::new(),
-            raw_event_handlers: vec![Arc::new(Forward(Mutex::new(events)))],
+            raw_event_handlers: vec![events],
             shard_index: 0,
             shard_init: 1,
             shard_total: 1,
@@ -57,9 +53,14 @@ impl Shard {
 
 /// Each event has a task of its own. They start in order, and the lock serves them in order. The channel alone would
 /// not: an event that finds room overtakes one that has just been given room and is yet to wake.
-struct Forward(Mutex<mpsc::Sender<Box<Event>>>);
+pub struct Forward(pub Mutex<mpsc::Sender<Box<Event>>>);
 
 impl Forward {
+    /// Returns once every event so far has been passed on, and there is room for another.
+    pub async fn await_room(&self) {
+        let _ = self.0.lock().await.reserve().await;
+    }
+
     async fn send(&self, event: Event) {
         let _ = self.0.lock().await.send(Box::new(event)).await;
     }

@@ -17,7 +17,7 @@ use crate::frontend::discord::interactions::Invocation;
 use crate::frontend::discord::model::{self, Convert, Kind};
 use crate::render::t;
 
-/// A flood gets one warning in this time, and not one for each message.
+/// A person's flood gets one warning in this time, and not one for each message.
 const WARN_EVERY: Duration = Duration::from_secs(30);
 /// Before looking again at whose a thread is, when it has just changed hands.
 const HANDOVER_PAUSE: Duration = Duration::from_millis(100);
@@ -67,7 +67,7 @@ impl Lane {
         let renderer = config.renderer();
         if !discord.access.is_within_rate(author.id, id, config.messages_per_minute) {
             let warning = renderer.announce(&t!(renderer, "too-fast", limit = config.messages_per_minute));
-            return self.refuse(id, &route, warning).await;
+            return self.refuse(id, author.id, &route, warning).await;
         }
         if matches!(route, Route::Known) && !reader.addresses_bot(message) {
             let reading = reader.read(message);
@@ -126,15 +126,17 @@ impl Lane {
     async fn refuse(
         &mut self,
         id: MessageId,
+        author: UserId,
         route: &Route<'_>,
         warning: Vec<Body>,
     ) -> Result<(), Elsewhere> {
         let inbox = &self.discord.inbox;
-        if self.warned.is_some_and(|at| at.elapsed() < WARN_EVERY) {
+        self.warned.retain(|_, at| at.elapsed() < WARN_EVERY);
+        if self.warned.contains_key(&author) {
             inbox.turn_away(id).await;
             return Ok(());
         }
-        self.warned = Some(Instant::now());
+        self.warned.insert(author, Instant::now());
         match route {
             Route::Known => inbox.reply(self.id, id, None, warning).await,
             Route::New { .. } => {

@@ -6,19 +6,20 @@ mod compose;
 mod history;
 mod sharing;
 
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use serenity::all::{GuildChannel, GuildId, Message};
-use threadkeeper_journal::{MessageId, StreamId};
+use threadkeeper_journal::{MessageId, StreamId, UserId};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 use super::Discord;
-use super::interactions::Invocation;
+use super::interactions::Acknowledged;
 use super::model::{self, Convert};
 
 /// So long after a live message, history is read to see that none before it went missing.
@@ -40,8 +41,8 @@ pub enum Job {
     Edited(Box<Message>),
     Deleted(MessageId),
     Gone,
-    /// It is being acknowledged already. If it turns out to be a command, that runs here, in order.
-    Interaction(JoinHandle<Option<Invocation>>),
+    /// It is being acknowledged already. If it turns out to be a command or a click, that runs here, in order.
+    Interaction(JoinHandle<Option<Acknowledged>>),
 }
 
 pub struct Lane {
@@ -51,13 +52,13 @@ pub struct Lane {
     joined: Option<MessageId>,
     /// The latest live message that history has yet to vouch for, and when it will be asked to.
     unverified: Option<(MessageId, Instant)>,
-    /// When somebody here was last told to slow down.
-    warned: Option<Instant>,
+    /// Who has lately been told to slow down, and when.
+    warned: HashMap<UserId, Instant>,
 }
 
 impl Lane {
     pub(super) fn new(discord: Arc<Discord>, id: StreamId) -> Self {
-        Self { discord, id, channel: None, joined: None, unverified: None, warned: None }
+        Self { discord, id, channel: None, joined: None, unverified: None, warned: HashMap::new() }
     }
 
     pub async fn run(mut self, mut jobs: mpsc::Receiver<Job>) {
@@ -94,11 +95,11 @@ impl Lane {
             Job::Edited(message) => self.edited(&message).await,
             Job::Deleted(id) => inbox.withdraw(id).await,
             Job::Gone => inbox.thread_gone(self.id).await,
-            Job::Interaction(acknowledging) => {
-                if let Ok(Some(invocation)) = acknowledging.await {
-                    self.invoke(invocation).await;
-                }
-            }
+            Job::Interaction(acknowledging) => match acknowledging.await {
+                Ok(Some(Acknowledged::Command(invocation))) => self.invoke(invocation).await,
+                Ok(Some(Acknowledged::Click(exchange, click))) => self.discord.click(&exchange, click).await,
+                Ok(None) | Err(_) => {}
+            },
         }
     }
 
