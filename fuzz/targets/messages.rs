@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|json: &str| _ = threadkeeper::fuzz::messages(json));
+libfuzzer_sys::fuzz_target!(|json: &str| drop(threadkeeper::fuzz::messages(json)));

@@ -189,6 +189,7 @@ fn a_channel_that_overflows_refuses_commands_and_loses_no_message() {
 #[ignore = "reads a gigabyte; scripts/test-limits runs it"]
 fn an_import_stops_at_a_line_that_no_export_has() {
     let rig = Rig::new("");
+    rig.write("work/endless", include_str!("../journals/0.1.0.jsonl").split_inclusive('\n').next().unwrap());
     rig.shell("truncate -s 1025M endless");
     let error = rig.run_failing(&["journal", "import", rig.path("work/endless").to_str().unwrap()]);
     assert!(error.contains("over 1 GiB"), "{error}");

@@ -10,8 +10,9 @@ use super::{Access, Enforcer, Policy};
 
 /// What git runs, or takes orders from, when the user next calls it outside the sandbox.
 const GUARDED: [&str; 4] = ["commondir", "config", "config.worktree", "hooks"];
-/// Each costs a few mounts. Where there are more, all but the agent's own are read-only as a whole.
-const MAX_GIT_DIRS: usize = 256;
+/// Each costs a few mounts, and mounting takes quadratic time. Where a repository has more worktrees or submodules,
+/// their git directories are read-only as a whole, but for the agent's own.
+const MAX_GIT_DIRS: usize = 32;
 /// What a commit in a linked worktree writes in the repository.
 const SHARED: [&str; 7] = ["objects", "refs", "reftable", "logs", "lfs", "rr-cache", "worktrees"];
 /// Of a file that holds a path.
@@ -33,15 +34,15 @@ pub(crate) fn grant(policy: &mut Policy, dir: &Path, enforcer: Enforcer, writabl
     policy.set(shared, Access::Write);
     if enforcer.can_guard() {
         let _ = fs::create_dir(shared.join("hooks"));
-        let git_dirs = git_dirs_in(shared).unwrap_or_else(|| {
-            let others = [shared.join("worktrees"), shared.join("modules"), own.join("modules")];
-            others
-                .iter()
-                .filter(|dir| !writable.contains(dir))
-                .for_each(|dir| policy.limit(dir, Access::Read));
-            policy.set(&own, Access::Write);
-            vec![shared.to_owned(), own.clone()]
-        });
+        let mut git_dirs = vec![shared.to_owned(), own.clone()];
+        for nest in [shared.join("worktrees"), shared.join("modules"), own.join("modules")] {
+            match git_dirs_in(&nest) {
+                Some(found) => git_dirs.extend(found),
+                None if writable.contains(&nest) => {}
+                None => policy.limit(nest, Access::Read),
+            }
+        }
+        policy.set(&own, Access::Write);
         let guarded = git_dirs.into_iter().flat_map(|dir| GUARDED.map(|part| dir.join(part)));
         guarded.filter(|part| !writable.contains(part)).for_each(|part| policy.limit(part, Access::Read));
         if own != top.join(".git") {
@@ -62,10 +63,10 @@ pub fn worktree_registry(dir: &Path) -> Option<PathBuf> {
     Some(repository_of_worktree(&own).unwrap_or(&own).join("worktrees"))
 }
 
-/// The repository's own directory, and those of its worktrees and submodules. `None` if they are too many.
-fn git_dirs_in(repository: &Path) -> Option<Vec<PathBuf>> {
+/// Those of the worktrees or submodules below `nest`. `None` if they are too many.
+fn git_dirs_in(nest: &Path) -> Option<Vec<PathBuf>> {
     let entries = |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
-    let (mut found, mut unvisited) = (Vec::new(), vec![repository.to_owned()]);
+    let (mut found, mut unvisited) = (Vec::new(), vec![nest.to_owned()]);
     while let Some(dir) = unvisited.pop() {
         if found.len() == MAX_GIT_DIRS {
             return None;

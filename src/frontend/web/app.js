@@ -236,7 +236,11 @@ async function send(form, submitter) {
   if (text) text.readOnly = true;
   const slow = setTimeout(() => find("#private", HTMLElement)?.hasChildNodes() || tell(words.sending), 600);
   const { response, reply } = await settled(body).then(
-    () => (lastDelivery = lastDelivery.then(() => deliver(form.action, body))),
+    () => {
+      const delivery = lastDelivery.then(() => deliver(form.action, body));
+      lastDelivery = delivery;
+      return delivery;
+    },
     (error) => ({ response: Response.error(), reply: new Text(`${words.reattach} ${error.message}`) }),
   );
   clearTimeout(slow);
