@@ -8,8 +8,10 @@ use serde_json::{Value, json};
 pub const ARGUMENT: &str = "--as-agent";
 /// The prompt that has it first print this much reasoning, as fast as it can.
 pub const FLOOD: &str = "flood";
-/// A prompt that ends with this has it change ten files.
-pub const EDIT: &str = "edit";
+/// The file that it leaves once it has printed all of that.
+pub const FLOOD_OVER: &str = "flood-over";
+/// A prompt that holds this has it change ten files.
+pub const EDIT: &str = "change ten files";
 const FLOOD_BYTES: usize = 400 << 20;
 
 /// A clock that every process reads alike.
@@ -37,8 +39,9 @@ pub fn run() {
                 if request["params"]["prompt"][0]["text"] == FLOOD {
                     let burst = chunk("agent_thought_chunk", "and so on ").repeat(500);
                     (0..FLOOD_BYTES / burst.len()).for_each(|_| stdout.write_all(burst.as_bytes()).unwrap());
+                    std::fs::write(FLOOD_OVER, "").unwrap();
                 }
-                if request["params"]["prompt"][0]["text"].as_str().is_some_and(|text| text.ends_with(EDIT)) {
+                if request["params"]["prompt"][0]["text"].as_str().is_some_and(|text| text.contains(EDIT)) {
                     let edit =
                         |n| std::fs::write(format!("{n}/0/{}.txt", n * 1000), format!("{read:?}")).unwrap();
                     (0..10).for_each(edit);

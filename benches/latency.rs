@@ -92,9 +92,8 @@ pub fn beside_a_flood(size: usize) {
     };
     let alone: Vec<_> = std::iter::repeat_with(timed_turn).take(300).collect();
     noisy.iter().for_each(|thread| _ = rig.discord.say(*thread, agent::FLOOD));
-    let is_flooding = |thread: &u64| rig.replies(*thread).len() < 2;
-    let beside: Vec<_> =
-        std::iter::from_fn(|| noisy.iter().all(is_flooding).then(timed_turn)).take(3000).collect();
+    let all_are_printing = || !rig.path("work").join(agent::FLOOD_OVER).exists();
+    let beside: Vec<_> = std::iter::from_fn(|| all_are_printing().then(timed_turn)).take(3000).collect();
     for percent in [50, 99] {
         let what = format!("a whole turn beside {size} flooding, p{percent} of {}", beside.len());
         compare(&what, percentile(percent, beside.clone()), "one alone", percentile(percent, alone.clone()));

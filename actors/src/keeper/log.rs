@@ -89,13 +89,18 @@ impl Writer {
         self.end
     }
 
+    /// The bytes logged since the last turn.
+    pub fn untrimmed(&self) -> u64 {
+        self.end.0 - self.trimmed.0
+    }
+
     pub fn holds(&self, position: Position) -> bool {
         (self.trimmed..=self.end).contains(&position)
     }
 
     /// Logs whole lines of the agent's.
     pub fn heard(&mut self, whole: &[u8]) -> io::Result<()> {
-        if self.end.0 - self.trimmed.0 > MAX_UNTRIMMED {
+        if self.untrimmed() > MAX_UNTRIMMED {
             return Err(io::Error::other(format!("it printed over {} MiB in one turn", MAX_UNTRIMMED >> 20)));
         }
         let tagged: Vec<&[u8]> =

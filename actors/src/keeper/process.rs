@@ -25,6 +25,10 @@ const DRAINING_READS: usize = 128;
 const FULL_DISK_PAUSE: Duration = Duration::from_millis(200);
 /// A timeout does not run while the machine sleeps, so the wall clock is read this often.
 const GLANCE: Duration = Duration::from_secs(1);
+/// In bytes a second.
+const FLOOD_RATE: f64 = (8 << 20) as f64;
+/// The bridge's requests wait for a pause too.
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 /// Runs a keeper until its agent's whole tree is gone.
 ///
@@ -61,6 +65,13 @@ pub fn run(args: &str) -> io::Result<()> {
     let cause = keeper.serve(args.detach_grace);
     keeper.finish(cause.unwrap_or_else(|error| ExitCause::LogFailed { error: error.to_string() }))?;
     std::fs::remove_dir_all(args.temp_dir)
+}
+
+/// How long to leave the agent's output in its pipe, once the turn has logged `total` bytes and `latest` of them just now.
+/// An unchecked flood would take the disk and the cores from every other thread.
+fn pause(total: u64, latest: u64) -> Duration {
+    let is_flood = total > MAX_OUTPUT_LINE as u64;
+    Duration::from_secs_f64(if is_flood { latest as f64 / FLOOD_RATE } else { 0.0 }).min(LONGEST_PAUSE)
 }
 
 struct Keeper {
@@ -136,6 +147,7 @@ impl Keeper {
             if let Some(bridge) = self.bridge.as_mut().filter(|_| was_behind || self.log.end() > logged) {
                 bridge.tell(GREW);
             }
+            std::thread::sleep(pause(self.log.untrimmed(), self.log.end().0 - logged.0));
         }
     }
 
@@ -304,6 +316,13 @@ fn is_closed(moved: io::Result<usize>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_flood_is_slowed_and_never_for_long() {
+        assert_eq!(pause(32 << 20, 32 << 20), Duration::ZERO);
+        assert_eq!(pause(33 << 20, 16 << 10), Duration::from_secs(1) / 512);
+        assert_eq!(pause(64 << 20, 32 << 20), LONGEST_PAUSE);
+    }
 
     #[test]
     fn time_asleep_uses_up_the_grace_only_among_several_hosts() {

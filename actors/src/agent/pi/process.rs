@@ -8,7 +8,7 @@ use super::dialogs::APPROVAL_TITLE;
 use super::{session, settings};
 use crate::agent::{Launch, Process, TOOL_SERVER};
 
-const EXTENSION: &str = include_str!("extension.ts");
+const EXTENSION: &str = include_str!("extension.mjs");
 
 pub fn prepare(launch: &Launch, mode: &str) -> io::Result<Process> {
     let mut command = launch.command.clone();
@@ -32,7 +32,7 @@ pub fn prepare(launch: &Launch, mode: &str) -> io::Result<Process> {
         return process(command);
     }
 
-    let extension = launch.assets_dir.join("threadkeeper.ts");
+    let extension = launch.assets_dir.join("threadkeeper.mjs");
     let settings = json!({
         "permissions": launch.permissions,
         "system_prompt": launch.system_prompt,

@@ -1,27 +1,24 @@
 // Threadkeeper's extension for Pi, which has no approvals or modes of its own. It checks each tool
 // call against the mode, asks where approval is needed, and adds our tools and system prompt.
 // Threadkeeper writes this file, and launch.json beside it, each time that it starts Pi.
+// Pi would compile TypeScript anew in each sandbox, so its types are in comments.
 
 import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent";
+/** @import { ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent" */
 
-interface Rule {
-  glob: string;
-  allow: boolean;
-}
-
-interface Launch {
-  permissions: { approvals: "ask" | "edits" | "all"; read_only: boolean; tools: Rule[]; skills: Rule[] };
-  system_prompt: string;
-  tool_server: { name: string; command: string[] };
-  /** The title by which Threadkeeper tells our dialog from those of other extensions. */
-  approval_title: string;
-}
-
-type ActionClass = "command" | "edit" | "read" | "ours" | "mcp" | "other";
+/**
+ * @typedef {{ glob: string, allow: boolean }} Rule
+ * @typedef {"command" | "edit" | "read" | "ours" | "mcp" | "other"} ActionClass
+ *
+ * @typedef {object} Launch
+ * @property {{ approvals: "ask" | "edits" | "all", read_only: boolean, tools: Rule[], skills: Rule[] }} permissions
+ * @property {string} system_prompt
+ * @property {{ name: string, command: string[] }} tool_server
+ * @property {string} approval_title By this title Threadkeeper tells our dialog from those of other extensions.
+ */
 
 const SEARCH_TOOLS = ["grep", "find", "ls"];
 
@@ -37,8 +34,12 @@ const MAX_LINKS = 40;
 /** `ask_user` may wait for hours. This is close to the longest delay that a timer takes. */
 const TOOL_TIMEOUT_SECONDS = 24 * 24 * 60 * 60;
 
-/** The last glob that matches decides; with none, the name is allowed. */
-function allows(rules: Rule[], name: string): boolean {
+/**
+ * The last glob that matches decides; with none, the name is allowed.
+ * @param {Rule[]} rules
+ * @param {string} name
+ */
+function allows(rules, name) {
   const decisive = rules.findLast(({ glob }) => {
     const literal = glob.replaceAll(/[\\^$.+()[\]{}|]/g, "\\$&");
     return new RegExp(`^${literal.replaceAll("?", ".").replaceAll(/\*+/g, ".*")}$`, "isu").test(name);
@@ -46,8 +47,12 @@ function allows(rules: Rule[], name: string): boolean {
   return decisive?.allow ?? true;
 }
 
-/** `path` with its links resolved, even one whose target a write would create. */
-function real(path: string, links = 0): string {
+/**
+ * `path` with its links resolved, even one whose target a write would create.
+ * @param {string} path
+ * @returns {string}
+ */
+function real(path, links = 0) {
   if (existsSync(path)) return realpathSync.native(path);
   const parent = real(dirname(path), links);
   const entry = join(parent, basename(path));
@@ -58,25 +63,42 @@ function real(path: string, links = 0): string {
   return real(isAbsolute(target) ? target : parent + sep + target, links + 1);
 }
 
-/** The file that Pi's tools would take `path` to mean. */
-function locate(path: string, cwd: string): string {
+/**
+ * The file that Pi's tools would take `path` to mean.
+ * @param {string} path
+ * @param {string} cwd
+ */
+function locate(path, cwd) {
   const spaced = path.replaceAll(/[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g, " ");
   const bare = spaced.replace(/^@/, "").replace(/^~(?=\/|$)/, homedir);
   return real(resolve(cwd, bare.startsWith("file://") ? fileURLToPath(bare) : bare));
 }
 
-function isProjectFile(file: string, cwd: string): boolean {
+/**
+ * @param {string} file
+ * @param {string} cwd
+ */
+function isProjectFile(file, cwd) {
   const names = relative(real(cwd), file).split(sep);
   return names.every((name) => name !== ".." && !SETTINGS.test(name));
 }
 
-export default function threadkeeper(pi: ExtensionAPI): void {
-  const launch: Launch = JSON.parse(readFileSync(new URL("launch.json", import.meta.url), "utf8"));
+/** @param {ExtensionAPI} pi */
+export default function threadkeeper(pi) {
+  /** @type {Launch} */
+  const launch = JSON.parse(readFileSync(new URL("launch.json", import.meta.url), "utf8"));
   const { permissions, tool_server: server } = launch;
-  /** The names of denied skills, by their file or directory. */
-  const deniedSkills = new Map<string, string>();
+  /**
+   * The names of denied skills, by their file or directory.
+   * @type {Map<string, string>}
+   */
+  const deniedSkills = new Map();
 
-  function classify(tool: string): ActionClass {
+  /**
+   * @param {string} tool
+   * @returns {ActionClass}
+   */
+  function classify(tool) {
     if (tool === "bash" || tool === "powershell") return "command";
     if (tool === "edit" || tool === "write") return "edit";
     if (READING_TOOLS.has(tool)) return "read";
@@ -84,16 +106,26 @@ export default function threadkeeper(pi: ExtensionAPI): void {
     return tool.startsWith("mcp__") ? "mcp" : "other";
   }
 
-  function deniedSkillAt(path: unknown, cwd: string): string | undefined {
+  /**
+   * @param {unknown} path
+   * @param {string} cwd
+   */
+  function deniedSkillAt(path, cwd) {
     if (typeof path !== "string") return undefined;
     const file = locate(path, cwd);
     return [...deniedSkills].find(([root]) => file === root || file.startsWith(root + sep))?.[1];
   }
 
-  /** Why the call may not run, if it may not. */
-  async function objection(call: ToolCallEvent, ctx: ExtensionContext): Promise<string | undefined> {
+  /**
+   * Why the call may not run, if it may not.
+   * @param {ToolCallEvent} call
+   * @param {ExtensionContext} ctx
+   * @returns {Promise<string | undefined>}
+   */
+  async function objection(call, ctx) {
     const name = call.toolName;
-    const input: Record<string, unknown> = call.input;
+    /** @type {Record<string, unknown>} */
+    const input = call.input;
     const kind = classify(name);
     if (!allows(permissions.tools, name)) return `The current mode does not allow the tool ${name}.`;
     const skill = kind === "read" ? deniedSkillAt(input.path, ctx.cwd) : undefined;
