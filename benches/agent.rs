@@ -41,7 +41,7 @@ pub fn run() {
                     (0..FLOOD_BYTES / burst.len()).for_each(|_| stdout.write_all(burst.as_bytes()).unwrap());
                     std::fs::write(FLOOD_OVER, "").unwrap();
                 }
-                if request["params"]["prompt"][0]["text"].as_str().is_some_and(|text| text.contains(EDIT)) {
+                if request["params"]["prompt"].to_string().contains(EDIT) {
                     let edit =
                         |n| std::fs::write(format!("{n}/0/{}.txt", n * 1000), format!("{read:?}")).unwrap();
                     (0..10).for_each(edit);
