@@ -79,6 +79,16 @@ fn a_turn_runs_without_a_checkpoint_where_there_is_too_much_to_keep() {
 }
 
 #[test]
+fn a_turn_runs_without_a_checkpoint_where_repositories_are_nested_too_deeply() {
+    for (nested, expected) in [(5, "changed 1 file"), (6, "nested too deeply")] {
+        let rig = Rig::serving("");
+        rig.provide_repository();
+        rig.shell(&format!("for _ in $(seq {nested}); do git init -q inner; cd inner; done; touch file"));
+        rig.reply(rig.discord.mention(CHANNEL, "@sh touch new"), expected);
+    }
+}
+
+#[test]
 fn a_client_beyond_those_of_the_control_socket_waits_its_turn() {
     let rig = Rig::serving("");
     let idle: Vec<_> =

@@ -285,3 +285,13 @@ pub fn in_question<P: AsRef<Path>>(
         _ => Ok(names.iter().any(|name| !agreed.contains(name)).then_some(names)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn more_files_than_a_person_could_look_through_are_refused() {
+        let ask = |count: u32| super::in_question((0..count).map(|number| number.to_string()), &[]);
+        assert_eq!(ask(10_000).unwrap().unwrap().len(), 10_000);
+        assert!(ask(10_001).unwrap_err().starts_with("over 10000 files"));
+    }
+}

@@ -64,3 +64,26 @@ fn one_notice_stands_for_all_that_a_flooded_outbox_turns_away() {
     story.agent_asks(approval(ActionClass::Command, "bash")).then_told(&[]);
     story.posts_arrive().agent_signals(remark()).then_told(&["Unprompted"]);
 }
+
+#[test]
+fn the_oldest_of_too_many_rules_is_asked_about_again() {
+    let command = |number: u32| {
+        let action = Action {
+            class: ActionClass::Command,
+            detail: number.to_string(),
+            offers_always: true,
+            ..Action::default()
+        };
+        Ask::Approval { action }
+    };
+    let mut story = given_a_running_turn();
+    for number in 0..=100 {
+        let question = story.agent_asks(command(number)).session.questions.open[0].id;
+        story.when(Request::Respond {
+            question,
+            response: Response::Verdict(Answer::AllowAlways {}),
+            by: USER,
+        });
+    }
+    story.agent_asks(command(1)).then_told(&[]).agent_asks(command(0)).then_told(&["Question"]);
+}

@@ -100,12 +100,17 @@ pub async fn count(git: &Git, from: &str, to: &str) -> Result<Changes> {
 }
 
 impl Checkpoints {
+    /// Git would read the whole index even to compare two trees.
+    fn trees(&self) -> Git {
+        self.store.with_scratch_index().0
+    }
+
     pub async fn deltas(&self, from: &Checkpoint, to: &Checkpoint) -> Result<Vec<Delta>> {
-        if from == to { Ok(Vec::new()) } else { deltas(&self.store, &from.0, &to.0).await.map_err(gone) }
+        if from == to { Ok(Vec::new()) } else { deltas(&self.trees(), &from.0, &to.0).await.map_err(gone) }
     }
 
     pub async fn count(&self, from: &Checkpoint, to: &Checkpoint) -> Result<Changes> {
-        count(&self.store, &from.0, &to.0).await.map_err(gone)
+        count(&self.trees(), &from.0, &to.0).await.map_err(gone)
     }
 
     /// The files that any of `spans` changes.
