@@ -8,6 +8,7 @@ use crate::admin::import::plan;
 use crate::bridge::commands::parse::{Parsed, parse};
 use crate::bridge::when::When;
 use crate::bridge::words::{arguments, first_word};
+use crate::bridge::workspace::{Forge, read_deltas};
 use crate::frontend::{discord, web};
 use crate::render::Control;
 use crate::render::markdown;
@@ -46,6 +47,23 @@ pub fn markdown(text: &str) {
     assert!([&plain, &code].iter().all(|line| line.chars().count() <= 80 && !line.contains('\n')));
     assert!(!plain.contains("@everyone") && !plain.contains("<@1"));
     assert_eq!(markdown::code_block(text, text).matches("```").count(), 2);
+    assert!(text.contains(['[', '<']) || markdown::name_local_links(text) == text);
+    assert!(markdown::shorten(&markdown::name_local_links(text), 80).encode_utf16().count() <= 80);
+}
+
+/// What git prints for changed files, and a remote's address. An agent can choose the names in both.
+pub fn git(output: &[u8]) -> usize {
+    let deltas = read_deltas(output).unwrap_or_default();
+    let names = output.split(|byte| *byte == 0).filter(|field| !field.is_empty()).skip(1).step_by(2);
+    let paths = deltas.iter().map(|delta| delta.path.as_os_str().as_encoded_bytes());
+    assert!(deltas.is_empty() || paths.eq(names), "a list is read whole, or not at all");
+
+    let address = String::from_utf8_lossy(output);
+    if let Some(link) = Forge::at(&address).map(|forge| forge.compare_link(&address, None)) {
+        assert!(!link.contains(char::is_whitespace) && !link.contains(['<', '>']), "{link}");
+        assert!(!link["https://".len()..].split('/').next().is_some_and(|host| host.contains('@')), "{link}");
+    }
+    deltas.len()
 }
 
 /// Any object is read as a Discord message, and its files are named in what is read.
@@ -121,6 +139,13 @@ mod tests {
         }
     }
 
+    #[test]
+    fn a_list_of_changes_is_read_whole_or_not_at_all() {
+        let list = include_bytes!("../fuzz/seeds/git/changes");
+        assert_eq!(git(list), 2);
+        assert_eq!(git(&list[..list.len() - "b c.rs\0".len()]), 0);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
@@ -142,6 +167,11 @@ mod tests {
         #[test]
         fn any_page(text in "([-+a <>@#:'\"`\\[\\]()!\n漢]|<img|<t:1:|\n```|diff --git |\n@@ -1 [+]1){0,60}") {
             console(&text);
+        }
+
+        #[test]
+        fn any_remote(address in "(https://|ssh://|git@)?([a.:@/ <>%#?é]|gitlab|\\.git){0,20}") {
+            git(address.as_bytes());
         }
 
         #[test]

@@ -122,3 +122,14 @@ fn an_upload_beyond_eight_waits_and_text_does_not() {
     });
     wait_until("the upload", || rig.prompts().get(3)?.contains("b.txt").then_some(()));
 }
+
+#[test]
+fn the_longest_prompt_that_a_script_can_pass_arrives_whole() {
+    let rig = Rig::serving("");
+    let thread = rig.thread("hello");
+    // An argument ends in a zero, and JSON takes six bytes for each of these.
+    let prompt = format!("@say sent\n{}.", "\u{1}".repeat((128 << 10) - 12));
+    rig.run(&["send", &thread.to_string(), &prompt]);
+    rig.wait_events(thread, "TurnFinished", 2);
+    assert!(rig.prompts()[1].contains(&prompt));
+}

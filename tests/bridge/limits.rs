@@ -2,9 +2,14 @@
 //!
 //! The slow ones, and the one that mounts a file system, run with `scripts/test-limits`.
 
+use std::io::Write;
+use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
+use serde_json::json;
+use threadkeeper_actors::socket::Proof;
+use threadkeeper_journal::Generation;
 
 use crate::support::*;
 
@@ -116,6 +121,31 @@ fn an_agent_that_never_reads_its_input_can_be_stopped() {
     rig.thread("another thread is served meanwhile");
     rig.ask(thread, "/stop", "Stopped");
     rig.ask(thread, "@recall", "recalled: hello");
+}
+
+#[test]
+#[ignore = "writes 128 MiB; scripts/test-limits runs it"]
+fn an_agent_is_ended_once_its_unread_input_is_too_much() {
+    let mut rig = capped("");
+    let thread = rig.thread("hello");
+    rig.discord.say(thread, "@wait go");
+    rig.wait_events(thread, "ToolStarted", 1);
+    signal(rig.agent(), Signal::STOP);
+    rig.end(Signal::KILL);
+
+    // No prompt is that long, so the test takes the bridge's place.
+    let socket = rig.path(&format!("data/threads/{thread}/keeper/1/socket"));
+    let position = rig.events(thread).iter().rev().find_map(|event| event.get("segment").cloned());
+    let (generation, proof) = (Generation(99), Proof::of(&socket));
+    let attach = json!({ "version": 1, "generation": generation, "position": position, "proof": proof });
+    let mut keeper = UnixStream::connect(socket).unwrap();
+    writeln!(keeper, "{}", json!({ "attach": attach })).unwrap();
+    let line = "x".repeat(1 << 20);
+    let write = |key| writeln!(keeper, r#"{{"write":{{"key":"{key}","line":{{"secret":"{line}"}}}}}}"#).ok();
+    let taken = (0..200).map_while(write).count();
+    assert!((128..=130).contains(&taken), "{taken}");
+    rig.start();
+    assert!(rig.reply(thread, "Paused").content.contains("does not read its input"));
 }
 
 #[test]

@@ -12,7 +12,7 @@ mod intent;
 mod launch;
 mod pi;
 mod rpc;
-mod sessions;
+pub(crate) mod sessions;
 mod signal;
 mod stored;
 #[cfg(test)]

@@ -43,10 +43,7 @@ pub(super) fn in_files(dir: &Path) -> Vec<StoredSession> {
         let id = path.file_name()?.to_str()?.strip_suffix(".jsonl")?.to_owned();
         let file = stored::open(&path, OFlags::RDONLY | OFlags::NOFOLLOW).ok()?;
         let mut lines = BufReader::new(file.take(TITLE_WITHIN)).lines().map_while(Result::ok);
-        Some(StoredSession {
-            id,
-            title: lines.find_map(|line| serde_json::from_str::<Line>(&line).ok()?.prompt())?,
-        })
+        Some(StoredSession { id, title: lines.find_map(|line| title(&line))? })
     };
     files.into_iter().rev().filter_map(session).take(MAX_SESSIONS).collect()
 }
@@ -65,13 +62,12 @@ struct Message {
     content: serde_json::Value,
 }
 
-impl Line {
-    fn prompt(self) -> Option<String> {
-        let Message { role, content } = self.message;
-        let text = content
-            .as_str()
-            .or_else(|| content.as_array()?.iter().rev().find_map(|block| block["text"].as_str()))?;
-        // What an agent writes in the user's name comes in tags.
-        (role == "user" && !self.is_meta && !text.starts_with('<')).then(|| super::rpc::title(text))
-    }
+/// If the line holds what a person wrote.
+pub(crate) fn title(line: &str) -> Option<String> {
+    let Line { message: Message { role, content }, is_meta } = serde_json::from_str(line).ok()?;
+    let text = content
+        .as_str()
+        .or_else(|| content.as_array()?.iter().rev().find_map(|block| block["text"].as_str()))?;
+    // What an agent writes in the user's name comes in tags.
+    (role == "user" && !is_meta && !text.starts_with('<')).then(|| super::rpc::title(text))
 }

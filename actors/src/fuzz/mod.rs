@@ -3,8 +3,26 @@
 
 mod protocol;
 
+use threadkeeper_journal::{Part, PartOption};
+
 pub use self::protocol::protocol;
+use crate::agent::sessions;
 pub use crate::keeper::fuzz::keeper;
+use crate::session::typed;
+
+/// The first line is read as one of an agent's stored session, and as an answer to a question whose options are the rest.
+pub fn words(text: &str) -> (Option<String>, Vec<String>) {
+    let (line, labels) = text.split_once('\n').unwrap_or((text, ""));
+    let title = sessions::title(line);
+    assert!(title.iter().all(|title| title.chars().count() <= 121 && !title.contains('\n')), "{title:?}");
+
+    let options = labels.lines().map(|label| PartOption { label: label.into(), ..Default::default() });
+    let values =
+        typed::values(&Part { options: options.collect(), multiple: true, ..Default::default() }, line);
+    let are_options = !values.is_empty() && values.iter().all(|value| labels.lines().any(|it| it == value));
+    assert!(are_options || values == [line.trim()], "an answer is options, or all that was typed");
+    (title, values)
+}
 
 #[cfg(test)]
 mod tests {
@@ -62,6 +80,12 @@ mod tests {
                 .flat_map(|seed| mutants(seed))
                 .for_each(|script| _ = protocol(dialect, script.as_bytes()));
         }
+    }
+
+    #[test]
+    fn the_seeds_for_words_are_understood() {
+        assert_eq!(words(include_str!("../../../fuzz/seeds/words/answer")).1, ["One", "Two", "Three"]);
+        assert_eq!(words(include_str!("../../../fuzz/seeds/words/session")).0.unwrap(), "fix the build");
     }
 
     #[test]

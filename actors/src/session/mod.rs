@@ -40,7 +40,7 @@ mod talk;
 #[cfg(test)]
 mod tests;
 mod turn;
-mod typed;
+pub(crate) mod typed;
 mod waiting;
 
 use serde::{Deserialize, Serialize};

@@ -22,7 +22,7 @@ pub(super) fn numbered<'a, T>(items: &'a [T], word: &str) -> Option<&'a T> {
 }
 
 /// What typed text means for `part`: options by number or by label, or else the text itself.
-pub(super) fn values(part: &Part, text: &str) -> Vec<String> {
+pub(crate) fn values(part: &Part, text: &str) -> Vec<String> {
     let option = |word: &str| {
         let folded = |text: &str| plainly(text).trim().to_lowercase();
         let by_label = part.options.iter().find(|option| folded(&option.label) == folded(word));

@@ -20,6 +20,8 @@ use threadkeeper_journal::StreamId;
 pub use self::checkpoints::tidy as tidy_checkpoints;
 pub use self::diff::{Diff, Scope};
 pub use self::worktrees::Start;
+#[cfg(any(test, feature = "fuzz"))]
+pub use self::{checkpoints::read_deltas, publish::Forge};
 use crate::config::{Config, Project};
 
 /// One thread's share of the disk.

@@ -17,7 +17,7 @@ const PROTOCOLS: &str = "https:http:ssh:git";
 
 /// A repository on a code forge.
 #[derive(Debug, PartialEq)]
-struct Forge {
+pub struct Forge {
     host: String,
     path: String,
 }
@@ -125,7 +125,7 @@ impl Workspace<'_> {
 }
 
 impl Forge {
-    fn at(address: &str) -> Option<Self> {
+    pub fn at(address: &str) -> Option<Self> {
         let url = match address.split_once(':').filter(|_| !address.contains("://")) {
             Some((host, path)) => url::Url::parse(&format!("ssh://{host}/{path}")),
             None => url::Url::parse(address),
@@ -140,7 +140,7 @@ impl Forge {
         if self.host.contains("gitlab") { "glab" } else { "gh" }
     }
 
-    fn compare_link(&self, branch: &str, base: Option<&str>) -> String {
+    pub fn compare_link(&self, branch: &str, base: Option<&str>) -> String {
         let encoded = |name: &str| {
             url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace("%2F", "/")
         };

@@ -62,6 +62,10 @@ async fn deltas(git: &Git, from: &str, to: &str) -> Result<Vec<Delta>> {
     let output = git
         .feed(&["diff-tree", "-r", "-z", "--raw", "--no-renames", "--end-of-options", from, to], &[])
         .await?;
+    read_deltas(&output).ok_or("git's list of changes cannot be read".into())
+}
+
+pub fn read_deltas(raw: &[u8]) -> Option<Vec<Delta>> {
     let delta = |[about, path]: &[&Path; 2]| {
         let [old_mode, new_mode, old, new, _] =
             about.to_str()?.strip_prefix(':')?.split(' ').collect::<Vec<_>>()[..]
@@ -74,8 +78,9 @@ async fn deltas(git: &Git, from: &str, to: &str) -> Result<Vec<Delta>> {
             new: Entry(format!("{new_mode} {new}")),
         })
     };
-    let deltas: Option<_> = fields(&output).collect::<Vec<_>>().as_chunks().0.iter().map(delta).collect();
-    deltas.ok_or("git's list of changes cannot be read".into())
+    let fields: Vec<_> = fields(raw).collect();
+    let (pairs, []) = fields.as_chunks() else { return None };
+    pairs.iter().map(delta).collect()
 }
 
 /// Between any two trees or commits that `git` has.

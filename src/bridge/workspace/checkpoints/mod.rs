@@ -20,6 +20,8 @@ use std::path::{Path, PathBuf};
 
 use threadkeeper_journal::{Checkpoint, Site, private_dir, sha256};
 
+#[cfg(any(test, feature = "fuzz"))]
+pub use self::delta::read_deltas;
 pub(super) use self::delta::{Delta, count};
 pub use self::tidy::tidy;
 use super::git::Git;
