@@ -114,13 +114,15 @@ fn an_upload_beyond_eight_waits_and_text_does_not() {
     owner.say(thread, "first");
     rig.reply(thread, "]\nfirst");
     std::thread::scope(|scope| {
-        scope.spawn(|| owner.post(&path, &[("key", "last"), ("text", "@say last"), ("b.txt", "b")]));
-        owner.say(thread, "second");
-        rig.reply(thread, "]\nsecond");
-        assert_eq!(rig.prompts().len(), 3);
+        let ninth = scope.spawn(|| owner.post(&path, &[("key", "last"), ("text", "last"), ("b.txt", "b")]));
+        for text in ["second", "third", "fourth"] {
+            owner.say(thread, text);
+            rig.reply(thread, &format!("]\n{text}"));
+        }
+        assert!(!ninth.is_finished());
         drop(stalled);
     });
-    wait_until("the upload", || rig.prompts().get(3)?.contains("b.txt").then_some(()));
+    wait_until("the upload", || rig.prompts().get(5)?.contains("b.txt").then_some(()));
 }
 
 #[test]
