@@ -68,21 +68,20 @@ pub fn throughput(size: usize) {
     }
 }
 
-/// It is long enough as it is, so it has one size.
-pub fn soak(_: usize) {
+pub fn soak(size: usize) {
     const LAP: usize = 20_000;
     let rig = serving();
     let threads = open_threads(&rig, 50);
-    for lap in 1..=5 {
+    for lap in 1..=5 * size {
         traffic(&rig, &threads, LAP);
         let pids = [vec![rig.pid()], keepers(&rig)];
         let [bridge, keepers] =
             pids.each_ref().map(|pids| mib(pids.iter().map(|pid| memory(*pid, "Anonymous:")).sum()));
         let open: usize =
             pids.concat().iter().map(|pid| fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count()).sum();
-        let logs = bytes_below(&rig.path("data/threads")) >> 10;
+        let files = bytes_below(&rig.path("data/threads")) >> 10;
         println!(
-            "  {} turns: heap {bridge}, keepers' {keepers}, {open} descriptors, logs {logs} KiB",
+            "  {} turns: heap {bridge}, keepers' {keepers}, {open} descriptors, files {files} KiB",
             lap * LAP
         );
     }
