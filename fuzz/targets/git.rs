@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|output: &[u8]| _ = threadkeeper::fuzz::git(output));
+libfuzzer_sys::fuzz_target!(|output: &[u8]| {
+    threadkeeper::fuzz::git(output);
+});

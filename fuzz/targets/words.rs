@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|text: &str| _ = threadkeeper_actors::fuzz::words(text));
+libfuzzer_sys::fuzz_target!(|text: &str| drop(threadkeeper_actors::fuzz::words(text)));
