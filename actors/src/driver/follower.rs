@@ -35,6 +35,7 @@ pub struct Follower {
     /// Until the log has been read to its end, we do not know what was written already.
     caught_up: bool,
     is_lost: bool,
+    is_given_up: bool,
 
     trimmed: Option<Position>,
     /// The time between beats, and the time of the next.
@@ -57,6 +58,7 @@ impl Follower {
             max_silence: policy.max_silence,
             caught_up: false,
             is_lost: false,
+            is_given_up: false,
             trimmed: None,
             beat: beats.then_some((BEAT.min(policy.detach_grace / 4), Duration::ZERO)),
             last_heard: Duration::ZERO,
@@ -90,8 +92,7 @@ impl Follower {
 
     /// The log has no more. That means something only if `contact` was sampled before it was read.
     pub fn reach_end(&mut self, contact: Contact, now: Duration) -> Option<AgentNews> {
-        self.is_lost |=
-            contact == Contact::Gone || self.ending_since.is_some_and(|since| now >= since + END_PATIENCE);
+        self.is_lost |= contact == Contact::Gone || self.is_given_up;
         if self.is_over() {
             None
         } else if contact == Contact::Attached && !self.caught_up {
@@ -103,6 +104,12 @@ impl Follower {
         } else {
             None
         }
+    }
+
+    /// True once, when the keeper is late to end. The caller kills it and then reads on, since it may log to the last.
+    pub fn gives_up(&mut self, now: Duration) -> bool {
+        let is_late = self.ending_since.is_some_and(|since| now >= since + END_PATIENCE);
+        is_late && !std::mem::replace(&mut self.is_given_up, true)
     }
 
     pub fn fail(&mut self, cause: ExitCause) {
@@ -169,5 +176,27 @@ impl Follower {
         let exit = self.runner.exit().cloned().unwrap_or(ExitCause::KeeperLost {}.into());
         let garbage = self.runner.garbage().map(|line| ExitCause::Garbage { line: line.to_owned() });
         Exit { cause: garbage.or(self.fault.clone()).unwrap_or(exit.cause), ..exit }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use threadkeeper_journal::KeeperId;
+
+    use super::*;
+
+    #[test]
+    fn a_late_keeper_is_killed_before_the_last_of_its_log_is_read() {
+        let runner = ProtocolRunner::new(KeeperId(1), Launch::default(), None);
+        let ending = DesiredState { end: true, ..DesiredState::default() };
+        let mut follower = Follower::new(runner, ending, &Policy::default(), false);
+        follower.requests(&Files::new("".as_ref()), Duration::ZERO);
+        assert!(!follower.gives_up(END_PATIENCE / 2));
+        follower.reach_end(Contact::Attached, END_PATIENCE);
+        assert!(!follower.is_over(), "it can still log");
+
+        assert_eq!([(); 2].map(|()| follower.gives_up(END_PATIENCE)), [true, false]);
+        follower.reach_end(Contact::Attached, END_PATIENCE);
+        assert!(follower.is_over());
     }
 }

@@ -279,7 +279,9 @@ impl BackendActor {
     /// Passes one batch of the log on to the session, and asks the keeper for whatever is due.
     async fn follow(&self, mut it: Box<Attachment>, desired: &DesiredState) -> Next {
         let (now, contact) = (it.began.elapsed(), *it.connection.contact.borrow());
-
+        if it.follower.gives_up(now) {
+            self.dir.sweep().await;
+        }
         let news = match it.log.read() {
             Ok(Some(entries)) => {
                 it.batches_in_a_row += 1;

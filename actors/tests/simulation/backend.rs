@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use threadkeeper_actors::agent::{Launch, Signal};
 use threadkeeper_actors::driver::{DesiredState, Follower, ProtocolRunner};
-use threadkeeper_actors::keeper::Contact;
 use threadkeeper_actors::session::{AgentNews, Policy};
 use threadkeeper_journal::{
-    Ask, Exit, ExitCause, Files, Generation, Handshake, KeeperId, Part, PartOption, Position,
+    Ask, ExitCause, Files, Generation, Handshake, KeeperId, Part, PartOption, Position,
 };
 
 use crate::env::Env;
@@ -83,9 +82,17 @@ impl Backend {
             }
             (Phase::Reattach(_) | Phase::Follow(_), None) => ExitCause::KeeperLost {}.into(),
             (Phase::Follow(it), Some(keeper)) if it.follower.is_over() => {
-                it.finish((!is_zombie).then_some(keeper), self.generation)
+                if !is_zombie && !it.follower.has_last_word() {
+                    assert!(!keeper.alive, "cut short: the bridge took a live keeper for dead");
+                    keeper.agent = None;
+                }
+                it.follower.exit()
             }
             (Phase::Follow(it), Some(keeper)) => {
+                if it.follower.gives_up(env.elapsed - it.began) && !is_zombie {
+                    env.count("keeper: killed for being late to end");
+                    (keeper.alive, keeper.agent) = (false, None);
+                }
                 return it.step(keeper, self.generation, &mut self.news, env);
             }
         };
@@ -123,15 +130,6 @@ impl Attachment {
         self.position = *position;
         *news = self.follower.read(entries, now).map(with_asides);
         true
-    }
-
-    fn finish(&self, sweep: Option<&mut Keeper>, generation: Generation) -> Exit {
-        if let Some(keeper) = sweep.filter(|_| !self.follower.has_last_word()) {
-            let was_told_to_end = keeper.contact(generation) != Contact::Gone;
-            assert!(was_told_to_end || !keeper.alive, "cut short: the bridge took a live keeper for dead");
-            (keeper.alive, keeper.agent) = (false, None);
-        }
-        self.follower.exit()
     }
 }
 

@@ -35,6 +35,9 @@ use self::env::Totals;
 use self::world::World;
 
 const QUICK_SEEDS: u64 = 400;
+/// A long run goes on after a failure, since the next may have another cause.
+const MAX_FAILURES: u64 = 20;
+const ONE_SEED: &str = "cargo test -p threadkeeper-actors --test simulation -- --nocapture";
 
 /// A run in which one of these never happened has proved less than it claims.
 const MUST_HAPPEN: [&str; 29] = [
@@ -76,14 +79,17 @@ fn the_promises_hold_under_every_fault() {
         return;
     }
     let (seeds, started) = (setting("SEEDS").unwrap_or(QUICK_SEEDS), Instant::now());
-    let (next, failed) = (AtomicU64::new(0), AtomicU64::new(u64::MAX));
+    let (next, failures) = (AtomicU64::new(0), AtomicU64::new(0));
     let work = || {
         let mut totals = Totals::default();
         let unclaimed = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-        for seed in unclaimed.take_while(|seed| *seed < seeds.min(failed.load(Relaxed))) {
+        for seed in unclaimed.take_while(|seed| *seed < seeds && failures.load(Relaxed) < MAX_FAILURES) {
             match panic::catch_unwind(|| World::new(seed, false).run()) {
                 Ok(counted) => totals.add(counted),
-                Err(_) => drop(failed.fetch_min(seed, Relaxed)),
+                Err(_) => {
+                    eprintln!("To see each step of that: SEED={seed} {ONE_SEED}");
+                    failures.fetch_add(1, Relaxed);
+                }
             }
         }
         totals
@@ -94,12 +100,7 @@ fn the_promises_hold_under_every_fault() {
         workers.into_iter().for_each(|worker| totals.add(worker.join().unwrap()));
     });
 
-    let seed = failed.into_inner();
-    assert!(
-        seed == u64::MAX,
-        "seed {seed} failed, as reported above. To see each of its steps:\n\
-         SEED={seed} cargo test -p threadkeeper-actors --test simulation -- --nocapture"
-    );
+    assert_eq!(failures.into_inner(), 0, "seeds failed, as reported above");
     println!("{totals}\n{seeds} seeds kept every promise, in {:.1?}", started.elapsed());
     for what in MUST_HAPPEN.iter().filter(|_| seeds >= QUICK_SEEDS) {
         assert!(totals.has(what), "no seed got as far as {what:?}");
