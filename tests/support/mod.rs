@@ -140,8 +140,9 @@ impl Rig {
     #[track_caller]
     pub fn run(&self, args: &[&str]) -> String {
         let Output { status, stdout, stderr } = self.command(args).output().unwrap();
-        assert!(status.success(), "{args:?} failed: {}", String::from_utf8_lossy(&stderr));
-        String::from_utf8(stdout).unwrap()
+        let stdout = String::from_utf8(stdout).unwrap();
+        assert!(status.success(), "{args:?} failed: {stdout}{}", String::from_utf8_lossy(&stderr));
+        stdout
     }
 
     /// The stderr of a command that must fail.

@@ -58,7 +58,8 @@ impl Profile<'_> {
         self.lent.iter().chain(&ssh_agent).for_each(|path| self.open(&mut policy, path, Access::Read));
         policy.set(self.temp_dir, Access::Write);
         policy.temp_dir = real_path(self.temp_dir);
-        self.hide_shared_temp_dirs(&mut policy);
+        self.hide_shared_temp_dirs(&mut policy, paths.visible.iter().chain(&ssh_agent));
+        ssh_agent.filter(|socket| socket.is_symlink()).inspect(|link| policy.show(link));
         Ok(policy)
     }
 
@@ -151,7 +152,12 @@ impl Profile<'_> {
     }
 
     /// An entry of such a directory stays in sight if something that the program needs is in it.
-    fn hide_shared_temp_dirs(&self, policy: &mut Policy) {
+    /// The `named` paths stay in sight by themselves.
+    fn hide_shared_temp_dirs<'p>(
+        &self,
+        policy: &mut Policy,
+        named: impl Iterator<Item = &'p PathBuf> + Clone,
+    ) {
         let search_path = self.launch.variable("PATH").unwrap_or_default();
         let words = self.launch.command.iter().chain(self.launch.env.values()).map(PathBuf::from);
         let granted =
@@ -170,6 +176,11 @@ impl Profile<'_> {
                     policy.decisive(entry) == Some((&shared, Access::Hidden)) && !entry.is_symlink()
                 }) {
                     policy.reveal(entry);
+                }
+            }
+            for path in named.clone() {
+                if policy.decisive(&real_path(path)) == Some((&shared, Access::Hidden)) {
+                    self.open(policy, path, Access::Read);
                 }
             }
         }

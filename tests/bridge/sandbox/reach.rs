@@ -90,6 +90,17 @@ fn the_thread_is_told_the_key_for_a_path_and_that_key_works(enforcer: &str) {
     assert_eq!(where_it_can(&rig, thread, WRITE, &files), files[1..2]);
 }
 
+under_both!(a_visible_file_in_tmp_can_be_read_and_its_neighbour_cannot);
+fn a_visible_file_in_tmp_can_be_read_and_its_neighbour_cannot(enforcer: &str) {
+    let shared = tempfile::tempdir_in("/tmp").unwrap();
+    ["named", "neighbour"].iter().for_each(|name| fs::write(shared.path().join(name), name).unwrap());
+    let dir = shared.path().display();
+    let mut rig = rig(enforcer, &format!("sandbox.visible = ['{dir}/named']"));
+    rig.start();
+    let reading = format!("cat {dir}/named {dir}/neighbour 2>/dev/null");
+    assert_eq!(output(&rig, rig.thread("hello"), &reading), "named");
+}
+
 under_both!(a_project_that_holds_secrets_does_not_open_them);
 fn a_project_that_holds_secrets_does_not_open_them(enforcer: &str) {
     let mut rig = rig(enforcer, "projects = [{ work_dir = 'home' }]");

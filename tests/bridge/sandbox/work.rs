@@ -167,12 +167,20 @@ fn an_agent_takes_no_new_turn_in_a_sandbox_that_has_been_tightened() {
 
 under_both!(it_reaches_the_ssh_agent_and_not_its_key);
 fn it_reaches_the_ssh_agent_and_not_its_key(enforcer: &str) {
-    let mut rig = rig(enforcer, "");
-    rig.env.push(("SSH_AUTH_SOCK".into(), rig.path("home/.ssh/agent").into()));
-    rig.shell("mkdir ~/.ssh; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/id; ssh-agent -a $SSH_AUTH_SOCK >/dev/null; ssh-add -q ~/.ssh/id");
-    rig.start();
-    let signing = "ssh-add -T ~/.ssh/id.pub && echo signed; cat ~/.ssh/id 2>/dev/null";
-    assert_eq!(output(&rig, rig.thread("hello"), signing), "signed\n");
+    // Among the keys; where ssh-agent puts it; and behind the link that people keep for tmux.
+    for (named, real) in [("keys", "keys"), ("tmp", "tmp"), ("keys", "tmp")] {
+        let (mut rig, tmp) = (rig(enforcer, ""), tempfile::tempdir_in("/tmp").unwrap());
+        let place = |it| if it == "keys" { rig.path("home/.ssh/agent") } else { tmp.path().join("agent") };
+        let [named, real] = [named, real].map(|it| place(it).display().to_string());
+        rig.env.push(("SSH_AUTH_SOCK".into(), named.clone().into()));
+        rig.shell(&format!(
+            "mkdir ~/.ssh; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/id; ssh-agent -a {real} >/dev/null
+             [ -e {named} ] || ln -s {real} {named}; ssh-add -q ~/.ssh/id"
+        ));
+        rig.start();
+        let signing = "ssh-add -T ~/.ssh/id.pub && echo signed; cat ~/.ssh/id 2>/dev/null";
+        assert_eq!(output(&rig, rig.thread("hello"), signing), "signed\n");
+    }
 }
 
 #[test]
