@@ -215,31 +215,17 @@ impl BackendActor {
         mut launch: Box<Launch>,
         desired: &DesiredState,
     ) -> Next {
-        let journal = &self.runtime.journal;
         launch.trusts_repository =
             match RepositorySettings::of(&launch, &self.project, self.stream, self.keeper) {
                 _ if launch.survey => false,
                 None => true,
                 Some(settings) => {
-                    match (settings.decision(journal).await, self.answer_about(&settings, desired)) {
-                        (Some(trusts), _) => trusts,
-                        (None, Some(answer)) => {
-                            let trusts = answer == Answer::AllowOnce {};
-                            if trusts || answer == (Answer::Deny {}) {
-                                // Should this fail, the question is only asked once more.
-                                let _ = settings.remember(journal, trusts).await;
-                            }
-                            trusts
-                        }
-                        (None, None) => {
-                            self.tell(AgentNews::NeedsTrust {
-                                request: settings.request(),
-                                files: settings.files.clone(),
-                            })
-                            .await;
-                            return Next::Continue(Phase::AwaitingTrust(launch, settings));
-                        }
-                    }
+                    let Some(trusts) = self.decision_about(&settings, desired).await else {
+                        let (request, files) = (settings.request(), settings.files.clone());
+                        self.tell(AgentNews::NeedsTrust { request, files }).await;
+                        return Next::Continue(Phase::AwaitingTrust(launch, settings));
+                    };
+                    trusts
                 }
             };
         let hidden = self.runtime.setup().secret_variables();
@@ -247,6 +233,21 @@ impl BackendActor {
             Ok(()) => self.attach(me, ProtocolRunner::new(self.keeper, *launch, None), desired),
             Err(cause) => Next::End(cause.into()),
         }
+    }
+
+    /// Whether the settings are trusted, by an earlier decision or a new answer. `None` if a person must be asked.
+    async fn decision_about(&self, settings: &RepositorySettings, desired: &DesiredState) -> Option<bool> {
+        let journal = &self.runtime.journal;
+        if let Some(trusts) = settings.decision(journal).await {
+            return Some(trusts);
+        }
+        let answer = self.answer_about(settings, desired)?;
+        let trusts = answer == Answer::AllowOnce {};
+        if trusts || answer == (Answer::Deny {}) {
+            // Should this fail, the question is only asked once more.
+            let _ = settings.remember(journal, trusts).await;
+        }
+        Some(trusts)
     }
 
     fn answer_about(&self, settings: &RepositorySettings, desired: &DesiredState) -> Option<Answer> {

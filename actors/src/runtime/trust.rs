@@ -62,8 +62,8 @@ impl RepositorySettings {
         reading.await.ok().flatten()
     }
 
-    pub async fn remember(self, journal: &Journal, trusts: bool) -> Result<(), Error> {
-        journal.set_note(if trusts { self.trusted_note } else { self.refused_note }, 1).await
+    pub async fn remember(&self, journal: &Journal, trusts: bool) -> Result<(), Error> {
+        journal.set_note(if trusts { self.trusted_note.clone() } else { self.refused_note.clone() }, 1).await
     }
 }
 
